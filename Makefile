@@ -1,0 +1,63 @@
+# Entry points: all, demo, test, lint, install, install-clients, clean. See README.md.
+VERSION := 0.1.0
+BUILD ?= build
+PREFIX ?=
+DESTDIR ?=
+
+CXXFLAGS ?= -O2
+WARNINGS := -Wall -Wextra -Werror
+COMPILE_FLAGS = -std=c++20 $(WARNINGS) -Iinclude -I$(BUILD)/generated -DSENARY_VERSION='"$(VERSION)"' $(CPPFLAGS)
+CODE_FLAGS := -ffunction-sections -fdata-sections -fstack-protector-strong
+# libcap-ng refers to NSS in capng_change_id, which senary never calls and which would pull all of NSS in.
+LINK_MODE ?= -static -Wl,--defsym=getpwuid=abort,--defsym=initgroups=abort
+LDLIBS := -lboost_filesystem -lcap-ng
+BUILD_PACKAGES := g++ libboost-filesystem-dev libcap-ng-dev libfmt-dev nlohmann-json3-dev
+
+ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+MAKEFLAGS += --no-print-directory
+.DELETE_ON_ERROR:
+.SUFFIXES:
+
+sources_in = $(sort $(shell find $(1) -name '*.cpp'))
+objects_of = $(patsubst %.cpp,$(BUILD)/obj/%.o,$(1))
+
+SOURCES := $(call sources_in,src)
+OBJECTS := $(call objects_of,$(SOURCES))
+LIBRARY_OBJECTS := $(filter-out %/main.o,$(OBJECTS))
+PROGRAM_FILES := $(basename $(notdir $(filter src/commands/programs/%,$(SOURCES))))
+SUBCOMMAND_FILES := $(basename $(notdir $(filter src/commands/senary/%,$(SOURCES))))
+EXECUTABLE ?= $(BUILD)/senary
+
+.PHONY: all demo clean build-packages FORCE
+all: $(EXECUTABLE)
+
+build-packages:
+	@src/build/need-packages $(BUILD_PACKAGES)
+
+# Rewritten only when the list changes, so that nothing else is rebuilt.
+$(BUILD)/generated/commands.inc: FORCE
+	@mkdir -p $(@D)
+	@list=$$(printf 'COMMAND(%s)\n' $(PROGRAM_FILES) $(addprefix senary_,$(SUBCOMMAND_FILES))); \
+	  [ "$$list" = "$$(cat $@ 2>/dev/null)" ] || echo "$$list" >$@
+
+$(BUILD)/obj/src/%.o: src/%.cpp | build-packages $(BUILD)/generated/commands.inc
+	@mkdir -p $(@D); echo "  CXX $<"
+	@$(CXX) $(COMPILE_FLAGS) $(CODE_FLAGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/src/commands/catalog.o: $(BUILD)/generated/commands.inc
+
+$(BUILD)/senary: $(OBJECTS)
+	@echo "  LINK $@"
+	@$(CXX) $(CXXFLAGS) $(LINK_MODE) -Wl,--gc-sections $(LDFLAGS) $^ $(LDLIBS) -o $@
+
+demo: $(EXECUTABLE)
+	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+	  $(MAKE) -s install PREFIX="$$scratch/senary" DESTDIR= && docs/demo "$$scratch"
+
+clean:
+	rm -rf $(BUILD)
+
+include src/build/install.mk tests/tests.mk
+-include $(OBJECTS:.o=.d)

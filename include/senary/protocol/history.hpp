@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "senary/protocol/tai64n.hpp"
+
+namespace senary {
+
+/// The content of supervise/history: what senary knows beyond s6's status. The file is absent while all is default.
+struct History {
+  /// Starts that followed a death without anyone asking.
+  unsigned restarts = 0;
+  /// Deaths in a row that nobody asked for, with no run of 30 s between them.
+  unsigned crashes = 0;
+  /// How long the last run lasted.
+  Millis last_uptime = 0ms;
+  /// When the pending restart is due; the epoch if none is.
+  WallTime restart_at;
+  /// Why it will not be restarted although nobody stopped it; empty otherwise.
+  std::string gave_up;
+  /// Why the last start failed, or why senary ended the last run; empty otherwise.
+  std::string problem;
+  /// The last start failed, for a reason that does not pass by itself.
+  bool cannot_start = false;
+
+  bool operator==(const History&) const = default;
+};
+
+/// Lines of `key=value`.
+std::string pack_history(const History& history);
+/// Ignores what it does not know, so that later releases can add keys.
+History unpack_history(std::string_view content);
+
+}  // namespace senary

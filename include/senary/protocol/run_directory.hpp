@@ -1,0 +1,25 @@
+#pragma once
+
+#include "senary/sys/environment.hpp"
+
+namespace senary {
+
+/// A path below the state directory: $SENARY_RUN_DIR, else /run.
+std::string run_path(std::string_view relative = {});
+
+inline constexpr const char* container_environment = "s6/container_environment";
+
+/// Names the variables that senary set for a service's identity, so that `with-contenv` keeps them.
+inline constexpr const char* identity_marker = "SENARY_IDENTITY";
+
+/// Whether S6_KEEP_ENV is set in this process.
+bool keeps_environment();
+
+/// This process's variables as `with-contenv` passes them on: PATH and senary's own, then the container's.
+/// With S6_KEEP_ENV, or outside a container that has such a directory, they are unchanged.
+Result<Environment> with_container_environment();
+
+/// One variable of the container, from its directory if that is in use, else from this process.
+Result<std::optional<std::string>> container_variable(const std::string& name);
+
+}  // namespace senary

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "senary/sys/files.hpp"
+#include "senary/sys/strings.hpp"
+
+namespace senary {
+
+inline constexpr size_t largest_setting = 4096;
+inline constexpr Millis default_finish_timeout = 5000ms;
+
+struct Backoff {
+  Millis least;
+  Millis most;
+};
+
+/// The one-value files of a service directory. Each call reads its file anew. An absent file gives no value; an
+/// invalid one gives an error that names it. A BOM, CRLF and surrounding blanks are ignored.
+class SettingsReader {
+ public:
+  explicit SettingsReader(FdView dir) : dir_(dir) {}
+
+  bool flag(const char* name) const { return exists(dir_, name); }
+  /// The first line that is not blank.
+  Result<std::optional<std::string>> word(const char* name) const;
+  Result<std::optional<unsigned>> number(const char* name) const;
+  Result<std::optional<Millis>> duration(const char* name) const;
+  /// A descriptor number other than 0.
+  Result<std::optional<int>> descriptor(const char* name) const;
+  Result<std::optional<int>> signal(const char* name) const;
+  /// `restart-backoff`
+  Result<std::optional<Backoff>> backoff() const;
+
+  /// The error for a bad value, which it quotes only if the file is no link to something else.
+  Error invalid(const char* name, std::string_view value, std::string_view expected) const;
+
+ private:
+  FdView dir_;
+};
+
+}  // namespace senary

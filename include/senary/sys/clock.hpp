@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace senary {
+
+using Duration = std::chrono::nanoseconds;
+using Millis = std::chrono::milliseconds;
+using namespace std::chrono_literals;
+
+/// A point on the monotonic clock. Every timer uses it, so a jump of the wall clock moves none.
+using Instant = std::chrono::steady_clock::time_point;
+inline constexpr Instant never = Instant::max();
+
+/// Time since the Unix epoch, for stamps only.
+using WallTime = std::chrono::time_point<std::chrono::system_clock, Duration>;
+
+Instant now();
+WallTime wall_now();
+
+/// The deadline for one of s6's timeouts, in which 0 means none.
+inline Instant deadline_after(Millis timeout, Instant start = now()) {
+  return timeout == 0ms ? never : start + timeout;
+}
+
+/// Milliseconds until `deadline`, rounded up, as poll and epoll_wait take them.
+int poll_timeout(Instant deadline);
+
+void sleep_until(Instant deadline);
+
+int64_t whole_seconds(Duration duration);
+
+}  // namespace senary

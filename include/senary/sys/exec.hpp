@@ -1,0 +1,71 @@
+#pragma once
+
+#include <vector>
+
+#include "senary/sys/environment.hpp"
+
+namespace senary {
+
+inline constexpr const char* default_search_path = "/command:/usr/bin:/bin";
+
+/// A NULL-terminated array of pointers into strings that outlive it.
+class CStrings {
+ public:
+  explicit CStrings(const Strings& strings);
+  char* const* get() const { return pointers_.data(); }
+
+ private:
+  std::vector<char*> pointers_;
+};
+
+/// A program, prepared so that executing it allocates nothing.
+class Program {
+ public:
+  struct Options {
+    /// The variables, and the PATH to search. By default, those of this process.
+    const Environment* environment = nullptr;
+    /// Hand a file with no `#!` line to /bin/sh, as a shell would.
+    bool shell_fallback = false;
+  };
+
+  Program(Strings arguments, Options options);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+
+  /// Returns only on failure, with errno. A script on a noexec mount is given to the interpreter that it names.
+  int exec();
+
+  /// Why `exec` failed with `code`, as precisely as the file tells, when run in `dir`.
+  Error explain(int code, FdView dir, std::string_view verb) const;
+
+ private:
+  int exec_file(const char* file);
+
+  Strings arguments_;
+  Strings entries_;
+  Strings candidates_;
+  /// Two spare places come first, for an interpreter and its argument.
+  std::vector<char*> argv_;
+  std::optional<CStrings> envp_;
+  bool shell_fallback_;
+  size_t culprit_ = 0;
+};
+
+/// Replaces this process. Returns only on failure.
+Error exec_program(const Strings& arguments, const Environment* environment = nullptr);
+
+/// The first executable file of that name on `search_path`; a name with a slash is only checked.
+std::optional<std::string> find_program(const std::string& name, std::string_view search_path);
+
+struct Shebang {
+  std::string_view interpreter;
+  std::string_view argument;
+};
+
+/// Splits a `#!` line as the kernel does, which leaves a carriage return in place.
+std::optional<Shebang> parse_shebang(std::string_view content);
+
+/// What keeps a file from being executed, if its first bytes and mode show it.
+std::optional<std::string> find_exec_obstacle(FdView dir, Path path);
+
+}  // namespace senary

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "senary/sys/fd.hpp"
+#include "senary/sys/strings.hpp"
+
+namespace senary {
+
+/// What /proc says of a process.
+struct ProcessInfo {
+  pid_t pid = 0;
+  pid_t parent = 0;
+  pid_t group = 0;
+  /// A zombie with no thread left, or a kernel thread: nothing that could be stopped.
+  bool inert = false;
+  /// Clock ticks from boot to its start. With the pid, this names a process for good.
+  uint64_t start_time = 0;
+  std::string name;
+};
+
+std::optional<ProcessInfo> inspect_process(pid_t pid);
+
+/// Every visible process. Fails if /proc is absent or belongs to another PID namespace.
+Result<std::vector<ProcessInfo>> list_processes();
+
+/// The real uid of a process.
+std::optional<uid_t> process_uid(pid_t pid);
+
+Strings process_arguments(pid_t pid);
+
+/// A pidfd, which turns readable when the process exits.
+Result<Fd> open_process(pid_t pid);
+
+/// Whether any member of a process group still runs.
+bool group_is_alive(pid_t group);
+
+}  // namespace senary

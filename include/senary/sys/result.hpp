@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cerrno>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "senary/sys/format.hpp"
+
+namespace senary {
+
+/// A failure: an errno value for the caller to branch on, and a message that names action, object and cause.
+struct Error {
+  int code = 0;
+  std::string message;
+};
+
+struct Done {};
+
+/// A value or an Error. `Result<>` carries no value, and `return {};` is its success.
+template <class T = Done>
+class [[nodiscard]] Result {
+ public:
+  Result() : value_(std::in_place) {}
+  Result(const T& value) : value_(value) {}
+  Result(T&& value) : value_(std::move(value)) {}
+  Result(Error error) : error_(std::move(error)) {}
+
+  explicit operator bool() const { return value_.has_value(); }
+  T& operator*() { return *value_; }
+  const T& operator*() const { return *value_; }
+  T* operator->() { return &*value_; }
+  const T* operator->() const { return &*value_; }
+  const Error& error() const { return error_; }
+  bool failed_with(int code) const { return !value_ && error_.code == code; }
+  T value_or(T fallback) && { return value_ ? std::move(*value_) : std::move(fallback); }
+
+ private:
+  std::optional<T> value_;
+  Error error_;
+};
+
+/// Yields the value of a Result, or returns its Error from the enclosing function.
+#define TRY(...)                      \
+  ({                                  \
+    auto&& tried = (__VA_ARGS__);     \
+    if (!tried) return tried.error(); \
+    std::move(*tried);                \
+  })
+
+Error describe_errno(int code, fmt::string_view action, fmt::format_args arguments);
+
+/// "unable to ACTION: CAUSE", with the cause taken from errno.
+template <class... Args>
+Error os_error(fmt::format_string<const Args&...> action, const Args&... arguments) {
+  return describe_errno(errno, action, fmt::make_format_args(arguments...));
+}
+
+template <class... Args>
+Error failure(int code, fmt::format_string<const Args&...> message, const Args&... arguments) {
+  return {code, text(message, arguments...)};
+}
+
+/// Prefixes "PLACE: " to an error about a path that is relative to PLACE.
+Error within(std::string_view place, const Error& error);
+
+/// Marks a result as deliberately unchecked: for clean-up, or where the next step reports the consequence.
+template <class T>
+void best_effort(const Result<T>& /*result*/) {}
+
+/// Whether the same call may succeed a moment later without anyone changing a file.
+bool is_passing(int code);
+
+}  // namespace senary

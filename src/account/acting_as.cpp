@@ -1,0 +1,116 @@
+#include "senary/account/acting_as.hpp"
+
+#include <grp.h>
+#include <sys/fsuid.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "senary/account/privileges.hpp"
+#include "senary/sys/processes.hpp"
+#include "senary/sys/signals.hpp"
+
+namespace senary {
+namespace {
+
+constexpr auto unchanged = static_cast<uid_t>(-1);
+
+bool is_dumpable() { return prctl(PR_GET_DUMPABLE, 0, 0, 0, 0) == 1; }
+
+/// Any change of ids clears this flag, which would shut scripts out of /proc/1/fd/1.
+void restore_dumpable(bool was_dumpable) {
+  if (was_dumpable) prctl(PR_SET_DUMPABLE, 1, 0, 0, 0);
+}
+
+/// Returns kill's result. While the real and saved uids stay 0, the user cannot signal us in return.
+int kill_with_uids(uid_t real, uid_t effective, pid_t pid, int signal) {
+  const uid_t own_real = getuid();
+  const uid_t own_effective = geteuid();
+  const bool was_dumpable = is_dumpable();
+  if (setresuid(real, effective, unchanged) != 0) return -1;
+  const int outcome = kill(pid, signal);
+  const int saved = errno;
+  // The saved uid permits this, so only a lack of kernel memory can refuse it.
+  while (setresuid(own_real, own_effective, unchanged) != 0) sleep_until(now() + 1ms);
+  restore_dumpable(was_dumpable);
+  errno = saved;
+  return outcome;
+}
+
+Error undelivered(pid_t pid, int signal) {
+  return os_error("send {} to {} {}", signal_name(signal), pid < 0 ? "process group" : "pid", pid < 0 ? -pid : pid);
+}
+
+Result<> signal_process(pid_t pid, int signal) {
+  if (kill(pid, signal) == 0) return {};
+  Error error = undelivered(pid, signal);
+  if (error.code != EPERM || geteuid() != 0) return error;
+  // Twice, because the process may be in the middle of dropping its privileges.
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    const auto uid = process_uid(pid);
+    if (uid && kill_with_uids(unchanged, *uid, pid, signal) == 0) return {};
+    if (uid && errno == ESRCH) return undelivered(pid, signal);
+  }
+  error.message += "; the container needs the KILL or the SETUID capability";
+  return error;
+}
+
+}  // namespace
+
+Result<ActingAs> ActingAs::user(const Identity& identity) {
+  ActingAs guard;
+  if (identity.uid == geteuid()) return guard;
+  guard.own_groups_ = current_groups();
+  guard.was_dumpable_ = is_dumpable();
+  if (setgroups(identity.groups.size(), identity.groups.data()) != 0) {
+    return os_error("act as {}, which takes root with the SETUID and SETGID capabilities", identity.label());
+  }
+  guard.active_ = true;
+  setfsgid(identity.gid);
+  setfsuid(identity.uid);
+  // These calls report no failure; asking for an invalid id returns the current one.
+  if (static_cast<uid_t>(setfsuid(unchanged)) != identity.uid ||
+      static_cast<gid_t>(setfsgid(unchanged)) != identity.gid) {
+    return failure(EPERM, "unable to act as {}: the SETUID capability is missing", identity.label());
+  }
+  return guard;
+}
+
+ActingAs::ActingAs(ActingAs&& other) noexcept
+    : active_(std::exchange(other.active_, false)),
+      was_dumpable_(other.was_dumpable_),
+      own_groups_(std::move(other.own_groups_)) {}
+
+ActingAs::~ActingAs() {
+  if (!active_) return;
+  const int saved = errno;
+  setfsuid(geteuid());
+  setfsgid(getegid());
+  setgroups(own_groups_.size(), own_groups_.data());
+  restore_dumpable(was_dumpable_);
+  errno = saved;
+}
+
+Result<> send_signal(pid_t pid, int signal) {
+  if (pid == 0 || pid == -1) return failure(ESRCH, "unable to send {}: there is no process", signal_name(signal));
+  if (pid > 0) return signal_process(pid, signal);
+  Result<> outcome = kill(pid, signal) == 0 ? Result<>() : undelivered(pid, signal);
+  if (outcome.failed_with(ESRCH) || geteuid() != 0 || can_signal_anyone()) return outcome;
+  // A signal to a group silently skips the members that it may not reach.
+  const auto processes = list_processes();
+  if (!processes) return outcome;
+  outcome = {};
+  for (const auto& member : *processes) {
+    if (member.group != -pid || member.inert || kill(member.pid, 0) == 0) continue;
+    if (auto sent = signal_process(member.pid, signal); !sent && !sent.failed_with(ESRCH)) outcome = sent;
+  }
+  return outcome;
+}
+
+Result<> send_signal_as(uid_t uid, pid_t pid, int signal) {
+  if (pid >= -1 && pid <= 1) return failure(ESRCH, "unable to send {}: there is no process", signal_name(signal));
+  const int outcome = uid == geteuid() ? kill(pid, signal) : kill_with_uids(uid, uid, pid, signal);
+  if (outcome != 0) return undelivered(pid, signal);
+  return {};
+}
+
+}  // namespace senary

@@ -1,0 +1,82 @@
+#include "senary/client/service_dir.hpp"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include "senary/sys/directory.hpp"
+#include "senary/sys/lock.hpp"
+
+namespace senary {
+namespace {
+
+constexpr Millis control_patience = 10s;
+
+}  // namespace
+
+Result<Fd> write_control(FdView dir, Path fifo, std::string_view letters) {
+  Fd control = TRY(open_fifo(dir, fifo, O_WRONLY, Links::follow));
+  const Instant deadline = now() + control_patience;
+  while (!letters.empty() && write(control.get(), letters.data(), letters.size()) < 0) {
+    if (errno == EPIPE) errno = ENXIO;
+    if (errno != EAGAIN && errno != EINTR) return os_error("write to {}", fifo.c_str());
+    if (now() >= deadline) return failure(ETIMEDOUT, "{} stays full: the supervisor does not read it", fifo.c_str());
+    wait_for(control, POLLOUT, std::min(deadline, now() + 10ms));
+  }
+  return control;
+}
+
+Result<ServiceDir> ServiceDir::open(const std::string& path, FdView base) {
+  return ServiceDir(TRY(enter_directory(base, path)), path);
+}
+
+Result<ServiceDir> ServiceDir::logger() const {
+  auto log = enter_directory(dir_, "log");
+  if (!log) return Error{log.failed_with(ENOTDIR) ? ENOENT : log.error().code, within(path_, log.error()).message};
+  return ServiceDir(std::move(*log), path_ + "/log");
+}
+
+Result<bool> ServiceDir::supervised() const {
+  const auto lock = open_at(dir_, "supervise/lock", O_RDONLY | O_NONBLOCK);
+  if (lock.failed_with(ENOENT)) return false;
+  if (!lock) return within(path_, lock.error());
+  return is_locked(*lock);
+}
+
+Result<Status> ServiceDir::status() const {
+  const auto record = read_file(dir_, "supervise/status", 64, Links::refuse);
+  auto status = record ? unpack_status(*record) : record.error();
+  if (!status) return within(path_, status.error());
+  return status;
+}
+
+Result<std::vector<Death>> ServiceDir::deaths() const {
+  const auto tally = read_file(dir_, "supervise/death_tally", most_deaths * packed_death_size, Links::refuse);
+  if (!tally) return within(path_, tally.error());
+  return unpack_deaths(*tally);
+}
+
+History ServiceDir::history() const {
+  return unpack_history(read_file(dir_, "supervise/history", 16384, Links::refuse).value_or(""));
+}
+
+bool ServiceDir::notifies_readiness() const {
+  return settings().descriptor("notification-fd").value_or({}).has_value();
+}
+
+Result<> ServiceDir::send(std::string_view letters) const {
+  const auto sent = write_control(dir_, "supervise/control", letters);
+  if (sent) return {};
+  if (sent.failed_with(ENXIO) || sent.failed_with(ENOENT)) {
+    return failure(ENXIO, "unable to control {}: supervisor not listening", path_);
+  }
+  return within("unable to control " + path_, sent.error());
+}
+
+Result<Listener> ServiceDir::listen() const {
+  auto events = enter_directory(dir_, "event");
+  auto listener = events ? Listener::subscribe(std::move(*events)) : events.error();
+  if (!listener) return within("unable to listen to " + path_, listener.error());
+  return listener;
+}
+
+}  // namespace senary

@@ -1,0 +1,31 @@
+#include "senary/protocol/history.hpp"
+
+#include "senary/sys/strings.hpp"
+
+namespace senary {
+
+std::string pack_history(const History& history) {
+  return text("restarts={}\ncrashes={}\nlast-uptime={}\nrestart-at={}\ngave-up={}\nproblem={}\ncannot-start={:d}\n",
+              history.restarts, history.crashes, history.last_uptime.count(), stamp_label(history.restart_at),
+              printable(history.gave_up), printable(history.problem), history.cannot_start);
+}
+
+History unpack_history(std::string_view content) {
+  History history;
+  for (const auto& line : split(content, "\n")) {
+    const size_t equals = line.find('=');
+    const std::string key = line.substr(0, equals);
+    const std::string value = line.substr(equals + 1);
+    const auto number = static_cast<unsigned>(parse_unsigned(value).value_or(0));
+    if (key == "restarts") history.restarts = number;
+    if (key == "crashes") history.crashes = number;
+    if (key == "last-uptime") history.last_uptime = Millis(number);
+    if (key == "restart-at") history.restart_at = parse_stamp_label(value).value_or(WallTime());
+    if (key == "gave-up") history.gave_up = printable(value);
+    if (key == "problem") history.problem = printable(value);
+    if (key == "cannot-start") history.cannot_start = number != 0;
+  }
+  return history;
+}
+
+}  // namespace senary

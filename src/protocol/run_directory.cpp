@@ -1,0 +1,42 @@
+#include "senary/protocol/run_directory.hpp"
+
+#include "senary/sys/directory.hpp"
+
+namespace senary {
+
+std::string run_path(std::string_view relative) {
+  std::string path(variable("SENARY_RUN_DIR"));
+  if (path.empty()) path = "/run";
+  return relative.empty() ? path : text("{}/{}", path, relative);
+}
+
+bool keeps_environment() { return parse_unsigned(variable("S6_KEEP_ENV")).value_or(0) != 0; }
+
+Result<Environment> with_container_environment() {
+  const Environment inherited = Environment::current();
+  const std::string source = run_path(container_environment);
+  if (keeps_environment() || inspect(cwd, source).failed_with(ENOENT)) return inherited;
+  Environment environment;
+  for (const auto& [name, value] : inherited.values()) {
+    if (name == "PATH" || name.starts_with("SENARY_")) environment.set(name, value);
+  }
+  TRY(load_variables(environment, cwd, source, verbatim));
+  if (inherited.get(identity_marker)) {
+    for (const char* name : {"HOME", "USER", "LOGNAME"}) {
+      if (const auto value = inherited.get(name)) environment.set(name, *value);
+    }
+  }
+  return environment;
+}
+
+Result<std::optional<std::string>> container_variable(const std::string& name) {
+  const auto source = enter_directory(cwd, run_path(container_environment));
+  if (keeps_environment() || source.failed_with(ENOENT)) return Environment::current().get(name);
+  if (!source) return source.error();
+  if (name.empty() || name[0] == '.' || name.find('/') != std::string::npos) return std::optional<std::string>();
+  auto value = read_variable(*source, name, verbatim);
+  if (value.failed_with(ENOENT)) return std::optional<std::string>();
+  return value;
+}
+
+}  // namespace senary

@@ -1,0 +1,78 @@
+#include "senary/protocol/settings.hpp"
+
+#include "senary/sys/signals.hpp"
+
+namespace senary {
+namespace {
+
+constexpr int highest_descriptor = 65535;
+
+}  // namespace
+
+Result<std::optional<std::string>> SettingsReader::word(const char* name) const {
+  // Looked at first, so that a link to a device is not opened.
+  FileInfo info;
+  if (fstatat(dir_, name, &info, 0) != 0) {
+    if (errno == ENOENT) return std::optional<std::string>();
+    return os_error("read {}", name);
+  }
+  if (!S_ISREG(info.st_mode)) return failure(EINVAL, "{} is not a regular file", name);
+  const std::string content = TRY(clean_text(TRY(read_file(dir_, name, largest_setting)), name));
+  const std::string_view rest = trim(content);
+  return std::optional(std::string(trim(rest.substr(0, rest.find('\n')))));
+}
+
+Error SettingsReader::invalid(const char* name, std::string_view value, std::string_view expected) const {
+  // The file could have been swapped since it was read, so the quotation must match what is there without a link.
+  const auto file = open_regular(dir_, name, O_RDONLY, Links::refuse);
+  const bool quotable = file && inspect(*file).value_or({}).st_nlink == 1 &&
+                        read_all(*file, largest_setting, name).value_or("").find(value) != std::string::npos;
+  return failure(EINVAL, "invalid {}{}: expected {}", name, quotable ? " " + quote(value) : "", expected);
+}
+
+Result<std::optional<unsigned>> SettingsReader::number(const char* name) const {
+  const auto value = TRY(word(name));
+  if (!value) return std::optional<unsigned>();
+  const auto parsed = parse_unsigned(*value);
+  if (!parsed) return invalid(name, *value, "a whole number");
+  return std::optional(static_cast<unsigned>(*parsed));
+}
+
+Result<std::optional<Millis>> SettingsReader::duration(const char* name) const {
+  const auto value = TRY(word(name));
+  if (!value) return std::optional<Millis>();
+  const auto parsed = parse_unsigned(*value);
+  if (!parsed) return invalid(name, *value, "a whole number of milliseconds");
+  return std::optional(Millis(*parsed));
+}
+
+Result<std::optional<int>> SettingsReader::descriptor(const char* name) const {
+  const auto value = TRY(word(name));
+  if (!value) return std::optional<int>();
+  const auto parsed = parse_unsigned(*value, highest_descriptor);
+  if (!parsed || *parsed == 0) return invalid(name, *value, "a descriptor number such as 3");
+  return std::optional(static_cast<int>(*parsed));
+}
+
+Result<std::optional<int>> SettingsReader::signal(const char* name) const {
+  const auto value = TRY(word(name));
+  if (!value) return std::optional<int>();
+  const auto parsed = parse_signal(*value);
+  if (!parsed) return invalid(name, *value, "a signal such as SIGTERM");
+  return parsed;
+}
+
+Result<std::optional<Backoff>> SettingsReader::backoff() const {
+  const char* name = "restart-backoff";
+  const auto value = TRY(word(name));
+  if (!value) return std::optional<Backoff>();
+  const Strings bounds = split(*value);
+  const auto least = bounds.size() == 2 ? parse_unsigned(bounds[0]) : std::nullopt;
+  const auto most = bounds.size() == 2 ? parse_unsigned(bounds[1]) : std::nullopt;
+  if (!least || !most || *least == 0 || *least > *most) {
+    return invalid(name, *value, "MIN MAX in milliseconds, with MIN from 1 to MAX, such as 1000 30000");
+  }
+  return std::optional(Backoff{Millis(*least), Millis(*most)});
+}
+
+}  // namespace senary

@@ -1,0 +1,207 @@
+#include "senary/sys/spawn.hpp"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "senary/sys/directory.hpp"
+#include "senary/sys/signals.hpp"
+
+namespace senary {
+namespace {
+
+constexpr unsigned close_range_unshare = 1U << 1U;
+constexpr int exec_failed = 127;
+
+#if defined(__SANITIZE_ADDRESS__)
+constexpr bool can_share_memory = false;
+#else
+constexpr bool can_share_memory = true;
+#endif
+
+/// Low descriptors through which a child receives its redirections. It can then take a copy of only the start of our
+/// descriptor table, where a plain fork would copy it all and the exec would close it all.
+struct Staging {
+  int idle = -1;
+  std::array<int, 4> places{};
+  /// Descriptors from here up are ours alone. 0 if staging is not in use.
+  unsigned end = 0;
+};
+constinit Staging staging;
+
+/// What the child needs. While memory is shared, the child may write `error` and call nothing that allocates.
+struct Launch {
+  const SpawnRequest& request;
+  Program program;
+  std::vector<Redirection> redirections;
+  bool shares_descriptors = false;
+  int error = 0;
+};
+
+bool redirect(std::vector<Redirection>& redirections) {
+  int above_targets = 3;
+  for (const auto& one : redirections) above_targets = std::max(above_targets, one.to + 1);
+  for (auto step = redirections.begin(); step != redirections.end(); ++step) {
+    for (auto later = step + 1; later != redirections.end(); ++later) {
+      if (later->from == step->to) later->from = fcntl(later->from, F_DUPFD_CLOEXEC, above_targets);
+    }
+    if ((step->from == step->to ? fcntl(step->to, F_SETFD, 0) : dup2(step->from, step->to)) < 0) return false;
+  }
+  return true;
+}
+
+bool arrange_child(Launch& launch) {
+  const SpawnRequest& request = launch.request;
+  if (request.directory != AT_FDCWD && fchdir(request.directory) != 0) return false;
+  if (launch.shares_descriptors && syscall(SYS_close_range, staging.end, ~0U, close_range_unshare) != 0) return false;
+  if (request.grouping == Grouping::own_session && setsid() < 0) return false;
+  if (request.grouping == Grouping::own_group && setpgid(0, 0) != 0) return false;
+  return redirect(launch.redirections);
+}
+
+int exec_child(Launch& launch) {
+  restore_descriptor_limit();
+  unblock_all_signals();
+  return launch.program.exec();
+}
+
+int run_shared_child(void* argument) {
+  auto& launch = *static_cast<Launch*>(argument);
+  launch.error = arrange_child(launch) ? exec_child(launch) : errno;
+  _exit(exec_failed);
+}
+
+Error refused(const SpawnRequest& request) {
+  if (errno == EAGAIN) return failure(EAGAIN, "unable to spawn {}: the process limit is reached", request.arguments[0]);
+  if (errno == EPERM && request.new_pid_namespace) {
+    return failure(EPERM, "unable to spawn {}: a new PID namespace needs CAP_SYS_ADMIN", request.arguments[0]);
+  }
+  return os_error("spawn {}", request.arguments[0]);
+}
+
+bool stage(std::vector<Redirection>& redirections) {
+  if (staging.end == 0 || redirections.size() > staging.places.size()) return false;
+  for (size_t index = 0; index < redirections.size(); ++index) {
+    if (dup3(redirections[index].from, staging.places[index], O_CLOEXEC) < 0) return false;
+    redirections[index].from = staging.places[index];
+  }
+  return true;
+}
+
+void unstage(const std::vector<Redirection>& redirections) {
+  if (staging.end == 0) return;
+  for (size_t index = 0; index < std::min(redirections.size(), staging.places.size()); ++index) {
+    dup3(staging.idle, staging.places[index], O_CLOEXEC);
+  }
+}
+
+Result<Child> start_shared(Launch& launch) {
+  alignas(16) std::array<char, 16384> stack;
+  launch.shares_descriptors = stage(launch.redirections);
+  const int flags = CLONE_VM | CLONE_VFORK | SIGCHLD | (launch.shares_descriptors ? CLONE_FILES : 0) |
+                    (launch.request.new_pid_namespace ? CLONE_NEWPID : 0);
+  const pid_t pid = clone(run_shared_child, stack.data() + stack.size(), flags, &launch);
+  const int clone_error = errno;
+  unstage(launch.redirections);
+  errno = clone_error;
+  if (pid < 0) return refused(launch.request);
+  if (launch.error == 0) return Child{pid, {}};
+  wait_for_child(pid);
+  return launch.program.explain(launch.error, launch.request.directory, "spawn");
+}
+
+[[noreturn]] void run_forked_child(Launch& launch, int report) {
+  const SpawnRequest& request = launch.request;
+  const auto attempt = [&]() -> Result<> {
+    int above_targets = 3;
+    for (const auto& one : launch.redirections) above_targets = std::max(above_targets, one.to + 1);
+    if (report < above_targets) report = TRY(duplicate(report, above_targets)).release();
+    if (!arrange_child(launch)) return refused(request);
+    close_private_descriptors({&report, 1});
+    if (request.prepare) {
+      if (auto prepared = request.prepare(); !prepared) {
+        return within("unable to spawn " + request.arguments[0], prepared.error());
+      }
+    }
+    if (request.await) {
+      close(std::exchange(report, -1));
+      unblock_all_signals();
+      TRY(request.await());
+    }
+    return launch.program.explain(exec_child(launch), cwd, "spawn");
+  };
+  const Error error = attempt().error();
+  const std::string message = text("{} {}", error.code, error.message.substr(0, 1000));
+  // If the parent has stopped listening, the message goes where the program's own would have.
+  block_signals({SIGPIPE});
+  if (!write_all(report, message, "the report"))
+    best_effort(write_all(STDERR_FILENO, printable(error.message) + '\n', "stderr"));
+  _exit(error.code == ENOENT ? exec_failed : exec_failed - 1);
+}
+
+Result<Child> start_forked(Launch& launch) {
+  Pipe report = TRY(make_pipe());
+  const pid_t pid = launch.request.new_pid_namespace
+                        ? static_cast<pid_t>(syscall(SYS_clone, CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0))
+                        : fork();
+  if (pid < 0) return refused(launch.request);
+  if (pid == 0) run_forked_child(launch, report.write.get());
+  return Child{pid, std::move(report.read)};
+}
+
+}  // namespace
+
+Result<Child> start_child(const SpawnRequest& request) {
+  Launch launch{request, Program(request.arguments, request.options), request.redirections};
+  return can_share_memory && !request.prepare && !request.await ? start_shared(launch) : start_forked(launch);
+}
+
+Result<> spawn_outcome(FdView report) {
+  if (unread_bytes(report) == 0) return {};
+  std::array<char, 1024> buffer;
+  const std::string_view message(buffer.data(), static_cast<size_t>(std::max<ssize_t>(read_some(report, buffer), 0)));
+  const size_t space = message.find(' ');
+  return Error{static_cast<int>(parse_unsigned(message.substr(0, space), 4095).value_or(EIO)),
+               std::string(message.substr(space + 1))};
+}
+
+Result<pid_t> spawn(const SpawnRequest& request) {
+  const Child child = TRY(start_child(request));
+  if (!child.report) return child.pid;
+  wait_for(child.report, POLLIN, now() + 1s);
+  const auto outcome = spawn_outcome(child.report);
+  if (outcome) return child.pid;
+  kill(child.pid, SIGKILL);
+  wait_for_child(child.pid);
+  return outcome.error();
+}
+
+int wait_for_child(pid_t pid) {
+  int status = 0;
+  while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+void prepare_for_many_descriptors() {
+  if (syscall(SYS_close_range, ~0U, ~0U, close_range_unshare) != 0) return;
+  auto idle = open_at(cwd, "/", O_PATH);
+  if (!idle) return;
+  std::array<Fd, 4> places;
+  for (auto& place : places) place = duplicate(*idle).value_or({});
+  // The listing also shows inherited descriptors, which children are entitled to.
+  const auto open = list_directory(cwd, "/proc/self/fd");
+  if (!open || !std::all_of(places.begin(), places.end(), [](const Fd& place) { return bool(place); })) return;
+  staging = {.idle = idle->release()};
+  for (size_t index = 0; index < places.size(); ++index) staging.places[index] = places[index].release();
+  for (const auto& name : *open)
+    staging.end = std::max(staging.end, static_cast<unsigned>(parse_unsigned(name).value_or(0)) + 1);
+}
+
+}  // namespace senary

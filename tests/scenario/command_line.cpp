@@ -1,0 +1,21 @@
+#include "senary/commands/catalog.hpp"
+#include "support/shell.hpp"
+#include "support/test.hpp"
+
+namespace senary::test {
+
+TEST_CASE("every command has --help and --version and names an unknown option", "[cli]") {
+  Scratch here;
+  for (const Command* command : commands::all()) {
+    const std::string name = command->name;
+    const std::string call = command->is_subcommand() ? name : "senary " + name;
+    CAPTURE(name);
+    CHECK_THAT(here.ok(call + " --help"), StartsWith("Usage: " + name));
+    CHECK_THAT(here.ok(call + " --version"), StartsWith("senary "));
+    const Outcome refused = here.run(call + " --frobnicate");
+    CHECK(refused.code == (command->is_subcommand() ? 2 : 100));
+    CHECK_THAT(refused.err, Contains("--frobnicate"));
+  }
+}
+
+}  // namespace senary::test

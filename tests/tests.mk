@@ -1,0 +1,56 @@
+# `make test` runs every case; `make test ONLY='[log]'` those that a Catch2 test spec selects.
+TEST_PACKAGES := catch2 s6 execline runc busybox-static tini procps
+LINT_PACKAGES := clang-format clang-tidy shellcheck
+TEST_SOURCES := $(call sources_in,tests/support tests/unit tests/scenario)
+TEST_OBJECTS := $(call objects_of,$(TEST_SOURCES))
+TEST_FLAGS = $(COMPILE_FLAGS) -Itests $(CXXFLAGS) -O0
+TEST_HEADER := $(BUILD)/precompiled/support/test.hpp
+STAGE := $(abspath $(BUILD))/stage
+
+.PHONY: test stage lint format test-packages lint-packages
+test-packages:
+	@src/build/need-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+
+# g++ takes this in place of the header, which saves parsing Catch2 once a file.
+$(TEST_HEADER).gch: tests/support/test.hpp | test-packages
+	@mkdir -p $(@D); echo "  PCH $<"
+	@echo '#include "$(abspath $<)"' >$(TEST_HEADER)
+	@$(CXX) $(TEST_FLAGS) -MMD -MP -x c++-header $(TEST_HEADER) -o $@
+
+$(BUILD)/obj/tests/%.o: tests/%.cpp $(TEST_HEADER).gch | $(BUILD)/generated/commands.inc
+	@mkdir -p $(@D); echo "  CXX $<"
+	@$(CXX) $(TEST_FLAGS) $(if $(filter %/main.cpp,$<),,-include $(TEST_HEADER)) -MMD -MP -c $< -o $@
+
+$(BUILD)/tests: $(TEST_OBJECTS) $(LIBRARY_OBJECTS)
+	@echo "  LINK $@"
+	@$(CXX) $(CXXFLAGS) $(LINK_MODE) -Wl,--gc-sections $(LDFLAGS) $^ $(LDLIBS) -o $@
+
+stage: $(EXECUTABLE)
+	@rm -rf $(STAGE)
+	@$(MAKE) -s install DESTDIR=$(STAGE)/full PREFIX=
+	@$(MAKE) -s install-clients DESTDIR=$(STAGE)/clients PREFIX=
+
+test: $(BUILD)/tests stage
+	@tests/run $(BUILD)/tests $(STAGE) '$(ONLY)'
+
+CPP_FILES = $(shell find src include tests -name '*.[ch]pp')
+SHELL_SCRIPTS = $(shell grep -rlE '^#!/(usr/)?bin/(ba)?sh|^#!/command/with-contenv /bin/sh' \
+  --exclude='*.[ch]pp' --exclude='*.md' .ci src tests docs s6-rc.d cont-init.d)
+TIDY_STAMPS = $(patsubst %.cpp,$(BUILD)/tidy/%.ok,$(filter %.cpp,$(CPP_FILES)))
+
+lint-packages:
+	@src/build/need-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES)
+
+$(BUILD)/tidy/%.ok: %.cpp .clang-tidy $(filter %.hpp,$(CPP_FILES)) | lint-packages $(BUILD)/generated/commands.inc
+	@mkdir -p $(@D); echo "  TIDY $<"
+	@clang-tidy --quiet $< -- $(COMPILE_FLAGS) -Itests -fno-caret-diagnostics
+	@touch $@
+
+lint: $(TIDY_STAMPS) | lint-packages
+	@clang-format --dry-run --Werror $(CPP_FILES)
+	@shellcheck $(SHELL_SCRIPTS)
+
+format: | lint-packages
+	@clang-format -i $(CPP_FILES)
+
+-include $(TEST_OBJECTS:.o=.d) $(TEST_HEADER).d
