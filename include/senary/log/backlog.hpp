@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "senary/sys/report.hpp"
+
+namespace senary::log {
+
+/// Output that is still to be written.
+class Backlog {
+ public:
+  void append(std::string_view bytes) { bytes_.append(bytes); }
+  void end_line() { bytes_.push_back('\n'); }
+  std::string_view bytes() const { return std::string_view(bytes_).substr(written_); }
+  size_t size() const { return bytes_.size() - written_; }
+  bool empty() const { return size() == 0; }
+
+  void drop(size_t count) {
+    written_ += count;
+    if (written_ < size() / 8) return;
+    bytes_.erase(0, written_);
+    written_ = 0;
+  }
+
+ private:
+  std::string bytes_;
+  size_t written_ = 0;
+};
+
+/// The pause after a failure, before the same step is tried again.
+class Cooldown {
+ public:
+  explicit Cooldown(Millis length) : length_(length) {}
+
+  /// Warns of the failure and starts the pause.
+  void start(std::string_view place, const Error& error) {
+    report::warning("{}: {}; trying again in {} ms", place, error.message, length_.count());
+    end_ = now() + length_;
+  }
+
+  /// Whether work may go on. It forgets a pause that has ended.
+  bool is_over() {
+    if (end_ != never && now() >= end_) end_ = never;
+    return end_ == never;
+  }
+
+  Instant deadline() const { return end_; }
+
+ private:
+  Millis length_;
+  Instant end_ = never;
+};
+
+}  // namespace senary::log
