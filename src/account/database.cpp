@@ -1,30 +1,53 @@
 #include "senary/account/database.hpp"
 
-#include <grp.h>
-#include <pwd.h>
-
-#include <cstdio>
-#include <memory>
+#include <algorithm>
+#include <array>
 
 namespace senary {
 namespace {
 
-struct CloseStream {
-  void operator()(FILE* stream) const { fclose(stream); }
-};
+/// Enough for a line of either file. Fields that are missing are empty.
+using Fields = std::array<std::string_view, 7>;
 
-/// `next` is fgetpwent or fgetgrent. An absent file, as in an image built from scratch, has no entries.
-template <class Entry, class Raw, class Convert>
-Result<std::vector<Entry>> read_entries(const std::string& path, Raw* (*next)(FILE*), Convert convert) {
+Fields fields_of(std::string_view line) {
+  Fields fields;
+  for (auto& field : fields) {
+    field = line.substr(0, line.find(':'));
+    line.remove_prefix(std::min(line.size(), field.size() + 1));
+  }
+  return fields;
+}
+
+/// Parsed here, because musl's fgetpwent reads an empty or overflowing id as 0. A line with a bad id is no entry.
+/// An absent file, as in an image built from scratch, has no entries.
+template <class Entry>
+Result<std::vector<Entry>> read_entries(const std::string& path, std::optional<Entry> (*convert)(const Fields&)) {
   std::vector<Entry> entries;
-  auto content = read_file(cwd, path, size_t{64} << 20U);
+  const auto content = read_file(cwd, path, size_t{64} << 20U);
   if (content.failed_with(ENOENT)) return entries;
-  // Parsed from memory, because these functions cannot tell a failed read from the end. musl's drops the last byte.
-  std::string lines = TRY(clean_text(TRY(content), path)) + '\n';
-  const std::unique_ptr<FILE, CloseStream> stream(fmemopen(lines.data(), lines.size(), "r"));
-  if (!stream) return os_error("read {}", path);
-  while (const Raw* raw = next(stream.get())) entries.push_back(convert(*raw));
+  const auto lines = content ? clean_text(*content, path) : content;
+  // Callers take EINVAL for a mistake in the name that they asked for.
+  if (!lines) return lines.failed_with(EINVAL) ? Error{EIO, lines.error().message} : lines.error();
+  for (const auto& line : split(*lines, "\n")) {
+    const Fields fields = fields_of(trim(line));
+    // A comment, or a reference to NIS.
+    if (fields[0].empty() || fields[0].find_first_of("#+-") == 0) continue;
+    if (auto entry = convert(fields)) entries.push_back(std::move(*entry));
+  }
   return entries;
+}
+
+std::optional<Account> to_account(const Fields& fields) {
+  const auto uid = parse_id(fields[2]);
+  const auto gid = parse_id(fields[3]);
+  if (!uid || !gid) return std::nullopt;
+  return Account{std::string(fields[0]), *uid, *gid, std::string(fields[5])};
+}
+
+std::optional<Group> to_group(const Fields& fields) {
+  const auto gid = parse_id(fields[2]);
+  if (!gid) return std::nullopt;
+  return Group{std::string(fields[0]), *gid, split(fields[3], ", \t")};
 }
 
 }  // namespace
@@ -34,22 +57,9 @@ std::optional<uint32_t> parse_id(std::string_view digits) {
   return id ? std::optional(static_cast<uint32_t>(*id)) : std::nullopt;
 }
 
-Result<std::vector<Account>> AccountFiles::accounts() const {
-  const auto convert = [](const passwd& raw) {
-    return Account{raw.pw_name, raw.pw_uid, raw.pw_gid, raw.pw_dir != nullptr ? raw.pw_dir : ""};
-  };
-  return read_entries<Account>(root_ + "/etc/passwd", fgetpwent, convert);
-}
+Result<std::vector<Account>> AccountFiles::accounts() const { return read_entries(root_ + "/etc/passwd", to_account); }
 
-Result<std::vector<Group>> AccountFiles::groups() const {
-  const auto convert = [](const ::group& raw) {
-    Group converted{raw.gr_name, raw.gr_gid, {}};
-    for (char** member = raw.gr_mem; member != nullptr && *member != nullptr; ++member)
-      converted.members.emplace_back(*member);
-    return converted;
-  };
-  return read_entries<Group>(root_ + "/etc/group", fgetgrent, convert);
-}
+Result<std::vector<Group>> AccountFiles::groups() const { return read_entries(root_ + "/etc/group", to_group); }
 
 Result<Account> AccountFiles::account(std::string_view name) const {
   for (auto& one : TRY(accounts())) {
