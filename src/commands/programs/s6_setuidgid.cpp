@@ -1,0 +1,34 @@
+#include "senary/account/privileges.hpp"
+#include "senary/commands/catalog.hpp"
+
+namespace senary::commands {
+namespace {
+
+Result<int> run(const Invocation& call) {
+  if (const std::string& who = call.operands[0]; !who.empty()) {
+    const auto identity = resolve_identity(who);
+    if (identity.failed_with(ENOENT)) return fail(1, identity.error());
+    if (identity.failed_with(EINVAL)) return fail(100, identity.error());
+    TRY(become(TRY(identity), {.keep_groups = wants_groups_kept()}));
+  }
+  return chain_load(call.operands_from(1));
+}
+
+}  // namespace
+
+constinit const Command s6_setuidgid{
+    .name = "s6-setuidgid",
+    .summary = "Run a program as another user",
+    .operands = "ACCOUNT|USER:GROUP PROGRAM [ARGUMENT]...",
+    .least_operands = 2,
+    .most_operands = unlimited,
+    .completes = Completes::users,
+    .details =
+        "ACCOUNT brings its groups from /etc/group. USER:GROUP, names or numbers, brings no others.\n"
+        "An empty ACCOUNT changes nothing. The environment is left alone, and no capability is kept.\n"
+        "With SENARY_KEEP_GROUPS=1, inherited groups other than 0 are kept too.\n"
+        "Exits 1 if a name is unknown, 100 if an id is invalid and 111 if the change is refused.",
+    .run = run,
+};
+
+}  // namespace senary::commands

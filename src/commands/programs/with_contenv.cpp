@@ -1,0 +1,63 @@
+#include "senary/commands/catalog.hpp"
+#include "senary/protocol/run_directory.hpp"
+#include "senary/sys/exec.hpp"
+#include "senary/sys/files.hpp"
+
+namespace senary::commands {
+namespace {
+
+/// The kernel passes all that follows the interpreter on a `#!` line as one argument.
+Strings split_shebang_argument(const Strings& operands) {
+  Strings arguments = split(operands[0], " \t");
+  if (arguments.size() < 2 || exists(cwd, operands[0])) return operands;
+  arguments.insert(arguments.end(), operands.begin() + 1, operands.end());
+  return arguments;
+}
+
+/// A script whose `#!` line is with-contenv alone would hand itself back for ever.
+bool would_loop(const std::string& program) {
+  if (program.find('/') == std::string::npos) return false;
+  const auto file = open_regular(cwd, program, O_RDONLY);
+  std::string head(256, '\0');
+  const ssize_t count = file ? read_some(*file, head) : -1;
+  head.resize(count > 0 ? static_cast<size_t>(count) : 0);
+  const auto shebang = parse_shebang(head);
+  return shebang && shebang->argument.empty() && base_name(shebang->interpreter) == "with-contenv";
+}
+
+Result<int> run(const Invocation& call) {
+  if (call.operands[0].ends_with('\r')) {
+    return fail(127, failure(ENOENT,
+                             "unable to exec {}: the #! line ends in a carriage return (Windows line ends, CRLF); save "
+                             "the script with LF line ends",
+                             call.operands[0]));
+  }
+  const Strings arguments = split_shebang_argument(call.operands);
+  if (would_loop(arguments[0])) {
+    return fail(
+        126, failure(ELOOP, "unable to exec {}: its #! line names no program after with-contenv; add one, such as sh",
+                     arguments[0]));
+  }
+  const Environment environment = TRY(with_container_environment());
+  Program program(arguments, {.environment = &environment, .shell_fallback = true});
+  const Error error = program.explain(program.exec(), cwd, "exec");
+  return fail(error.code == ENOENT ? 127 : 126, error);
+}
+
+}  // namespace
+
+constinit const Command with_contenv{
+    .name = "with-contenv",
+    .summary = "Run a program with the container's variables",
+    .operands = "PROGRAM [ARGUMENT]...",
+    .least_operands = 1,
+    .most_operands = unlimited,
+    .completes = Completes::programs,
+    .details =
+        "Clears all variables but PATH, senary's own and the identity that senary gave the service, then reads\n"
+        "/run/s6/container_environment. With S6_KEEP_ENV=1, or without that directory, it changes nothing.\n"
+        "It can start a script: #!/command/with-contenv bash -e",
+    .run = run,
+};
+
+}  // namespace senary::commands
