@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "senary/account/identity.hpp"
 #include "senary/client/delegation.hpp"
 #include "senary/commands/catalog.hpp"
 #include "senary/protocol/run_directory.hpp"
