@@ -5,7 +5,8 @@ PREFIX ?=
 DESTDIR ?=
 
 CXXFLAGS ?= -O2
-WARNINGS := -Wall -Wextra -Werror
+# g++ 12 sees overlaps that are not there in std::string (its bug 105329).
+WARNINGS := -Wall -Wextra -Werror -Wno-restrict -Wno-unknown-warning-option
 COMPILE_FLAGS = -std=c++20 $(WARNINGS) -Iinclude -I$(BUILD)/generated -DSENARY_VERSION='"$(VERSION)"' $(CPPFLAGS)
 CODE_FLAGS := -ffunction-sections -fdata-sections -fstack-protector-strong
 # libcap-ng refers to NSS in capng_change_id, which senary never calls and which would pull all of NSS in.

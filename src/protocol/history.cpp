@@ -5,9 +5,11 @@
 namespace senary {
 
 std::string pack_history(const History& history) {
-  return text("restarts={}\ncrashes={}\nlast-uptime={}\nrestart-at={}\ngave-up={}\nproblem={}\ncannot-start={:d}\n",
-              history.restarts, history.crashes, history.last_uptime.count(), stamp_label(history.restart_at),
-              printable(history.gave_up), printable(history.problem), history.cannot_start);
+  return text(
+      "restarts={}\ncrashes={}\nlast-uptime={}\nrestart-at={}\ngave-up={}\nproblem={}\ncannot-start={:d}\n"
+      "skipped={:d}\n",
+      history.restarts, history.crashes, history.last_uptime.count(), stamp_label(history.restart_at),
+      printable(history.gave_up), printable(history.problem), history.cannot_start, history.skipped);
 }
 
 History unpack_history(std::string_view content) {
@@ -24,6 +26,7 @@ History unpack_history(std::string_view content) {
     if (key == "gave-up") history.gave_up = printable(value);
     if (key == "problem") history.problem = printable(value);
     if (key == "cannot-start") history.cannot_start = number != 0;
+    if (key == "skipped") history.skipped = number != 0;
   }
   return history;
 }

@@ -29,6 +29,12 @@ Result<Environment> with_container_environment() {
   return environment;
 }
 
+Result<std::optional<std::string>> unmet_condition(const std::string& name) {
+  const auto value = TRY(container_variable(name));
+  if (value && is_true(*value)) return std::optional<std::string>();
+  return std::optional(text("{} is {}", name, value ? "not 1, true or yes" : "not set"));
+}
+
 Result<std::optional<std::string>> container_variable(const std::string& name) {
   const auto source = enter_directory(cwd, run_path(container_environment));
   if (keeps_environment() || source.failed_with(ENOENT)) return Environment::current().get(name);

@@ -62,6 +62,28 @@ Result<std::optional<int>> SettingsReader::signal(const char* name) const {
   return parsed;
 }
 
+Result<std::optional<Millis>> SettingsReader::health_interval() const {
+  const auto interval = TRY(duration("health-interval"));
+  if (interval == 0ms) return invalid("health-interval", "0", "at least 1 millisecond");
+  return interval;
+}
+
+Result<std::optional<std::string>> SettingsReader::condition() const {
+  auto name = TRY(word("condition-env"));
+  if (name && !is_variable_name(*name)) return invalid("condition-env", *name, "the name of a variable");
+  return name;
+}
+
+Result<std::optional<Identity>> SettingsReader::run_as() const {
+  const auto who = TRY(word("run-as"));
+  if (!who && exists(dir_, "run-as", Links::refuse)) return failure(EINVAL, "run-as is a link to nothing");
+  if (!who) return std::optional<Identity>();
+  auto identity = resolve_identity(*who);
+  if (identity) return std::optional(std::move(*identity));
+  if (is_passing(identity.error().code)) return identity.error();
+  return invalid("run-as", *who, "a user in /etc/passwd, or user:group");
+}
+
 Result<std::optional<Backoff>> SettingsReader::backoff() const {
   const char* name = "restart-backoff";
   const auto value = TRY(word(name));

@@ -59,9 +59,13 @@ void line(std::string_view content) {
 }
 
 void emit(Level level, std::string_view message, std::string_view subject) {
+  emit_as(program(), level, message, subject);
+}
+
+void emit_as(std::string_view speaker, Level level, std::string_view message, std::string_view subject) {
   if ((level == Level::warning && verbosity < 1) || (level == Level::info && verbosity < 2)) return;
   constexpr std::array labels{"fatal", "error", "warning", "info"};
-  line(text("{}{}{}: {}: {}", program(), subject.empty() ? "" : " ", subject, labels[static_cast<size_t>(level)],
+  line(text("{}{}{}: {}: {}", speaker, subject.empty() ? "" : " ", subject, labels[static_cast<size_t>(level)],
             message));
 }
 

@@ -37,13 +37,12 @@ Result<Traced> trace_path(FdView dir, const std::string& path) {
   Traced traced{TRY(enter_directory(dir, ".")), {}};
   Strings pending;
   push_steps(pending, path);
-  bool in_sticky_directory = false;
+
   for (int links = 0; !pending.empty();) {
     const std::string step = std::move(pending.back());
     pending.pop_back();
     auto next = open_at(traced.file, step, O_PATH | O_NOFOLLOW);
     if (next.failed_with(ENOENT) && pending.empty()) {
-      traced.influence.shared = traced.influence.shared || in_sticky_directory;
       traced.file.reset();
       break;
     }
@@ -55,8 +54,7 @@ Result<Traced> trace_path(FdView dir, const std::string& path) {
       push_steps(pending, TRY(read_link(*next, "")));
     } else {
       // In a directory such as /tmp, nobody can replace another's entry.
-      in_sticky_directory = influence.shared && (info.st_mode & S_ISVTX) != 0 && !pending.empty();
-      if (in_sticky_directory) influence.shared = false;
+      if ((info.st_mode & S_ISVTX) != 0 && !pending.empty()) influence.shared = false;
       traced.file = std::move(*next);
     }
     traced.influence.include(influence);

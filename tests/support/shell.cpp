@@ -170,7 +170,8 @@ int Scratch::wait(pid_t started) { return await_exit(started, "background output
 std::string Scratch::read(const std::string& path) const { return must(read_file(cwd, dir() + "/" + path, SIZE_MAX)); }
 
 Tree::Tree(const Files& files, const std::string& scanner)
-    : Scratch(files + Files{{"scan/", ""}}), scanner_(start(text("exec {} -d 3 scan 3>journal", scanner))) {
+    : Scratch(files + Files{{"scan/", ""}}), scanner_(start(text("exec {} -d 3 scan 3>$JOURNAL", scanner))) {
+  // The scanner's newline comes before any service starts.
   journal();
   ok("s6-svscanctl -a scan");
 }

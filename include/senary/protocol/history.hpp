@@ -22,6 +22,8 @@ struct History {
   std::string problem;
   /// The last start failed, for a reason that does not pass by itself.
   bool cannot_start = false;
+  /// The last start was left out, because the variable that `condition-env` names is not true.
+  bool skipped = false;
 
   bool operator==(const History&) const = default;
 };

@@ -22,4 +22,7 @@ Result<Environment> with_container_environment();
 /// One variable of the container, from its directory if that is in use, else from this process.
 Result<std::optional<std::string>> container_variable(const std::string& name);
 
+/// Why a service whose `condition-env` names this variable is skipped; nothing if it is true.
+Result<std::optional<std::string>> unmet_condition(const std::string& name);
+
 }  // namespace senary

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "senary/account/identity.hpp"
 #include "senary/sys/files.hpp"
 #include "senary/sys/strings.hpp"
 
@@ -20,6 +21,8 @@ class SettingsReader {
   explicit SettingsReader(FdView dir) : dir_(dir) {}
 
   bool flag(const char* name) const { return exists(dir_, name); }
+  /// Whether the file is known not to exist.
+  bool absent(const char* name) const { return !exists(dir_, name, Links::refuse) && errno == ENOENT; }
   /// The first line that is not blank.
   Result<std::optional<std::string>> word(const char* name) const;
   Result<std::optional<unsigned>> number(const char* name) const;
@@ -29,6 +32,11 @@ class SettingsReader {
   Result<std::optional<int>> signal(const char* name) const;
   /// `restart-backoff`
   Result<std::optional<Backoff>> backoff() const;
+  Result<std::optional<Millis>> health_interval() const;
+  /// The variable that `condition-env` names.
+  Result<std::optional<std::string>> condition() const;
+  /// The user that `run-as` names.
+  Result<std::optional<Identity>> run_as() const;
 
   /// The error for a bad value, which it quotes only if the file is no link to something else.
   Error invalid(const char* name, std::string_view value, std::string_view expected) const;

@@ -20,6 +20,9 @@ enum class Level { fatal, error, warning, info };
 /// Writes "PROGRAM[ SUBJECT]: LEVEL: MESSAGE" to stderr as one printable line.
 void emit(Level level, std::string_view message, std::string_view subject = {});
 
+/// The same in another program's name.
+void emit_as(std::string_view speaker, Level level, std::string_view message, std::string_view subject);
+
 /// Writes one line to stderr with no prefix.
 void line(std::string_view content);
 

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+
+#include "senary/account/acting_as.hpp"
+#include "senary/sys/trust.hpp"
+
+namespace senary {
+
+using SharedIdentity = std::shared_ptr<const Identity>;
+
+/// Whether root has shared a scan directory with another user, after which it runs only what is root's alone as root.
+class Delegation {
+ public:
+  /// Never active.
+  Delegation() = default;
+  explicit Delegation(FdView scan_dir);
+
+  bool possible() const { return scan_dir_ >= 0; }
+  /// Once true it stays so, since what the user left behind is still there.
+  bool active();
+  /// The user who owns the scan directory, if it is not root.
+  std::optional<uid_t> delegate() const { return delegate_; }
+
+  /// Remembers the last answer until `forget_accounts`, since one scan meets the same owner many times.
+  Result<SharedIdentity> identity(uid_t uid);
+  void forget_accounts() { remembered_.reset(); }
+
+ private:
+  int scan_dir_ = -1;
+  bool active_ = false;
+  std::optional<uid_t> delegate_;
+  SharedIdentity remembered_;
+};
+
+/// Whom one service belongs to.
+class Ownership {
+ public:
+  /// `entry` is the influence over the path by which `dir` was found.
+  Ownership(Delegation& delegation, FdView dir, Influence entry) : delegation_(delegation), dir_(dir), entry_(entry) {}
+
+  /// The user whose rights file operations get; null for the supervisor's own.
+  Result<SharedIdentity> file_identity() const;
+
+  /// The influence over the entry and the directory.
+  Result<Influence> directory_influence() const;
+  /// The same, and over every script.
+  Result<Influence> influence() const;
+
+  /// The user that the scripts must run as, if any. `inherited` is a logger's service, whose verdict it shares.
+  Result<std::optional<uid_t>> process_owner(const Ownership* inherited) const;
+
+ private:
+  Delegation& delegation_;
+  FdView dir_;
+  Influence entry_;
+};
+
+Result<ActingAs> act_as(const SharedIdentity& identity);
+
+}  // namespace senary

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <map>
+
+#include "senary/supervisor/deletion_watch.hpp"
+#include "senary/supervisor/scanned_service.hpp"
+
+namespace senary {
+
+/// Supervises every service directory in a scan directory, on a loop that the caller turns.
+class Scanner {
+ public:
+  struct Options {
+    size_t most_services = SIZE_MAX;
+    size_t longest_name = 255;
+    /// 0 for no periodic scan.
+    Millis rescan_interval = 0ms;
+    /// Becomes stderr of the catch-all logger, `s6-svscan-log`.
+    int console = -1;
+    bool run_as_owner = false;
+    mode_t control_directory_mode = 0700;
+  };
+
+  struct Hooks {
+    /// The control letter `t`, `i`, `q` or `b`.
+    std::function<void(char letter)> stop_requested;
+    std::function<void(const std::string& service, int code)> critical_exit;
+    /// May give streams to a service that has no logger.
+    std::function<void(const std::string& service, Launch& launch)> connect_unlogged = {};
+  };
+
+  Scanner(EventLoop& loop, const Options& options, Hooks hooks);
+
+  /// Enters the directory, for the whole process, and takes its lock. EBUSY if a scanner is running there.
+  Result<> open(const std::string& path);
+
+  /// Acts on control letters. A prune waits for the scan, whatever their order.
+  void control(std::string_view letters);
+
+  /// Has the effect of the letter `t`, once the event being handled is over.
+  void request_stop() { stop_timer_.set(now()); }
+
+  /// Runs `.s6-svscan/SIGNAME`, if there is one that may be run.
+  bool run_signal_script(int signal);
+  /// Replaces this process with a script of `.s6-svscan/`. ENOENT if there is none.
+  Error exec_script(const char* name);
+
+  /// From now on nothing new is supervised, and what is let go of stays so.
+  void close();
+  /// Closes, and retires everything but the catch-all logger.
+  void retire_all(ScannedService::Exit how);
+  /// Leaves the catch-all logger to exit at the end of its input, or stops it.
+  void retire_catch_all(ScannedService::Exit how);
+
+  /// Frees the services that have been let go of. Call it between turns of the loop.
+  void collect() { dropped_.clear(); }
+  bool empty() const { return services_.empty(); }
+  bool only_catch_all_left() const { return services_.size() == (catch_all_ != nullptr ? 1 : 0); }
+  /// The pid of the catch-all logger, or 0.
+  pid_t catch_all_pid() const { return catch_all_ != nullptr ? catch_all_->service().state().status.pid : 0; }
+
+  // For ScannedService.
+  EventLoop& loop() { return loop_; }
+  Delegation& delegation() { return delegation_; }
+  const Options& options() const { return options_; }
+  const Hooks& hooks() const { return hooks_; }
+  bool closing() const { return closing_; }
+  bool is_listed(const ScannedService& service) const { return service.seen_in >= last_complete_scan_; }
+  bool is_catch_all(const ScannedService& service) const { return &service == catch_all_; }
+  /// The service in the directory `name` beside `dir`.
+  ScannedService* find_sibling(FdView dir, const std::string& name);
+  void drop(ScannedService& service);
+
+ private:
+  using Owned = std::unique_ptr<ScannedService>;
+
+  void scan(bool quiet);
+  Result<> visit(const std::string& name);
+  Result<Owned> adopt(FdView parent, const std::string& entry, Influence influence, const std::string& name);
+  ScannedService* find(FileId id);
+  void enrol(Owned service);
+  void remove_dangling_links();
+  void drop_deleted();
+  template <class Predicate>
+  void retire_where(ScannedService::Exit how, Predicate predicate);
+  Result<std::string> script_path(const std::string& name);
+
+  EventLoop& loop_;
+  Options options_;
+  Hooks hooks_;
+  Fd dir_;
+  Fd control_dir_;
+  ControlPoint control_;
+  Delegation delegation_;
+  std::map<FileId, Owned> services_;
+  std::vector<Owned> dropped_;
+  ScannedService* catch_all_ = nullptr;
+  unsigned scans_ = 0;
+  unsigned last_complete_scan_ = 0;
+  bool closing_ = false;
+  Instant last_complaint_;
+  DeletionWatch deletions_;
+  Watch control_watch_;
+  Timer rescan_timer_;
+  Timer retry_timer_;
+  Timer stop_timer_;
+};
+
+}  // namespace senary

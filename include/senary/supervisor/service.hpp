@@ -1,0 +1,113 @@
+#pragma once
+
+#include "senary/supervisor/launch.hpp"
+#include "senary/sys/event_loop.hpp"
+
+namespace senary {
+
+/// One supervised directory: feeds its state machine with events and carries out the effects.
+class Service {
+ public:
+  /// What a service needs from whoever runs it.
+  class Host {
+   public:
+    virtual ~Host() = default;
+    /// Adds the script's standard streams.
+    virtual Result<> connect(Launch& /*launch*/) { return {}; }
+    /// For a logger, the ownership of its service.
+    virtual const Ownership* inherited_ownership() const { return nullptr; }
+    /// Returns true to deal with a control letter itself.
+    virtual bool intercept(char /*letter*/) { return false; }
+    /// Asks for an `input_arrived` event. Returns false if the service has no input to wait for.
+    virtual bool await_input() { return false; }
+    virtual void stop_container(int code) = 0;
+    /// Called after every event, when it is safe to send more.
+    virtual void changed() = 0;
+  };
+
+  Service(EventLoop& loop, Host& host, Delegation& delegation, Fd dir, Influence entry, std::string name);
+  Service(const Service&) = delete;
+  Service& operator=(const Service&) = delete;
+  ~Service();
+
+  /// Takes the directory's lock and FIFO. EBUSY if it is supervised already.
+  Result<> acquire();
+  /// Begins supervision, after `acquire`. `run` starts at the loop's next turn.
+  void begin();
+  /// Remakes a deleted supervise/control.
+  void repair();
+
+  void handle(const machine::Event& event);
+  void command(char letter) { handle({machine::Event::Kind::command, letter}); }
+
+  const machine::State& state() const { return state_; }
+  bool up() const { return state_.phase == machine::Phase::up; }
+  bool released() const { return state_.phase == machine::Phase::released; }
+  /// Neither running nor about to start.
+  bool down() const { return state_.phase == machine::Phase::down && !spawning_; }
+
+  const std::string& name() const { return name_; }
+  void rename(std::string name) { name_ = std::move(name); }
+  FdView dir() const { return dir_; }
+  const Ownership& ownership() const { return ownership_; }
+  const FileSettings& settings() const { return settings_; }
+  void warn(std::string_view message) const;
+
+ private:
+  /// A child whose exec is still to come.
+  struct Spawning {
+    Script script;
+    Child child;
+  };
+
+  void apply(const machine::Event& event);
+  void perform(const machine::Effect& effect);
+  void check(const Result<>& result) const;
+  void flush();
+  void release();
+  void arm_timer();
+  void on_timer();
+  void read_commands();
+  void read_notification();
+  void close_notification();
+
+  void spawn_run();
+  void spawn_finish(pid_t group);
+  void spawn(Script script, Strings arguments);
+  Result<Child> launch(Script script, Strings arguments);
+  void settle_spawn();
+  void spawned(Script script, pid_t pid);
+  void spawn_failed(Script script, const Error& error);
+  void child_died(Script script, int wait_status);
+  void kill_check();
+
+  EventLoop& loop_;
+  Host& host_;
+  Fd dir_;
+  std::string name_;
+  Ownership ownership_;
+  FileSettings settings_;
+  ServiceFiles files_;
+  machine::State state_;
+
+  std::optional<Spawning> spawning_;
+  Fd notification_;
+  pid_t check_pid_ = 0;
+  bool check_failure_reported_ = false;
+  pid_t leftover_group_ = 0;
+  Instant leftovers_since_;
+
+  bool unpublished_ = false;
+  bool publish_failure_reported_ = false;
+  /// Events that could not be sent for want of a descriptor or memory.
+  std::string unsent_events_;
+  /// When to retry a write, settle a spawn or look for leftovers.
+  Instant chores_at_ = never;
+
+  Timer timer_;
+  Watch control_watch_;
+  Watch notification_watch_;
+  Watch spawn_watch_;
+};
+
+}  // namespace senary

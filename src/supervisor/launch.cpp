@@ -1,0 +1,75 @@
+#include "senary/supervisor/launch.hpp"
+
+#include "senary/account/privileges.hpp"
+#include "senary/protocol/run_directory.hpp"
+#include "senary/supervisor/descriptor_budget.hpp"
+#include "senary/sys/lock.hpp"
+#include "senary/sys/report.hpp"
+
+namespace senary {
+namespace {
+
+constexpr std::array script_paths{"./run", "./finish", "./ready-check", "./health-check"};
+
+}  // namespace
+
+void run_as_user(SpawnRequest& request, Environment& environment, const Identity& identity) {
+  describe_identity(identity, environment);
+  environment.set(identity_marker, "1");
+  request.options.environment = &environment;
+  request.prepare = [identity] {
+    const auto keep_groups = container_variable("SENARY_KEEP_GROUPS").value_or({});
+    return become(identity, {.keep_groups = is_true(keep_groups.value_or(""))});
+  };
+}
+
+Launch::Launch(Script script, FdView dir, Strings arguments)
+    : script_(script),
+      request_{.arguments = std::move(arguments), .directory = dir, .grouping = Grouping::own_session} {
+  request_.arguments.insert(request_.arguments.begin(), script_paths[static_cast<size_t>(script)]);
+}
+
+void Launch::hand_over(Fd from, int to) {
+  redirect(from, to);
+  handed_over_.push_back(std::move(from));
+}
+
+Result<> Launch::choose_identity(const FileSettings& settings, std::optional<uid_t> owner) {
+  std::optional<Identity> identity;
+  if (script_ != Script::finish) identity = TRY(settings.run_as());
+  if (owner) {
+    const Identity own = TRY(identity_of(*owner));
+    const bool within_rights = !identity || (identity->uid == own.uid && std::find(own.groups.begin(), own.groups.end(),
+                                                                                   identity->gid) != own.groups.end());
+    if (!within_rights)
+      return failure(EPERM, "run-as is refused: the service belongs to {}, the only user it may name", own.label());
+    if (!identity) identity = own;
+  }
+  if (!identity) return {};
+  environment_ = Environment::current();
+  run_as_user(request_, environment_, *identity);
+  return {};
+}
+
+Result<Fd> Launch::prepare_run(const FileSettings& settings, const ServiceFiles& files, const std::string& name) {
+  request_.new_pid_namespace = settings.flag("flag-newpidns");
+  const auto lock_fd = settings.descriptor("lock-fd");
+  const auto notification_fd = settings.descriptor("notification-fd");
+  if (lock_fd) {
+    if (lock_fd == notification_fd) return failure(EINVAL, "unable to start: notification-fd and lock-fd are the same");
+    Fd lock = TRY(files.open("service-lock", O_WRONLY));
+    if (TRY(is_locked(lock))) {
+      report::emit_as("s6-supervise", report::Level::warning,
+                      "an earlier instance still holds lock-fd; the new one waits for it", name);
+    }
+    hand_over(std::move(lock), *lock_fd);
+    request_.await = [fd = *lock_fd] { return lock_for_process(fd, LockKind::exclusive, never, "service-lock"); };
+  }
+  if (!notification_fd) return Fd();
+  Pipe pipe = TRY(descriptor_budget::lasting_pipe());
+  fcntl(pipe.read.get(), F_SETFL, O_NONBLOCK);
+  hand_over(std::move(pipe.write), *notification_fd);
+  return std::move(pipe.read);
+}
+
+}  // namespace senary

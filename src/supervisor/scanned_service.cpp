@@ -1,0 +1,149 @@
+#include "senary/supervisor/scanned_service.hpp"
+
+#include "senary/supervisor/scanner.hpp"
+
+namespace senary {
+namespace {
+
+using On = machine::Event::Kind;
+
+/// As s6-svscan would respawn an s6-supervise that has exited.
+constexpr Millis resupervise_interval = 1s;
+/// Together with the scanner's delay in noticing, these keep a deletion within its second.
+constexpr Millis deleted_service_grace = 600ms;
+constexpr Millis deleted_logger_grace = 800ms;
+
+}  // namespace
+
+ScannedService::ScannedService(Scanner& scanner, FileId id, Fd dir, Influence entry, std::string name)
+    : scanner_(scanner),
+      id_(id),
+      service_(scanner.loop(), *this, scanner.delegation(), std::move(dir), entry, std::move(name)),
+      timer_(scanner.loop(), [this] { on_timer(); }) {}
+
+ScannedService::~ScannedService() {
+  if (logger_ != nullptr) logger_->producer_ = nullptr;
+  if (producer_ != nullptr) producer_->logger_ = nullptr;
+}
+
+void ScannedService::attach_logger(ScannedService& logger) {
+  if (logger_ != nullptr) logger_->producer_ = nullptr;
+  logger_ = &logger;
+  logger.producer_ = this;
+  logger.is_logger_ = true;
+}
+
+void ScannedService::begin() {
+  began_at_ = now();
+  service_.begin();
+}
+
+LogPipe& ScannedService::input() {
+  if (!input_) input_ = std::make_unique<LogPipe>(scanner_.loop(), service_);
+  return *input_;
+}
+
+bool ScannedService::reads_pipe() const { return is_logger_ || service_.settings().flag("flag-piped-input"); }
+
+Result<LogPipe*> ScannedService::output() {
+  if (logger_ != nullptr) return &logger_->input();
+  const auto consumer_name = TRY(service_.settings().word("pipe-to"));
+  if (!consumer_name) return Result<LogPipe*>(nullptr);
+  // A user must not write into a pipe that root reads.
+  if (TRY(service_.ownership().process_owner(nullptr))) return failure(EPERM, "pipe-to is refused in a user's service");
+  ScannedService* consumer = scanner_.find_sibling(service_.dir(), *consumer_name);
+  if (consumer == nullptr || !consumer->reads_pipe())
+    return failure(EAGAIN, "pipe-to names no supervised service with flag-piped-input");
+  return &consumer->input();
+}
+
+Result<> ScannedService::connect(Launch& launch) {
+  const bool is_run = launch.script() == Script::run;
+  if (is_run && reads_pipe()) launch.redirect(TRY(input().reader()), 0);
+  if (scanner_.is_catch_all(*this) && scanner_.options().console >= 0) launch.redirect(scanner_.options().console, 2);
+  if (LogPipe* pipe = TRY(output())) {
+    launch.redirect(TRY(pipe->writer()), 1);
+  } else if (!is_logger_ && !scanner_.is_catch_all(*this) && scanner_.hooks().connect_unlogged) {
+    scanner_.hooks().connect_unlogged(service_.name(), launch);
+  }
+  return {};
+}
+
+const Ownership* ScannedService::inherited_ownership() const {
+  return producer_ != nullptr ? &producer_->service_.ownership() : nullptr;
+}
+
+bool ScannedService::intercept(char letter) {
+  // When the whole tree is going down, the end of a pipeline reads all that was written before it stops.
+  if (letter != 'd' || !scanner_.closing() || is_logger_ || !input_ || !service_.up()) return false;
+  service_.command('O');
+  input_->wind_down(LogPipe::Urgency::prompt);
+  return true;
+}
+
+bool ScannedService::await_input() {
+  if (!is_logger_) return false;
+  input().await_input();
+  return true;
+}
+
+void ScannedService::stop_container(int code) { scanner_.hooks().critical_exit(service_.name(), code); }
+
+void ScannedService::retire(Exit how) {
+  retiring_ = true;
+  if (how == Exit::deleted)
+    timer_.set(std::min(timer_.deadline(), now() + (is_logger_ ? deleted_logger_grace : deleted_service_grace)));
+  // A logger whose service stays would wait for ever for the end of its input.
+  const bool producer_stays = producer_ != nullptr && !producer_->retiring_ && !producer_->dropped_;
+  if (!is_logger_ || producer_stays || how == Exit::immediate) service_.handle({On::retire});
+  changed();
+}
+
+void ScannedService::changed() {
+  if (input_) input_->logger_changed();
+  if (service_.released() && !dropped_) {
+    if (retiring_ || scanner_.closing() || !scanner_.is_listed(*this)) {
+      dropped_ = true;
+      timer_.set(never);
+      scanner_.drop(*this);
+      if (logger_ != nullptr) logger_->retiring_ = true;
+    } else if (timer_.deadline() == never) {
+      timer_.set(began_at_ + resupervise_interval);
+    }
+  }
+  if (is_logger_) review_input();
+  if (logger_ != nullptr && logger_->retiring_ && logger_->service_.released()) logger_->changed();
+  if (logger_ != nullptr) logger_->review_input();
+}
+
+void ScannedService::review_input() {
+  if (service_.released()) return;
+  const bool producer_gone = producer_ == nullptr || producer_->dropped_;
+  if (!retiring_ || !producer_gone) {
+    const bool stopped = producer_gone || (producer_->service_.down() && !producer_->service_.state().status.want_up);
+    if (stopped && input_ && service_.settings().flag("flag-on-demand")) input_->wind_down(LogPipe::Urgency::patient);
+    return;
+  }
+  input().wind_down(LogPipe::Urgency::patient);
+  if (service_.state().leaving || service_.released()) return;
+  if (service_.down() && input_->has_unread() && service_.state().status.want_up && drain_attempts_-- > 0) {
+    service_.command('u');
+  } else if (service_.down() || (service_.up() && input_->all_closed())) {
+    service_.command('x');
+  }
+}
+
+void ScannedService::on_timer() {
+  if (retiring_) {
+    service_.command('K');
+    service_.handle({On::retire});
+  } else if (scanner_.closing() || !scanner_.is_listed(*this)) {
+    changed();
+  } else if (service_.acquire()) {
+    begin();
+  } else {
+    timer_.set(now() + resupervise_interval);
+  }
+}
+
+}  // namespace senary

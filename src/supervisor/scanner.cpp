@@ -1,0 +1,267 @@
+#include "senary/supervisor/scanner.hpp"
+
+#include <unistd.h>
+
+#include "senary/supervisor/descriptor_budget.hpp"
+#include "senary/sys/directory.hpp"
+#include "senary/sys/memory.hpp"
+#include "senary/sys/report.hpp"
+
+namespace senary {
+namespace {
+
+using Exit = ScannedService::Exit;
+
+constexpr const char* control_directory = ".s6-svscan";
+constexpr const char* catch_all_name = "s6-svscan-log";
+constexpr Millis retry_interval = 1s;
+
+/// The identity of a directory; nothing for a file of another kind, or none.
+Result<std::optional<FileId>> directory_id(FdView parent, Path path) {
+  FileInfo info;
+  if (fstatat(parent, path, &info, 0) == 0)
+    return S_ISDIR(info.st_mode) ? std::optional(FileId::of(info)) : std::nullopt;
+  if (errno == ENOENT && !exists(parent, path, Links::refuse)) return std::optional<FileId>();
+  return errno == ENOENT ? failure(ENOENT, "{} is a link to nothing", path.c_str())
+                         : os_error("inspect {}", path.c_str());
+}
+
+bool worth_retrying(const Error& error) { return is_passing(error.code) || error.code == EBUSY; }
+
+}  // namespace
+
+Scanner::Scanner(EventLoop& loop, const Options& options, Hooks hooks)
+    : loop_(loop),
+      options_(options),
+      hooks_(std::move(hooks)),
+      deletions_(loop, [this] { drop_deleted(); }),
+      control_watch_(loop, [this] { control(control_.take(4096)); }),
+      rescan_timer_(loop, [this] { scan(false); }),
+      retry_timer_(loop, [this] { scan(true); }),
+      stop_timer_(loop, [this] { hooks_.stop_requested('t'); }) {}
+
+Result<> Scanner::open(const std::string& path) {
+  dir_ = TRY(open_directory(cwd, path));
+  if (fchdir(dir_.get()) != 0) return os_error("enter {}", path);
+  if (options_.run_as_owner) delegation_ = Delegation(dir_);
+  auto opened = [&]() -> Result<> {
+    auto made = make_directory(dir_, control_directory, options_.control_directory_mode);
+    const Links links = influence_over(TRY(inspect(dir_))).any() ? Links::refuse : Links::follow;
+    control_dir_ = made.failed_with(EEXIST) ? TRY(open_directory(dir_, control_directory, links)) : TRY(made);
+    TRY(control_.lock(control_dir_, 0600));
+    TRY(control_.listen(control_dir_));
+    return control_watch_.start(control_.fifo());
+  }();
+  if (!opened) return within(path, opened.error());
+  remove_dangling_links();
+  return {};
+}
+
+void Scanner::remove_dangling_links() {
+  for (const auto& name : list_visible(dir_).value_or({})) {
+    if (inspect(dir_, name).failed_with(ENOENT)) best_effort(remove_file(dir_, name));
+  }
+}
+
+void Scanner::control(std::string_view letters) {
+  const auto any_of = [&](const char* wanted) { return letters.find_first_of(wanted) != std::string_view::npos; };
+  if (letters.find_first_not_of("zabhitqnN\n") != std::string_view::npos && now() > last_complaint_ + 1s) {
+    last_complaint_ = now();
+    report::warning("ignoring an unknown control command in {}", quote(letters));
+  }
+  if (any_of("ah")) scan(false);
+  if (any_of("hnN"))
+    retire_where(any_of("N") ? Exit::immediate : Exit::orderly, [&](ScannedService& one) { return !is_listed(one); });
+  for (const char letter : {'t', 'i', 'q', 'b'}) {
+    if (letters.find(letter) != std::string_view::npos) hooks_.stop_requested(letter);
+  }
+}
+
+void Scanner::scan(bool quiet) {
+  if (closing_) return;
+  ++scans_;
+  delegation_.forget_accounts();
+  bool retry = false;
+  const auto listed = [&]() -> Result<> {
+    if (lseek(dir_.get(), 0, SEEK_SET) != 0) return os_error("rewind the scan directory");
+    DirectoryReader reader(dir_);
+    while (const char* name = TRY(reader.next())) {
+      const auto visited = name[0] == '.' ? Result<>() : visit(name);
+      if (visited) continue;
+      if (!quiet) report::warning("unable to supervise {}: {}", name, visited.error().message);
+      retry = retry || worth_retrying(visited.error());
+    }
+    return {};
+  }();
+  // What a broken listing did not reach must not pass for removed.
+  if (report::check(listed)) last_complete_scan_ = scans_;
+  retry_timer_.set(retry || (!listed && worth_retrying(listed.error())) ? now() + retry_interval : never);
+  rescan_timer_.set(deadline_after(options_.rescan_interval));
+  drop_deleted();
+}
+
+Result<> Scanner::visit(const std::string& name) {
+  const auto id = directory_id(dir_, name);
+  if (!id && is_passing(id.error().code)) {
+    for (auto& [key, known] : services_) {
+      if (known->service().name() != name) continue;
+      known->seen_in = scans_;
+      if (known->logger() != nullptr) known->logger()->seen_in = scans_;
+    }
+  }
+  if (!id) return id.error();
+  if (!*id) return {};
+  if (name.size() > options_.longest_name)
+    return failure(ENAMETOOLONG, "its name is longer than {} bytes", options_.longest_name);
+
+  Owned new_service;
+  ScannedService* service = find(**id);
+  if (service == nullptr) {
+    new_service = TRY(adopt(dir_, name, {}, name));
+    service = new_service.get();
+  } else if (service->seen_in == scans_ || service->is_logger()) {
+    return {};
+  } else if (service->retiring()) {
+    return failure(EBUSY, "it is still being stopped");
+  } else {
+    // A service's name is an argument of its scripts, so a user does not get to choose that of root's.
+    if (service->service().name() != name &&
+        (!delegation_.active() || service->service().ownership().influence().value_or({}).owner)) {
+      service->service().rename(name);
+    }
+    service->service().repair();
+  }
+  service->seen_in = scans_;
+
+  const FdView dir = service->service().dir();
+  const auto log_id = directory_id(dir, "log");
+  ScannedService* logger = service->logger();
+  Result<Owned> new_logger = log_id ? Result<Owned>() : log_id.error();
+  if (logger != nullptr && (log_id ? *log_id == logger->id() : is_passing(log_id.error().code))) {
+    logger->seen_in = scans_;
+    logger->service().rename(service->service().name() + "/log");
+    logger->service().repair();
+  } else if (log_id && *log_id && **log_id != service->id() && find(**log_id) == nullptr) {
+    const auto influence = delegation_.possible() ? service->service().ownership().directory_influence() : Influence();
+    new_logger = influence ? adopt(dir, "log", *influence, name + "/log") : influence.error();
+  }
+  // Rather than start without its logger, a new service waits for both to be possible.
+  if (!new_logger && is_passing(new_logger.error().code)) return new_logger.error();
+  if (new_logger && *new_logger) service->attach_logger(**new_logger);
+  if (new_service) enrol(std::move(new_service));
+  if (!new_logger) return within("log", new_logger.error());
+  if (*new_logger) enrol(std::move(*new_logger));
+  return {};
+}
+
+Result<Scanner::Owned> Scanner::adopt(FdView parent, const std::string& entry, Influence influence,
+                                      const std::string& name) {
+  if (services_.size() >= options_.most_services)
+    return failure(EMLINK, "the limit of {} services is reached", options_.most_services);
+  if (!has_memory_to_spare()) return failure(ENOMEM, "memory is short");
+  Fd dir;
+  if (delegation_.possible()) {
+    const Traced traced = TRY(trace_path(parent, entry));
+    influence.include(traced.influence);
+    dir = TRY(open_directory(traced.file, "."));
+  } else {
+    dir = TRY(open_directory(parent, entry));
+  }
+  TRY(descriptor_budget::admit(dir, descriptor_budget::Use::new_service));
+  const FileId id = FileId::of(TRY(inspect(dir)));
+  if (find(id) != nullptr) return failure(EAGAIN, "it changed during the scan");
+  if (parent == dir_.get()) deletions_.watch_parent_of(entry);
+  auto service = std::make_unique<ScannedService>(*this, id, std::move(dir), influence, name);
+  TRY(service->service().acquire());
+  return service;
+}
+
+void Scanner::enrol(Owned service) {
+  ScannedService& enrolled = *service;
+  services_.emplace(enrolled.id(), std::move(service));
+  enrolled.seen_in = scans_;
+  const bool may_be_catch_all = catch_all_ == nullptr && enrolled.service().name() == catch_all_name;
+  if (may_be_catch_all && !enrolled.service().ownership().process_owner(nullptr).value_or(0)) catch_all_ = &enrolled;
+  enrolled.begin();
+}
+
+ScannedService* Scanner::find(FileId id) {
+  const auto found = services_.find(id);
+  return found == services_.end() ? nullptr : found->second.get();
+}
+
+ScannedService* Scanner::find_sibling(FdView dir, const std::string& name) {
+  const auto id = directory_id(dir, "../" + name).value_or({});
+  return id ? find(*id) : nullptr;
+}
+
+void Scanner::drop(ScannedService& service) {
+  if (catch_all_ == &service) catch_all_ = nullptr;
+  if (auto node = services_.extract(service.id())) dropped_.push_back(std::move(node.mapped()));
+}
+
+template <class Predicate>
+void Scanner::retire_where(Exit how, Predicate predicate) {
+  std::vector<ScannedService*> chosen;
+  for (auto& [id, service] : services_) {
+    if (predicate(*service)) chosen.push_back(service.get());
+  }
+  for (ScannedService* service : chosen) service->mark_retiring();
+  for (ScannedService* service : chosen) service->retire(how);
+}
+
+void Scanner::drop_deleted() {
+  retire_where(Exit::deleted, [](ScannedService& one) { return is_removed(one.service().dir()); });
+}
+
+void Scanner::close() {
+  closing_ = true;
+  rescan_timer_.set(never);
+  retry_timer_.set(never);
+}
+
+void Scanner::retire_all(Exit how) {
+  close();
+  retire_where(how, [&](ScannedService& one) { return &one != catch_all_; });
+}
+
+void Scanner::retire_catch_all(Exit how) {
+  if (catch_all_ == nullptr) return;
+  how == Exit::orderly ? catch_all_->service().command('x') : catch_all_->retire(how);
+}
+
+Result<std::string> Scanner::script_path(const std::string& name) {
+  if (!exists(control_dir_, name)) return failure(ENOENT, "there is no {}/{}", control_directory, name);
+  if (!delegation_.active()) return text("{}/{}", control_directory, name);
+  Influence influence = TRY(trace_path(control_dir_, name)).influence;
+  influence.include(influence_over(TRY(inspect(control_dir_))));
+  if (influence.any())
+    return failure(EPERM, "refusing to run {}/{}: a user other than root can change it", control_directory, name);
+  // The owner of the scan directory may have put another directory in its place.
+  return text("/proc/self/fd/{}/{}", control_dir_.get(), name);
+}
+
+bool Scanner::run_signal_script(int signal) {
+  const std::string name = signal_name(signal);
+  if ((inspect(control_dir_, name).value_or({}).st_mode & 0111U) == 0) return false;
+  const auto path = script_path(name);
+  if (!report::check(path)) return false;
+  SpawnRequest request{.arguments = {*path}};
+  if (path->starts_with('/')) request.redirections = {{control_dir_.get(), control_dir_.get()}};
+  return report::check(start_child(request));
+}
+
+Error Scanner::exec_script(const char* name) {
+  const auto path = script_path(name);
+  if (!path) return path.error();
+  if (path->starts_with('/')) fcntl(control_dir_.get(), F_SETFD, 0);
+  // Signals that came while they were blocked were meant for the scanner.
+  sigset_t all;
+  sigfillset(&all);
+  for (const timespec no_wait{}; sigtimedwait(&all, nullptr, &no_wait) > 0;) {
+  }
+  unblock_all_signals();
+  return exec_program({*path});
+}
+
+}  // namespace senary

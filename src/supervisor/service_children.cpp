@@ -1,0 +1,124 @@
+// The part of Service that starts its scripts and hears of their deaths.
+#include <sys/wait.h>
+
+#include "senary/protocol/run_directory.hpp"
+#include "senary/supervisor/service.hpp"
+
+namespace senary {
+namespace {
+
+using On = machine::Event::Kind;
+
+/// After this long, a child that has neither executed nor failed counts as started.
+constexpr Millis spawn_patience = 1s;
+
+}  // namespace
+
+void Service::spawn_run() {
+  if (const auto variable = settings_.condition()) {
+    const auto unmet = unmet_condition(*variable);
+    if (!unmet) return spawn_failed(Script::run, unmet.error());
+    if (*unmet) return apply({On::run_skipped, 0, **unmet});
+  }
+  spawn(Script::run, {name_});
+}
+
+void Service::spawn_finish(pid_t group) {
+  if (!settings_.flag("finish")) return apply({On::finish_over, 0});
+  const int status = state_.status.wait_status;
+  const bool signalled = WIFSIGNALED(status);
+  spawn(Script::finish, {text("{}", signalled ? 256 : WEXITSTATUS(status)),
+                         text("{}", signalled ? WTERMSIG(status) : 0), name_, text("{}", group)});
+}
+
+Result<Child> Service::launch(Script script, Strings arguments) {
+  Launch launch(script, dir_, std::move(arguments));
+  TRY(launch.choose_identity(settings_, TRY(ownership_.process_owner(host_.inherited_ownership()))));
+  TRY(host_.connect(launch));
+  if (script == Script::run) {
+    notification_ = TRY(launch.prepare_run(settings_, files_, name_));
+    if (notification_) TRY(notification_watch_.start(notification_));
+  }
+  // A script may look at its own status as its first act.
+  if (script == Script::run && unpublished_ && !publish_failure_reported_) flush();
+  return launch.start();
+}
+
+void Service::spawn(Script script, Strings arguments) {
+  auto child = launch(script, std::move(arguments));
+  if (!child) return spawn_failed(script, child.error());
+  loop_.expect(child->pid, [this, script](int wait_status) { child_died(script, wait_status); });
+  if (!child->report) return spawned(script, child->pid);
+  spawning_ = Spawning{script, std::move(*child)};
+  chores_at_ = std::min(chores_at_, now() + spawn_patience);
+  if (!spawn_watch_.start(spawning_->child.report)) settle_spawn();
+}
+
+void Service::settle_spawn() {
+  // The outcome may lead straight to another spawn.
+  while (spawning_) {
+    spawn_watch_.stop();
+    const Spawning settled = std::move(*spawning_);
+    spawning_.reset();
+    if (leftover_group_ == 0) chores_at_ = never;
+    if (const auto outcome = spawn_outcome(settled.child.report)) {
+      spawned(settled.script, settled.child.pid);
+    } else {
+      best_effort(send_signal(settled.child.pid, SIGKILL));
+      loop_.forget(settled.child.pid);
+      spawn_failed(settled.script, outcome.error());
+    }
+  }
+}
+
+void Service::spawned(Script script, pid_t pid) {
+  if (script == Script::run) {
+    check_failure_reported_ = false;
+    apply({On::run_started, pid});
+  } else if (script == Script::finish) {
+    apply({On::finish_started, pid});
+  } else {
+    check_pid_ = pid;
+    flush();
+    arm_timer();
+  }
+}
+
+void Service::spawn_failed(Script script, const Error& error) {
+  if (script == Script::run) {
+    close_notification();
+    // Retries that fail alike are not news.
+    if (error.message != state_.history.problem || !state_.restarting || !is_passing(error.code)) warn(error.message);
+    apply({On::run_failed, error.code, error.message});
+  } else if (script == Script::finish) {
+    warn(error.message);
+    apply({is_passing(error.code) ? On::finish_delayed : On::finish_over, 0});
+  } else {
+    if (!std::exchange(check_failure_reported_, true)) warn(error.message);
+    // A health check that cannot start says nothing about the service, so it is not held against it.
+    apply({On::check_over, script == Script::health_check ? 0 : 1});
+  }
+}
+
+void Service::child_died(Script script, int wait_status) {
+  if (spawning_ && spawning_->script == script && unread_bytes(spawning_->child.report) > 0) return settle_spawn();
+  settle_spawn();
+  if (script == Script::run) {
+    if (notification_) read_notification();
+    close_notification();
+    handle({On::run_died, wait_status});
+  } else if (script == Script::finish) {
+    handle({On::finish_over, wait_status});
+  } else if (check_pid_ != 0) {
+    kill_check();
+    handle({On::check_over, wait_status});
+  }
+}
+
+void Service::kill_check() {
+  if (check_pid_ == 0) return;
+  if (send_signal(-check_pid_, SIGKILL).failed_with(ESRCH)) best_effort(send_signal(check_pid_, SIGKILL));
+  loop_.forget(std::exchange(check_pid_, 0));
+}
+
+}  // namespace senary

@@ -1,0 +1,142 @@
+// The scan directory: finding, pruning and stopping services, and their log pipes.
+#include <csignal>
+
+#include "senary/client/waiting.hpp"
+#include "senary/sys/processes.hpp"
+#include "support/shell.hpp"
+#include "support/test.hpp"
+
+namespace senary::test {
+namespace {
+
+/// A logger that copies its input to the journal and then says so.
+std::string journal_logger() { return script("cat >$JOURNAL; echo end >$JOURNAL"); }
+
+std::string saying_goodbye() { return script("trap 'echo bye; exit' TERM; echo hello; while :; do sleep 0.02; done"); }
+
+}  // namespace
+
+TEST_CASE("a scan is over when s6-svscanctl returns", "[scanner]") {
+  Tree tree({{"model/run", idle()}, {"model/down", ""}});
+  CHECK(
+      tree.ok("for n in $(seq 100); do cp -a model scan/$n; s6-svscanctl -a scan; s6-svstat -u scan/$n; done | uniq") ==
+      "false");
+}
+
+TEST_CASE("the scanner skips dot names, follows links and knows a service by inode", "[scanner]") {
+  Tree tree({{"scan/.a/run", idle()}, {"scan/b/run", idle()}, {"elsewhere/run", idle()}, {"scan/file", ""}});
+  CHECK(tree.run("s6-svok scan/.a").code == 1);
+  const std::string pid = tree.ok("s6-svwait scan/b; s6-svstat -p scan/b");
+  tree.ok(
+      "ln -s ../elsewhere scan/c; ln -s b scan/twice; mv scan/b scan/renamed; s6-svscanctl -an scan; s6-svwait scan/c");
+  CHECK(tree.ok("s6-svstat -p scan/renamed") == pid);
+}
+
+TEST_CASE("a service that has left the directory runs until it is pruned", "[scanner]") {
+  Tree tree({{"scan/a/run", saying_goodbye()}, {"scan/a/log/run", journal_logger()}});
+  CHECK(tree.journal() == "hello");
+  CHECK(tree.ok("mv scan/a gone; s6-svscanctl -a scan; s6-svstat -u gone") == "true");
+  const auto logger = must(ServiceDir::open(tree.dir() + "/gone/log"));
+  Waiter released = must(Waiter::start(logger, Goal::released));
+  tree.ok("s6-svscanctl -n scan");
+  CHECK(tree.journal(2) == "bye end");
+  CHECK(released.wait(now() + patience) == Progress::reached);
+  CHECK(tree.run("s6-svok gone").code == 1);
+}
+
+TEST_CASE("a deleted service is stopped with its logger, also behind a link and if deaf", "[scanner]") {
+  Tree tree({{"far/a/run", script("trap '' TERM; echo $$; exec sleep 1000")},
+             {"far/a/log/run", script("trap '' TERM; read pid; echo $pid $$ >$JOURNAL; exec sleep 1000")}});
+  tree.ok("ln -s ../far/a scan/a; s6-svscanctl -a scan");
+  const Strings pids = split(tree.journal());
+  tree.ok("s6-svscanctl -a scan; rm -r far/a");
+  tree.until(text("! test -e /proc/{} -o -e /proc/{}", pids.at(0), pids.at(1)));
+}
+
+TEST_CASE("a service that is let go of but still listed is supervised again", "[scanner]") {
+  Tree tree({{"scan/a/run", script("echo up >$JOURNAL; exec sleep 1000")}});
+  tree.journal();
+  tree.ok("s6-svc -xd scan/a");
+  CHECK(tree.journal() == "up");
+}
+
+TEST_CASE("a deleted supervise directory is remade at the next scan", "[scanner]") {
+  Tree tree({{"scan/a/run", idle()}});
+  const std::string pid = tree.ok("s6-svwait scan/a; s6-svstat -p scan/a");
+  const std::string victim = GENERATE("supervise/control", "supervise");
+  CHECK(tree.ok("rm -r scan/a/" + victim + "; s6-svscanctl -a scan; s6-svstat -p scan/a; s6-svc -wD -d scan/a") == pid);
+}
+
+TEST_CASE("a broken service is named and the others are supervised", "[scanner]") {
+  Tree tree({{"scan/a/run", idle()},
+             {"scan/a/supervise", "a file"},
+             {"scan/b/run", idle()},
+             {"scan/much-too-long-a-name/run", idle()}},
+            "s6-svscan -L 11");
+  tree.ok("s6-svwait scan/b");
+  CHECK_THAT(tree.read("output"),
+             Contains("unable to supervise a: unable to open supervise") && Contains("much-too-long-a-name"));
+  CHECK(tree.run("s6-svscan scan").code == 100);
+}
+
+TEST_CASE("no line is lost while the logger is down", "[scanner]") {
+  Tree tree({{"scan/a/run", script("seq 3; echo sent >$JOURNAL; exec sleep 1000")},
+             {"scan/a/log/run", journal_logger()},
+             {"scan/a/log/down", ""}});
+  CHECK(tree.journal() == "sent");
+  tree.ok("s6-svc -u scan/a/log");
+  CHECK(tree.journal(3) == "1 2 3");
+}
+
+TEST_CASE("an on-demand logger lives only while there is something to log", "[scanner]") {
+  Tree tree({{"scan/a/run", saying_goodbye()},
+             {"scan/a/down", ""},
+             {"scan/a/log/run", journal_logger()},
+             {"scan/a/log/flag-on-demand", ""}});
+  for (int round = 0; round < 3; ++round) {
+    CHECK(tree.ok("s6-svwait -D scan/a/log; s6-svstat -uw scan/a/log; s6-svc -u scan/a") == "false true");
+    CHECK(tree.journal() == "hello");
+    tree.ok("s6-svc -d scan/a");
+    CHECK(tree.journal(2) == "bye end");
+  }
+}
+
+TEST_CASE("an on-demand logger ends although a leftover process holds the pipe", "[scanner]") {
+  Tree tree({{"scan/a/run", script("sleep 1000 & echo hello; exit 1")},
+             {"scan/a/finish", script("exit 125")},
+             {"scan/a/log/run", script("exec cat >$JOURNAL")},
+             {"scan/a/log/flag-on-demand", ""}});
+  CHECK(tree.journal() == "hello");
+  tree.ok("s6-svwait -D scan/a/log");
+}
+
+TEST_CASE("stopping the scanner drains loggers and then runs finish", "[scanner]") {
+  Tree tree({{"scan/a/run", saying_goodbye()},
+             {"scan/a/log/run", journal_logger()},
+             {"scan/b/run", idle()},
+             {"scan/.s6-svscan/finish", script("echo finish >$JOURNAL; exit 9")}});
+  tree.journal();
+  SECTION("by signal") { kill(tree.scanner(), SIGTERM); }
+  SECTION("by command") { tree.ok("s6-svscanctl -t scan"); }
+  CHECK(tree.journal(3) == "bye end finish");
+  CHECK(tree.wait(tree.scanner()) == 9);
+}
+
+TEST_CASE("an abort leaves the services running, and a signal script replaces the signal's action", "[scanner]") {
+  Tree tree(
+      {{"scan/a/run", idle()}, {"scan/.s6-svscan/SIGTERM", script("echo diverted >$JOURNAL; s6-svscanctl -b .")}});
+  const std::string pid = tree.ok("s6-svwait scan/a; s6-svstat -p scan/a");
+  kill(tree.scanner(), SIGTERM);
+  CHECK(tree.journal() == "diverted");
+  CHECK(tree.wait(tree.scanner()) == 0);
+  CHECK_FALSE(inspect_process(std::stoi(pid)).value().inert);
+}
+
+TEST_CASE("an idle scanner does not wake up", "[scanner]") {
+  Tree tree({{"scan/a/run", idle()}, {"scan/a/log/run", script("exec cat")}, {"scan/a/log/flag-on-demand", ""}});
+  tree.ok("s6-svwait scan/a");
+  // The fourth argument of the wait is its timeout, which must be -1.
+  tree.until(text("grep -Eq '^[0-9]+ 0x[0-9a-f]+ 0x[0-9a-f]+ 0x40 0xf{{8}}' /proc/{}/syscall", tree.scanner()));
+}
+
+}  // namespace senary::test
