@@ -1,4 +1,6 @@
 // One service directory: its layout, scripts and settings.
+#include <csignal>
+
 #include "senary/client/service_dir.hpp"
 #include "support/shell.hpp"
 #include "support/test.hpp"
