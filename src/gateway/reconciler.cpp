@@ -108,7 +108,10 @@ bool apply_plan(Site& site, std::vector<Step>& plan, bool scan) {
   bool complete = true;
   for (Step& step : plan) {
     if (step.action != Action::started && step.action != Action::registered) continue;
-    if (const auto added = add_slot(site, step); !added) {
+    if (const auto model = site.model(); !model) {
+      if (std::exchange(complete, false)) report::error(model.error());
+      step.action = Action::skipped;
+    } else if (const auto added = add_slot(site, step); !added) {
       report::emit(report::Level::error, added.error().message, step.profile);
       complete = false;
     }

@@ -44,6 +44,14 @@ TEST_CASE("bad profiles are reported and the rest get their slots", "[gateway]")
   CHECK(here.ok("ls -A scan | wc -l") == "5");
 }
 
+TEST_CASE("a missing template is reported once and changes no profile", "[gateway]") {
+  Gateways here(Scanner::none, profile("a") + Files{{"home/gateway.pid", "1"}});
+  const Outcome pass = here.run("senary reconcile --template absent");
+  CHECK(pass.code == 1);
+  CHECK_THAT(pass.err, Matches(".*unable to use the template absent.*"));
+  CHECK(here.read("home/gateway.pid") == "1");
+}
+
 TEST_CASE("the boot log gets a line a profile and is rotated", "[gateway]") {
   Gateways here(Scanner::none, {{"home/logs/container-boot.log", std::string(256U << 10U, 'x')}});
   here.ok("senary reconcile --dry-run; test ! -e home/logs/container-boot.log.1; senary reconcile");
