@@ -181,7 +181,8 @@ class Step {
     state_.phase = Phase::up;
     state_.ending = Ending::unasked;
     state_.started_at = now_;
-    state_.ready_at = state_.deadline = never;
+    state_.ready_at = never;
+    schedule_start(never);
     status_.pid = pid;
     status_.ready = status_.paused = false;
     status_.changed_at = wall_;

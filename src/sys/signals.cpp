@@ -1,7 +1,9 @@
 #include "senary/sys/signals.hpp"
 
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -67,7 +69,12 @@ void block_all_signals() {
   for (int number = 1; number < NSIG; ++number) {
     // Setting a default action would discard a pending signal whose default is to be ignored.
     struct sigaction action {};
-    if (sigaction(number, nullptr, &action) == 0 && action.sa_handler != SIG_DFL) signal(number, SIG_DFL);
+    if (sigaction(number, nullptr, &action) != 0) {
+      // The C library hides its own signals, yet its posix_spawn leaves them ignored. All zeros is SIG_DFL.
+      syscall(SYS_rt_sigaction, number, &action, nullptr, NSIG / 8);
+    } else if (action.sa_handler != SIG_DFL) {
+      signal(number, SIG_DFL);
+    }
   }
 }
 

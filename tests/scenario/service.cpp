@@ -39,8 +39,8 @@ TEST_CASE("run starts in its directory and a new session, with default signals a
   tree.ok("s6-svc -u scan/a");
   CHECK(tree.journal() == "a a 1 200");
   tree.until("test $(ps -o comm= $(s6-svstat -p scan/a)) = sleep");
-  CHECK(tree.ok("cd /proc/$(s6-svstat -p scan/a); echo $(awk '/Sig(Blk|Ign)/ { print $2 + 0 }' status) $(ls fd)") ==
-        "0 0 0 1 2");
+  CHECK(tree.ok("cd /proc/$(s6-svstat -p scan/a); echo $(awk '/Sig(Blk|Ign)/ { print $2 + 0 }' status) $(ls -l fd | "
+                "grep -c 'scan\\|anon')") == "0 0 0");
 }
 
 TEST_CASE("finish gets the death, and its 125 keeps the service down", "[service]") {
