@@ -50,6 +50,12 @@ void LogPipe::await_input() {
   if (has_unread() || (open_.read && !ensure_open())) timer_.set(now());
 }
 
+void LogPipe::start_logger_if_due() {
+  if (!has_unread()) return;
+  if (awaited_) announce_input();
+  logger_.settle_spawn();
+}
+
 void LogPipe::announce_input() {
   awaited_ = false;
   watch_.stop();

@@ -87,6 +87,11 @@ bool ScannedService::await_input() {
   return true;
 }
 
+void ScannedService::before_death() {
+  // Whoever hears that the service has finished, and then waits for its logger, must not find that one still idle.
+  if (logger_ != nullptr && logger_->input_) logger_->input_->start_logger_if_due();
+}
+
 void ScannedService::stop_container(int code) { scanner_.hooks().critical_exit(service_.name(), code); }
 
 void ScannedService::retire(Exit how) {

@@ -101,6 +101,7 @@ void Service::spawn_failed(Script script, const Error& error) {
 }
 
 void Service::child_died(Script script, int wait_status) {
+  host_.before_death();
   if (spawning_ && spawning_->script == script && unread_bytes(spawning_->child.report) > 0) return settle_spawn();
   settle_spawn();
   if (script == Script::run) {

@@ -15,6 +15,8 @@ class LogPipe {
   Result<int> reader();
   /// Sends the logger `input_arrived` once there is something to read.
   void await_input();
+  /// Starts a logger that waits for input, if there is some, without waiting for the loop to notice.
+  void start_logger_if_due();
 
   enum class Urgency {
     /// However long it takes to read everything.

@@ -42,6 +42,7 @@ class ScannedService final : public Service::Host {
   const Ownership* inherited_ownership() const override;
   bool intercept(char letter) override;
   bool await_input() override;
+  void before_death() override;
   void stop_container(int code) override;
   void changed() override;
 

@@ -20,6 +20,8 @@ class Service {
     virtual bool intercept(char /*letter*/) { return false; }
     /// Asks for an `input_arrived` event. Returns false if the service has no input to wait for.
     virtual bool await_input() { return false; }
+    /// Called before the death of a script is made known.
+    virtual void before_death() {}
     virtual void stop_container(int code) = 0;
     /// Called after every event, when it is safe to send more.
     virtual void changed() = 0;
@@ -36,6 +38,9 @@ class Service {
   void begin();
   /// Remakes a deleted supervise/control.
   void repair();
+
+  /// Takes the outcome of a spawn that is under way, without waiting: no news is good news.
+  void settle_spawn();
 
   void handle(const machine::Event& event);
   void command(char letter) { handle({machine::Event::Kind::command, letter}); }
@@ -75,7 +80,6 @@ class Service {
   void spawn_finish(pid_t group);
   void spawn(Script script, Strings arguments);
   Result<Child> launch(Script script, Strings arguments);
-  void settle_spawn();
   void spawned(Script script, pid_t pid);
   void spawn_failed(Script script, const Error& error);
   void child_died(Script script, int wait_status);
