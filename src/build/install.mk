@@ -1,7 +1,8 @@
 # Installation. Every link is relative, so a tree works wherever it is unpacked.
 ROOT = $(DESTDIR)$(PREFIX)
 SHORT_NAMES := svc svstat svscanctl setuidgid
-PROGRAMS := $(subst _,-,$(PROGRAM_FILES))
+# On PATH, these two would shadow the system's.
+PROGRAMS := $(subst _,-,$(filter-out init halt,$(PROGRAM_FILES)))
 
 # $(call install_tree,SOURCE,TARGET) copies a directory with plain modes, whatever the checkout's umask.
 define install_tree
@@ -20,6 +21,7 @@ install-clients: $(EXECUTABLE)
 
 install: install-clients
 	@for name in $(PROGRAMS); do ln -sfn senary "$(ROOT)/command/$$name" || exit; done
+	@ln -sfn command/senary "$(ROOT)/init"
 	@ln -sfn ../../command/with-contenv "$(ROOT)/usr/bin/with-contenv"
 	@umask 022 && mkdir -p "$(ROOT)/package/admin/s6"
 	@ln -sfn ../../../command "$(ROOT)/package/admin/s6/command"

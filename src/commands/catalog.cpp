@@ -83,6 +83,7 @@ int dispatch_subcommand(const std::string& family, std::span<char*> words) {
 std::span<const Command* const> all() { return catalog; }
 
 const Command* find_program(std::string_view name) {
+  if (name == "poweroff" || name == "reboot") name = "halt";
   const bool is_short = std::find(short_names.begin(), short_names.end(), name) != short_names.end();
   for (const Command* command : catalog) {
     const std::string_view known = command->name;

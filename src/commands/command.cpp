@@ -34,6 +34,10 @@ Error unknown_option(std::string_view word, const std::vector<const Option*>& kn
 }
 
 Result<Invocation> parse(const Command& command, std::span<char*> arguments) {
+  const auto is_sole = [&](std::string_view word) { return arguments.size() == 2 && arguments[1] == word; };
+  if (command.raw_arguments && !is_sole("--help") && !is_sole("--version")) {
+    return Invocation{{}, Strings(arguments.begin() + 1, arguments.end())};
+  }
   const auto known = options_of(command);
   std::string letters = command.options_come_first() ? "+:" : "-:";
   std::vector<option> table;

@@ -225,6 +225,15 @@ void Scanner::retire_all(Exit how) {
   retire_where(how, [&](ScannedService& one) { return &one != catch_all_; });
 }
 
+void Scanner::abandon_all() {
+  close();
+  while (!services_.empty()) {
+    ScannedService& first = *services_.begin()->second;
+    first.service().handle({machine::Event::Kind::abandon});
+    drop(first);
+  }
+}
+
 void Scanner::retire_catch_all(Exit how) {
   if (catch_all_ == nullptr) return;
   how == Exit::orderly ? catch_all_->service().command('x') : catch_all_->retire(how);

@@ -189,6 +189,8 @@ int wait_for_child(pid_t pid) {
   return status;
 }
 
+void forget_descriptor_staging() { staging = {}; }
+
 void prepare_for_many_descriptors() {
   if (syscall(SYS_close_range, ~0U, ~0U, close_range_unshare) != 0) return;
   auto idle = open_at(cwd, "/", O_PATH);

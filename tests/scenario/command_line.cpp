@@ -12,6 +12,7 @@ TEST_CASE("every command has --help and --version and names an unknown option", 
     CAPTURE(name);
     CHECK_THAT(here.ok(call + " --help"), StartsWith("Usage: " + name));
     CHECK_THAT(here.ok(call + " --version"), StartsWith("senary "));
+    if (command->raw_arguments) continue;
     const Outcome refused = here.run(call + " --frobnicate");
     CHECK(refused.code == (command->is_subcommand() ? 2 : 100));
     CHECK_THAT(refused.err, Contains("--frobnicate"));

@@ -62,6 +62,8 @@ struct Command {
   size_t most_operands = 0;
   Completes completes = Completes::nothing;
   std::span<const Option> options = {};
+  /// All arguments are operands, unparsed, except that a sole --help or --version is answered.
+  bool raw_arguments = false;
   /// Further paragraphs of help, already wrapped.
   const char* details = "";
   /// Returns the exit code. An error is printed; a program then exits 111 (100 for a usage error), a subcommand 1 (2).

@@ -52,6 +52,9 @@ class Scanner {
   /// Leaves the catch-all logger to exit at the end of its input, or stops it.
   void retire_catch_all(ScannedService::Exit how);
 
+  /// Lets go of every service as it is, so that no script is started any more.
+  void abandon_all();
+
   /// Frees the services that have been let go of. Call it between turns of the loop.
   void collect() { dropped_.clear(); }
   bool empty() const { return services_.empty(); }

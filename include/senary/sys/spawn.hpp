@@ -51,5 +51,7 @@ int wait_for_child(pid_t pid);
 /// For a process that will hold many descriptors: makes the cost of `start_child` independent of their number.
 /// Call it before opening them.
 void prepare_for_many_descriptors();
+/// Undoes that, in a forked child that closes what it inherited.
+void forget_descriptor_staging();
 
 }  // namespace senary

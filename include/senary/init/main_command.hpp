@@ -1,0 +1,31 @@
+#pragma once
+
+#include "senary/sys/event_loop.hpp"
+#include "senary/sys/strings.hpp"
+
+namespace senary::init {
+
+/// The container's CMD. On a terminal it is the foreground process group while it runs.
+class MainCommand {
+ public:
+  explicit MainCommand(EventLoop& loop) : loop_(loop) {}
+
+  /// If it cannot start, that is reported and counts as an exit with 126 or 127.
+  void start(const Strings& command, FdView directory);
+  bool running() const { return pid_ != 0; }
+  std::optional<int> exit_code() const { return exit_code_; }
+
+  void signal(int number) const;
+  /// Call on SIGCHLD: no shell is there to resume a CMD that Ctrl-Z has suspended.
+  void resume_if_suspended() const;
+  /// Gives the terminal back to init's process group.
+  void release_terminal();
+
+ private:
+  EventLoop& loop_;
+  pid_t pid_ = 0;
+  std::optional<int> exit_code_;
+  int terminal_ = -1;
+};
+
+}  // namespace senary::init

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "senary/rc/findings.hpp"
+#include "senary/sys/clock.hpp"
+#include "senary/sys/strings.hpp"
+
+namespace senary::rc {
+
+enum class Type { longrun, oneshot, bundle };
+
+/// A name that a definition mentions, and the file that mentions it.
+struct Reference {
+  std::string name;
+  std::string path;
+};
+
+/// One directory of s6-rc.d, as written.
+struct Definition {
+  std::string name;
+  /// Empty for those that senary provides.
+  std::string dir = {};
+  Type type = Type::bundle;
+  bool essential = false;
+  std::vector<Reference> contents = {};
+  std::vector<Reference> dependencies = {};
+  Millis timeout_up = 0ms;
+  Millis timeout_down = 0ms;
+  Strings up = {};
+  Strings down = {};
+  std::string producer_for = {};
+  Strings consumer_for = {};
+  std::string pipeline_name = {};
+};
+
+/// Reads one definition, adding all that is wrong with it to `findings`. If its type is unknown, it is an empty bundle.
+Definition read_definition(const std::string& dir, Findings& findings);
+
+namespace builtin {
+inline constexpr const char* fix_attrs = "fix-attrs";
+inline constexpr const char* cont_init = "legacy-cont-init";
+inline constexpr const char* legacy_services = "legacy-services";
+inline constexpr const char* top = "top";
+}  // namespace builtin
+
+/// Where an image keeps its definitions and scripts.
+struct Sources {
+  /// /etc, or the directory of S6_RUNTIME_PROFILE.
+  std::string etc;
+  /// S6_RUNTIME_BUNDLEDIR, which alone defines `user` and `user2` if it is set.
+  std::string bundle_dir = {};
+};
+
+/// The image's definitions, and those that every boot has: `base`, `top`, `user`, `user2` and the legacy stages.
+std::vector<Definition> read_definitions(const Sources& sources, Findings& findings);
+
+}  // namespace senary::rc

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+
+#include "senary/sys/event_loop.hpp"
+#include "senary/sys/spawn.hpp"
+
+namespace senary::rc {
+
+/// One thing that a transition waits for. It works on the event loop and ends by calling `finish`, once.
+class Job {
+ public:
+  struct Outcome {
+    /// Empty for a success.
+    std::string problem = {};
+    std::optional<int> wait_status = std::nullopt;
+    bool skipped = false;
+  };
+
+  virtual ~Job() = default;
+
+  /// `on_finish` may be called before this returns, and must not destroy the job.
+  void run(std::function<void(const Outcome&)> on_finish) {
+    on_finish_ = std::move(on_finish);
+    start();
+  }
+
+  /// What is taking the time, to follow "waiting for".
+  virtual std::string activity() const = 0;
+  /// The job is out of time or no longer wanted: signals what it started, and starts no more.
+  virtual void abandon(int signal) = 0;
+
+ protected:
+  virtual void start() = 0;
+  void finish(const Outcome& outcome) {
+    if (on_finish_) std::exchange(on_finish_, nullptr)(outcome);
+  }
+
+ private:
+  std::function<void(const Outcome&)> on_finish_;
+};
+
+/// A command that runs in a session of its own.
+class Process {
+ public:
+  explicit Process(EventLoop& loop) : loop_(loop) {}
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  /// The command runs on, unheeded.
+  ~Process() { loop_.forget(pid_); }
+
+  Result<> start(SpawnRequest request, std::function<void(int wait_status)> on_exit);
+  /// Signals its whole process group.
+  void signal(int number) const;
+
+ private:
+  EventLoop& loop_;
+  pid_t pid_ = 0;
+};
+
+/// The wait status with which a shell would report a command that could not be started.
+int wait_status_of(const Error& spawn_failure);
+
+}  // namespace senary::rc

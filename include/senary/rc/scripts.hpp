@@ -1,0 +1,20 @@
+#pragma once
+
+#include "senary/sys/files.hpp"
+#include "senary/sys/strings.hpp"
+
+namespace senary::rc {
+
+/// Whether a script starts with a BOM or its first line ends in CRLF, either of which keeps it from running.
+Result<bool> is_windows_script(FdView dir, Path path);
+
+/// `command`, with a cleaned copy in place of its program if that is a Windows script, which is warned of.
+Strings runnable(Strings command);
+
+/// Makes the live directory of a longrun from its definition. Scripts are cleaned and made executable.
+Result<> copy_definition(const std::string& from, FdView to);
+
+/// The same for a directory of services.d, which is copied whole.
+Result<> copy_legacy_service(const std::string& from, FdView to);
+
+}  // namespace senary::rc

@@ -1,0 +1,21 @@
+#include "senary/init/init.hpp"
+
+#include "senary/commands/catalog.hpp"
+
+namespace senary::commands {
+
+constinit const Command init{
+    .name = "init",
+    .summary = "Boot a container from s6-overlay's files, run CMD, and shut down in order",
+    .operands = "[CMD [ARGUMENT]...]",
+    .most_operands = unlimited,
+    .completes = Completes::programs,
+    .raw_arguments = true,
+    .details =
+        "Reads /etc/s6-overlay/s6-rc.d, /etc/cont-init.d, /etc/services.d and /etc/cont-finish.d.\n"
+        "Clears and uses /run/s6, /run/s6-rc and /run/service; SENARY_RUN_DIR stands in for /run.\n"
+        "Exits with CMD's code, or with that in /run/s6-linux-init-container-results/exitcode.",
+    .run = [](const Invocation& call) { return senary::init::run_init(call.operands); },
+};
+
+}  // namespace senary::commands

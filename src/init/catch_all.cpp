@@ -1,0 +1,69 @@
+#include "senary/init/catch_all.hpp"
+
+#include <unistd.h>
+
+#include "senary/account/privileges.hpp"
+#include "senary/log/script.hpp"
+#include "senary/protocol/run_directory.hpp"
+#include "senary/rc/tuning.hpp"
+#include "senary/sys/directory.hpp"
+#include "senary/sys/report.hpp"
+
+namespace senary::init {
+namespace {
+
+constexpr const char* default_script = "n20 s1000000 T";
+constexpr Millis drain_patience = 2s;
+
+Strings logging_script(bool to_console, const std::string& dir) {
+  const auto complete = [&](std::string_view directives) {
+    Strings script = split(directives);
+    if (to_console) script.insert(script.begin(), "1");
+    script.push_back(dir);
+    return script;
+  };
+  const std::string chosen = rc::tuning_text("S6_LOGGING_SCRIPT");
+  if (chosen.empty()) return complete(default_script);
+  const auto parsed = log::parse_script(complete(chosen));
+  if (!parsed) report::warning("S6_LOGGING_SCRIPT: {}; using {}", parsed.error().message, default_script);
+  return complete(parsed ? chosen : default_script);
+}
+
+}  // namespace
+
+Result<> CatchAll::start() {
+  const unsigned mode = rc::tuning_number("S6_LOGGING", 0);
+  if (mode == 0) return {};
+  const std::string path = run_path("uncaught-logs");
+  const Fd dir = TRY(make_directory(cwd, path, 02750));
+  Pipe pipe = TRY(make_pipe());
+  // So that a service which has dropped its privileges can still open /dev/stdout.
+  best_effort(set_mode(pipe.write, 0622, "the log pipe"));
+  input_ = std::move(pipe.read);
+  console_out_ = TRY(duplicate(STDOUT_FILENO));
+  console_err_ = TRY(duplicate(STDERR_FILENO));
+
+  SpawnRequest request{.arguments = {own_executable(), "s6-log", "-bp", "--"},
+                       .redirections = {{input_.get(), 0}, {console_out_.get(), 1}, {console_err_.get(), 2}}};
+  for (auto& directive : logging_script(mode == 1, path)) request.arguments.push_back(std::move(directive));
+  if (const std::string user = rc::tuning_text("S6_CATCHALL_USER"); !user.empty() && geteuid() == 0) {
+    const auto identity = resolve_identity(user);
+    if (!identity) return within("S6_CATCHALL_USER", identity.error());
+    TRY(set_owner(dir, {identity->uid, identity->gid}, path));
+    request.prepare = [identity = *identity] { return become(identity); };
+  }
+  logger_.emplace(loop_, "catch-all logger", std::move(request));
+  TRY(logger_->start());
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(pipe.write.get(), stream);
+  return {};
+}
+
+void CatchAll::stop() {
+  if (!logger_) return;
+  logger_->expect_exit();
+  dup2(console_out_.get(), STDOUT_FILENO);
+  dup2(console_err_.get(), STDERR_FILENO);
+  logger_->await_exit(now() + drain_patience);
+}
+
+}  // namespace senary::init

@@ -1,0 +1,45 @@
+#include "senary/init/helper.hpp"
+
+#include "senary/account/acting_as.hpp"
+#include "senary/sys/report.hpp"
+
+namespace senary::init {
+namespace {
+
+constexpr Millis restart_delay = 1s;
+
+}  // namespace
+
+Helper::Helper(EventLoop& loop, std::string name, SpawnRequest request)
+    : loop_(loop), name_(std::move(name)), request_(std::move(request)), timer_(loop, [this] { restart(); }) {
+  request_.grouping = Grouping::own_session;
+}
+
+Result<> Helper::start() {
+  pid_ = TRY(spawn(request_));
+  loop_.expect(pid_, [this](int wait_status) {
+    pid_ = 0;
+    if (!restarts_) return;
+    report::warning("the {} has ended with {}; restarting it", name_, describe_exit(wait_status));
+    timer_.set(now() + restart_delay);
+  });
+  return {};
+}
+
+void Helper::restart() {
+  if (!report::check(start())) timer_.set(now() + restart_delay);
+}
+
+void Helper::expect_exit() {
+  restarts_ = false;
+  timer_.set(never);
+  // What was written while it was away is still to be read.
+  if (pid_ == 0) best_effort(start());
+}
+
+void Helper::await_exit(Instant deadline) {
+  while (pid_ != 0 && now() < deadline) loop_.turn(deadline);
+  if (pid_ != 0) best_effort(send_signal(pid_, SIGKILL));
+}
+
+}  // namespace senary::init

@@ -1,0 +1,231 @@
+#include "senary/init/init.hpp"
+
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "senary/init/catch_all.hpp"
+#include "senary/init/run_directory_setup.hpp"
+#include "senary/init/sequencer.hpp"
+#include "senary/init/sweep.hpp"
+#include "senary/protocol/boot_state.hpp"
+#include "senary/protocol/run_directory.hpp"
+#include "senary/rc/tuning.hpp"
+#include "senary/supervisor/engine.hpp"
+#include "senary/supervisor/scanner.hpp"
+#include "senary/sys/directory.hpp"
+#include "senary/sys/report.hpp"
+
+namespace senary::init {
+namespace {
+
+constexpr int internal_failure = 111;
+constexpr int most_replacement_sequencers = 3;
+constexpr Millis wait_after_kill = 1s;
+constexpr Millis message_patience = 100ms;
+
+/// Where senary's links are: /command, unless the tree is installed elsewhere.
+std::string command_directory() {
+  std::string own = dir_name(own_executable());
+  return base_name(own) == "command" ? own : "/command";
+}
+
+/// This process's variables, with PATH completed and the state directory made absolute.
+Environment container_environment_now() {
+  Environment container = Environment::current();
+  std::string path = container.get("PATH").value_or("");
+  for (const std::string& needed : Strings{"/bin", "/usr/bin", command_directory()}) {
+    const Strings present = split(path, ":");
+    if (std::find(present.begin(), present.end(), needed) == present.end())
+      path = path.empty() ? needed : text("{}:{}", needed, path);
+  }
+  container.set("PATH", path);
+  if (const std::string state(variable("SENARY_RUN_DIR")); !state.empty() && state[0] != '/') {
+    container.set("SENARY_RUN_DIR", text("{}/{}", real_path(".").value_or(""), state));
+  }
+  return container;
+}
+
+Environment environment_for_children(const Environment& container) {
+  if (keeps_environment()) return container;
+  Environment children;
+  for (const char* name : {"PATH", "SENARY_RUN_DIR"}) {
+    if (const auto value = container.get(name)) children.set(name, *value);
+  }
+  return children;
+}
+
+class Init {
+ public:
+  explicit Init(const Strings& command) : plan_{command} {}
+
+  Result<int> run() {
+    TRY(set_up());
+    while (!sequence_over_) turn();
+    sweep();
+    catch_all_.stop();
+    if (rc::tuning_number("S6_SYNC_DISKS", 0) != 0) sync();
+    const int recorded = boot_state::exit_code().value_or(0);
+    return recorded != 0 ? recorded : unrecorded_code_;
+  }
+
+ private:
+  Result<> set_up() {
+    TRY(prepare_to_supervise());
+    // The name by which programs recognise a container that runs under s6.
+    prctl(PR_SET_NAME, "s6-svscan", 0, 0, 0);
+    if (getpid() != 1 && prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != 0) return os_error("become a subreaper");
+    working_directory_ = enter_directory(cwd, ".").value_or({});
+    if (working_directory_) plan_.directory = working_directory_.get();
+
+    const Environment container = container_environment_now();
+    if (const auto state = container.get("SENARY_RUN_DIR")) setenv("SENARY_RUN_DIR", state->c_str(), 1);
+    report::set_verbosity(static_cast<unsigned>(parse_unsigned(variable("S6_VERBOSITY")).value_or(2)));
+    const Fd run_lock = TRY(prepare_run_directory(container, plan_.command));
+    environment_for_children(container).install();
+    report::set_verbosity(rc::tuning_number("S6_VERBOSITY", 2));
+
+    TRY(loop_.open({SIGCHLD, SIGALRM, SIGABRT, SIGHUP, SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGPWR, SIGWINCH},
+                   [this](const ReceivedSignal& signal) { on_signal(signal.number); }));
+    TRY(scanner_.open(run_path("service")));
+    flock(run_lock.get(), LOCK_UN);
+    TRY(catch_all_.start());
+    if (const auto started = start_sequencer(); !started) {
+      catch_all_.stop();
+      return started;
+    }
+    // Input belongs to CMD and the boot scripts, and so does the descriptor that the boot may wait on.
+    dup2(open_at(cwd, "/dev/null", O_RDONLY).value_or({}).get(), STDIN_FILENO);
+    if (const auto gate = static_cast<int>(rc::tuning_number("S6_WAIT_FOR_CLOSING_FD", 0)); gate >= 3)
+      fcntl(gate, F_SETFD, FD_CLOEXEC);
+    return {};
+  }
+
+  void turn(Instant deadline = never) {
+    loop_.turn(deadline);
+    scanner_.collect();
+  }
+
+  Result<> start_sequencer() {
+    const pid_t pid = fork();
+    if (pid < 0) return os_error("start the boot and shutdown sequence");
+    if (pid == 0) become_sequencer();
+    sequencer_ = pid;
+    loop_.expect(pid, [this](int wait_status) { sequencer_ended(wait_status); });
+    return {};
+  }
+
+  [[noreturn]] void become_sequencer() {
+    prctl(PR_SET_NAME, "senary-init", 0, 0, 0);
+    // It must not go on alone if an init that is not PID 1 is killed.
+    prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
+    forget_descriptor_staging();
+    close_private_descriptors({&plan_.directory, 1});
+    report::never_block(message_patience);
+    const auto code = run_sequencer(plan_);
+    if (!code) report::error(code.error());
+    _exit(code ? *code : internal_failure);
+  }
+
+  void sequencer_ended(int wait_status) {
+    sequencer_ = 0;
+    if (WIFEXITED(wait_status)) {
+      if (WEXITSTATUS(wait_status) != 0) unrecorded_code_ = WEXITSTATUS(wait_status);
+      sequence_over_ = true;
+      return;
+    }
+    report::error(failure(0, "the boot and shutdown sequence was ended by {}; stopping the container",
+                          describe_exit(wait_status)));
+    if (!scanner_.closing()) unrecorded_code_ = internal_failure;
+    scanner_.close();
+    plan_.shutdown_only = true;
+    // Not from here: the dead one still holds its pid, which may be the last.
+    replacement_timer_.set(now());
+  }
+
+  void replace_sequencer() {
+    sequence_over_ = ++replacements_ > most_replacement_sequencers || !report::check(start_sequencer());
+  }
+
+  void request_shutdown() {
+    scanner_.close();
+    if (sequencer_ != 0) kill(sequencer_, shutdown_signal);
+  }
+
+  void on_signal(int signal) {
+    if (signal == SIGCHLD) return;
+    if (signal == SIGALRM || signal == SIGABRT) return scanner_.control(signal == SIGALRM ? "a" : "b");
+    if (scanner_.run_signal_script(signal)) return;
+    if (signal == SIGHUP) return scanner_.control("h");
+    // The sequencer knows whether CMD is to have it.
+    if (sequencer_ != 0) kill(sequencer_, signal);
+  }
+
+  void on_critical_exit(const std::string& service, int code) {
+    if (scanner_.closing()) return;
+    report::error(failure(0, "critical service {} has ended with code {}; stopping the container", service, code));
+    if (!boot_state::set_exit_code(code)) unrecorded_code_ = code;
+    request_shutdown();
+  }
+
+  void sweep() {
+    scanner_.retire_all(ScannedService::Exit::orderly);
+    scanner_.retire_catch_all(ScannedService::Exit::immediate);
+    const Millis grace = rc::tuning_time("S6_KILL_GRACETIME", 3s);
+    everyone().signal(SIGTERM);
+    if (await_everyone(grace, true)) return;
+    report::warning("S6_KILL_GRACETIME has passed; killing {}", describe(everyone().remaining()));
+    scanner_.abandon_all();
+    everyone().signal(SIGKILL);
+    await_everyone(wait_after_kill, false);
+  }
+
+  Sweep everyone() const { return Sweep({catch_all_.pid()}); }
+
+  static std::string describe(const std::vector<ProcessInfo>& processes) {
+    Strings names;
+    for (const auto& process : std::span(processes).first(std::min<size_t>(processes.size(), 8))) {
+      names.push_back(process.pid != 0 ? text("{} (pid {})", process.name, process.pid) : "the remaining processes");
+    }
+    return join(names, ", ") +
+           (processes.size() > names.size() ? text(" and {} more", processes.size() - names.size()) : "");
+  }
+
+  /// Processes of `docker exec` are not our children, so their end sends no signal and has to be looked for.
+  bool await_everyone(Millis patience, bool announce) {
+    const Instant began = now();
+    for (turn(began);; turn(now() + std::clamp<Duration>((now() - began) / 8, 1ms, 20ms))) {
+      const auto remaining = everyone().remaining();
+      const Duration waited = now() - began;
+      if (remaining.empty() && (scanner_.empty() || waited >= patience)) return true;
+      if (waited >= patience) return false;
+      if (waited >= 1s && !remaining.empty() && std::exchange(announce, false))
+        report::warning("waiting for {} to exit", describe(remaining));
+    }
+  }
+
+  SequencerPlan plan_;
+  Fd working_directory_;
+  EventLoop loop_;
+  Scanner scanner_{
+      loop_,
+      {.run_as_owner = true, .control_directory_mode = 0755},
+      {.stop_requested = [this](char /*letter*/) { request_shutdown(); },
+       .critical_exit = [this](const std::string& service, int code) { on_critical_exit(service, code); }}};
+  CatchAll catch_all_{loop_};
+  Timer replacement_timer_{loop_, [this] { replace_sequencer(); }};
+  pid_t sequencer_ = 0;
+  int replacements_ = 0;
+  bool sequence_over_ = false;
+  /// The exit code if its file says 0: one that could not be written, or that of a boot cut short.
+  int unrecorded_code_ = 0;
+};
+
+}  // namespace
+
+Result<int> run_init(const Strings& command) { return Init(command).run(); }
+
+}  // namespace senary::init

@@ -1,0 +1,208 @@
+#include "senary/init/sequencer.hpp"
+
+#include <unistd.h>
+
+#include "senary/client/scan_dir.hpp"
+#include "senary/init/main_command.hpp"
+#include "senary/protocol/boot_state.hpp"
+#include "senary/protocol/run_directory.hpp"
+#include "senary/rc/scripts.hpp"
+#include "senary/rc/transition.hpp"
+#include "senary/rc/tuning.hpp"
+#include "senary/sys/directory.hpp"
+#include "senary/sys/report.hpp"
+
+namespace senary::init {
+namespace {
+
+using rc::Direction;
+using rc::OnFailure;
+
+constexpr Millis lock_patience = 1s;
+
+enum BootFailure { incomplete = 1, timed_out = 2 };
+
+class Sequencer {
+ public:
+  explicit Sequencer(const SequencerPlan& plan) : plan_(plan) {}
+
+  Result<int> run() {
+    TRY(loop_.open({SIGCHLD, shutdown_signal, SIGTERM, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGPWR, SIGWINCH},
+                   [this](const ReceivedSignal& signal) { on_signal(signal); }));
+    if (!plan_.shutdown_only) {
+      if (const auto booted = boot(); !booted) stop_with(fail_boot(booted.error()));
+      if (!stopping()) run_command();
+    }
+    shut_down();
+    return own_code_.value_or(0);
+  }
+
+ private:
+  void on_signal(const ReceivedSignal& signal) {
+    if (signal.number == SIGCHLD) return command_.resume_if_suspended();
+    const bool diverted = signal.number != shutdown_signal && command_.running() && diverts_signals_;
+    // A signal to our whole group reaches init too, which passes it on.
+    if (diverted) return signal.sender == getppid() ? command_.signal(signal.number) : void();
+    stop_requested_ = stop_requested_ || signal.number != SIGWINCH;
+  }
+
+  /// Also takes in a request that has yet to be read.
+  bool stopping() {
+    if (!stop_requested_) loop_.turn(now());
+    return stop_requested_;
+  }
+
+  void stop_with(int code) {
+    stop_requested_ = true;
+    if (!boot_state::set_exit_code(code)) own_code_ = code;
+  }
+
+  static int fail_boot(const Error& error) {
+    report::emit(report::Level::fatal, error.message + "; stopping the container");
+    return incomplete;
+  }
+
+  Result<> tell_scanner(std::string_view letters) {
+    TRY(control_scanner(TRY(enter_directory(cwd, run_path("service"))), letters));
+    return {};
+  }
+
+  // Boot.
+
+  Result<> boot() {
+    TRY(await_closing_descriptor());
+    if (!stopping()) run_hook();
+    if (stopping()) return {};
+    live_.emplace(TRY(rc::Live::create(TRY(read_graph()), Environment::current())));
+    TRY(live_->lock(now() + lock_patience));
+    TRY(tell_scanner("a"));
+    if (!stopping()) start_services();
+    live_->unlock();
+    return {};
+  }
+
+  Result<> await_closing_descriptor() {
+    const auto number = static_cast<int>(rc::tuning_number("S6_WAIT_FOR_CLOSING_FD", 0));
+    if (number < 3) return {};
+    if (fcntl(number, F_GETFD) != 0)
+      return failure(EBADF, "S6_WAIT_FOR_CLOSING_FD names descriptor {}, which the container was not given", number);
+    const Fd gate(number);
+    bool closed = false;
+    Watch watch(loop_, [&] {
+      std::array<char, 256> ignored;
+      closed = read_some(gate, ignored) <= 0;
+    });
+    // What epoll refuses is a plain file, whose end is there already.
+    if (watch.start(gate)) wait_until([&] { return closed; }, text("descriptor {} to be closed", number));
+    return {};
+  }
+
+  template <class Condition>
+  void wait_until(Condition done, const std::string& what) {
+    Timer reminder(loop_, [&] { report::warning("waiting for {}", what); });
+    reminder.set(now() + 2s);
+    while (!done() && !stop_requested_) loop_.turn();
+  }
+
+  void run_hook() {
+    const std::string hook(trim(rc::tuning_text("S6_STAGE2_HOOK")));
+    if (hook.empty()) return;
+    const bool needs_shell = hook.find_first_of("\"'$&();<>\\`|*?\n") != std::string::npos;
+    std::optional<int> code;
+    rc::Process process(loop_);
+    const auto started =
+        process.start({.arguments = needs_shell ? Strings{"/bin/sh", "-c", hook} : rc::runnable(split(hook))},
+                      [&](int wait_status) { code = shell_exit_code(wait_status); });
+    if (!report::check(started)) code = shell_exit_code(rc::wait_status_of(started.error()));
+    wait_until([&] { return code.has_value(); }, "the hook " + hook);
+    if (!code) return process.signal(SIGTERM);
+    const bool fatal = *code != 0 && rc::failure_policy() == OnFailure::stop;
+    report::emit(fatal        ? report::Level::fatal
+                 : *code != 0 ? report::Level::warning
+                              : report::Level::info,
+                 text("hook {} exited {}", hook, *code));
+    if (fatal) stop_with(*code);
+  }
+
+  static Result<rc::Graph> read_graph() {
+    rc::Findings findings;
+    const rc::Sources sources = rc::configured_sources();
+    if (sources.etc != "/etc" && !is_directory(cwd, sources.etc))
+      return failure(ENOENT, "S6_RUNTIME_PROFILE names {}, which is no directory", sources.etc);
+    rc::Graph graph = rc::build_graph(rc::read_definitions(sources, findings), findings);
+    for (const auto& finding : findings.all()) {
+      const auto level =
+          finding.severity == rc::Finding::Severity::error ? report::Level::error : report::Level::warning;
+      if (finding.at_boot) report::emit(level, text("{}: {}; {}", finding.path, finding.cause, finding.remedy));
+    }
+    if (findings.has_errors()) return failure(EINVAL, "the service definitions have errors");
+    return graph;
+  }
+
+  void start_services() {
+    context_.emplace(rc::Context{loop_, *live_, Environment::current()});
+    const rc::Graph& graph = live_->graph();
+    boot_.emplace(*context_, graph.closure(*graph.select({rc::builtin::top}), Direction::up), Direction::up);
+    const Instant deadline = deadline_after(rc::tuning_time("S6_CMD_WAIT_FOR_SERVICES_MAXTIME", 0ms));
+    for (boot_->advance(); !boot_->over() && now() < deadline; boot_->advance()) {
+      loop_.turn(deadline);
+      if (stop_requested_) return;
+    }
+    if (boot_->succeeded()) return;
+    if (!boot_->over()) {
+      report::warning("S6_CMD_WAIT_FOR_SERVICES_MAXTIME has passed; timed out waiting for {}", boot_->activity());
+      boot_->freeze();
+    }
+    const OnFailure policy = rc::failure_policy();
+    if (policy == OnFailure::warn) report::warning("not all services could be brought up; going on");
+    if (policy != OnFailure::stop) return;
+    fail_boot(failure(0, "not all services could be brought up, and S6_BEHAVIOUR_IF_STAGE2_FAILS is 2"));
+    stop_with(boot_->over() ? incomplete : timed_out);
+  }
+
+  void run_command() {
+    best_effort(boot_state::set_phase(boot_state::Phase::running));
+    diverts_signals_ = rc::tuning_number("S6_CMD_RECEIVE_SIGNALS", 0) != 0;
+    if (!plan_.command.empty()) command_.start(plan_.command, plan_.directory);
+    if (boot_->over()) boot_.reset();
+    while (!stop_requested_ && !command_.exit_code()) loop_.turn();
+    if (!stop_requested_) stop_with(*command_.exit_code());
+  }
+
+  // Shutdown.
+
+  void shut_down() {
+    command_.release_terminal();
+    best_effort(boot_state::set_phase(boot_state::Phase::closing));
+    if (boot_) boot_->abandon();
+    // From here on, the scanner keeps nothing that it lets go of.
+    report::check(tell_scanner("t"));
+    if (!live_) {
+      auto found = rc::Live::open(run_path("s6-rc"));
+      if (!found) return;
+      live_.emplace(std::move(*found));
+    }
+    if (const auto locked = live_->lock(now() + lock_patience); !locked)
+      report::warning("{}; stopping regardless", locked.error().message);
+    rc::Context context{loop_, *live_, Environment::current(), true};
+    rc::Transition stop(context, rc::Selection(live_->graph().services.size(), true), Direction::down);
+    complete(loop_, stop, never);
+  }
+
+  const SequencerPlan& plan_;
+  EventLoop loop_;
+  MainCommand command_{loop_};
+  std::optional<rc::Live> live_;
+  std::optional<rc::Context> context_;
+  std::optional<rc::Transition> boot_;
+  bool stop_requested_ = false;
+  bool diverts_signals_ = false;
+  /// An exit code that could not be written to its file.
+  std::optional<int> own_code_;
+};
+
+}  // namespace
+
+Result<int> run_sequencer(const SequencerPlan& plan) { return Sequencer(plan).run(); }
+
+}  // namespace senary::init

@@ -1,0 +1,83 @@
+#include "senary/init/sweep.hpp"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+#include <set>
+
+#include "senary/account/acting_as.hpp"
+#include "senary/account/privileges.hpp"
+
+namespace senary::init {
+namespace {
+
+constexpr int most_freezing_rounds = 16;
+
+std::vector<ProcessInfo> descendants_among(const std::vector<ProcessInfo>& processes) {
+  std::multimap<pid_t, const ProcessInfo*> children;
+  for (const auto& process : processes) children.emplace(process.parent, &process);
+  std::vector<ProcessInfo> found;
+  for (std::vector<pid_t> pending{getpid()}; !pending.empty();) {
+    const pid_t parent = pending.back();
+    pending.pop_back();
+    while (auto child = children.extract(parent)) {
+      found.push_back(*child.mapped());
+      pending.push_back(found.back().pid);
+    }
+  }
+  return found;
+}
+
+bool has_children() {
+  siginfo_t info{};
+  return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+}  // namespace
+
+Result<std::vector<ProcessInfo>> Sweep::targets() const {
+  auto processes = TRY(list_processes());
+  if (getpid() != 1) processes = descendants_among(processes);
+  const auto is_spared = [&](pid_t pid) { return std::find(spared_.begin(), spared_.end(), pid) != spared_.end(); };
+  std::erase_if(processes, [&](const ProcessInfo& one) {
+    return one.inert || one.pid == getpid() || is_spared(one.pid) || is_spared(one.parent);
+  });
+  return processes;
+}
+
+void Sweep::signal(int number) const {
+  const auto signal_everyone = [&] {
+    kill(-1, number);
+    kill(-1, SIGCONT);
+  };
+  // Without CAP_KILL, root's kill(-1) would silently skip other users.
+  if (getpid() == 1 && spared_.empty() && (geteuid() != 0 || can_signal_anyone())) return signal_everyone();
+  // Everything is stopped first, so that nothing forks a child that the listing has missed.
+  std::set<pid_t> frozen;
+  for (int round = 0; round < most_freezing_rounds; ++round) {
+    const auto found = targets();
+    if (!found && getpid() == 1) return signal_everyone();
+    const size_t before = frozen.size();
+    for (const auto& process : found ? *found : std::vector<ProcessInfo>()) {
+      if (frozen.insert(process.pid).second) best_effort(send_signal(process.pid, SIGSTOP));
+    }
+    if (frozen.size() == before) break;
+  }
+  for (const pid_t pid : frozen) best_effort(send_signal(pid, number));
+  // Children usually have the higher pids, and a shell should not find its job stopped.
+  for (auto pid = frozen.rbegin(); number != SIGKILL && pid != frozen.rend(); ++pid)
+    best_effort(send_signal(*pid, SIGCONT));
+}
+
+std::vector<ProcessInfo> Sweep::remaining() const {
+  if (getpid() != 1 && !has_children()) return {};
+  auto found = targets();
+  if (!found) return std::vector<ProcessInfo>(has_children() && spared_.empty() ? 1 : 0);
+  std::erase_if(*found, [](const ProcessInfo& one) { return !send_signal(one.pid, 0); });
+  return *found;
+}
+
+}  // namespace senary::init

@@ -1,0 +1,164 @@
+#include "senary/rc/live.hpp"
+
+#include <unistd.h>
+
+#include "senary/protocol/run_directory.hpp"
+#include "senary/rc/scripts.hpp"
+#include "senary/sys/directory.hpp"
+#include "senary/sys/lock.hpp"
+#include "senary/sys/report.hpp"
+
+namespace senary::rc {
+namespace {
+
+constexpr std::string_view database_header = "senary-rc=1";
+constexpr size_t largest_database = size_t{256} << 20U;
+/// The standing, whether there is a wait status, the wait status, the stamp.
+constexpr size_t record_size = 4 + packed_stamp_size;
+
+std::string pack_record(const Record& record) {
+  std::string packed{static_cast<char>(record.standing), static_cast<char>(record.wait_status.has_value())};
+  append_big_endian(packed, static_cast<uint64_t>(record.wait_status.value_or(0)), 2);
+  return packed + pack_stamp(record.changed_at);
+}
+
+/// A list of `key=value`, in which `service` and `name` each begin a new entry.
+std::string pack_graph(const Graph& graph) {
+  Strings items{std::string(database_header)};
+  const auto add = [&](const char* key, const auto& value) { items.push_back(text("{}={}", key, value)); };
+  for (const Node& service : graph.services) {
+    const Definition& definition = service.definition;
+    add("service", definition.name);
+    add("dir", definition.dir);
+    add("longrun", int{service.is_longrun()});
+    add("essential", int{definition.essential});
+    add("timeout-up", definition.timeout_up.count());
+    add("timeout-down", definition.timeout_down.count());
+    for (const auto& word : definition.up) add("up", word);
+    for (const auto& word : definition.down) add("down", word);
+    add("producer-for", definition.producer_for);
+    for (const size_t need : service.needs) add("needs", need);
+  }
+  for (const auto& [name, members] : graph.names) {
+    add("name", name);
+    for (const size_t member : members) add("member", member);
+  }
+  return pack_strings(items);
+}
+
+Result<Graph> unpack_graph(std::string_view packed) {
+  const Strings items = unpack_strings(packed);
+  const Error damaged = failure(EPROTO, "the service database is damaged, or from another release");
+  if (items.empty() || items[0] != database_header) return damaged;
+  Graph graph;
+  Indices* members = nullptr;
+  for (const auto& item : std::span(items).subspan(1)) {
+    const std::string key = item.substr(0, item.find('='));
+    const std::string value = item.substr(std::min(item.size(), key.size() + 1));
+    const size_t number = parse_unsigned(value).value_or(0);
+    if (key == "service") graph.services.push_back({{.name = value}});
+    if (graph.services.empty()) return damaged;
+    Definition& definition = graph.services.back().definition;
+    if (key == "dir") definition.dir = value;
+    if (key == "longrun") definition.type = number != 0 ? Type::longrun : Type::oneshot;
+    if (key == "essential") definition.essential = number != 0;
+    if (key == "timeout-up") definition.timeout_up = Millis(number);
+    if (key == "timeout-down") definition.timeout_down = Millis(number);
+    if (key == "up") definition.up.push_back(value);
+    if (key == "down") definition.down.push_back(value);
+    if (key == "producer-for") definition.producer_for = value;
+    if (key == "needs") graph.services.back().needs.push_back(number);
+    if (key == "name") members = &graph.names[value];
+    if (key == "member" && (members == nullptr || number >= graph.services.size())) return damaged;
+    if (key == "member") members->push_back(number);
+  }
+  for (size_t index = 0; index < graph.services.size(); ++index) {
+    for (const size_t need : graph.services[index].needs) {
+      if (need >= graph.services.size()) return damaged;
+      graph.services[need].needed_by.push_back(index);
+    }
+  }
+  return graph;
+}
+
+Result<> make_service_dir(const Definition& definition, FdView parent, FdView scan_dir) {
+  const Fd dir = TRY(make_directory(parent, definition.name, 0755));
+  TRY(copy_definition(definition.dir, dir));
+  TRY(touch(dir, "down"));
+  if (!definition.producer_for.empty()) TRY(create_file(dir, "pipe-to", definition.producer_for + '\n', 0644));
+  if (!definition.consumer_for.empty()) TRY(touch(dir, "flag-piped-input"));
+  return make_link("../s6-rc/servicedirs/" + definition.name, scan_dir, definition.name);
+}
+
+}  // namespace
+
+Result<Live> Live::create(Graph graph, const Environment& environment) {
+  Live live;
+  live.dir_ = run_path("s6-rc");
+  live.graph_ = std::move(graph);
+  const Fd dir = TRY(open_directory(cwd, live.dir_));
+  const Fd service_dirs = TRY(make_directory(dir, "servicedirs", 0755));
+  const Fd scan_dir = TRY(enter_directory(cwd, run_path("service")));
+  const Record initial{Standing::down, std::nullopt, wall_now()};
+  std::string records;
+  for (const Node& service : live.graph_.services) {
+    records += pack_record(initial);
+    if (!service.is_longrun()) continue;
+    if (const auto made = make_service_dir(service.definition, service_dirs, scan_dir); !made)
+      return within(service.name(), made.error());
+  }
+  TRY(create_file(dir, "state", records, 0644));
+  TRY(create_file(dir, "lock", "", 0600));
+  TRY(create_file(dir, "environment", pack_strings(environment.entries()), 0600));
+  // Last, since it is what says that the rest is there.
+  TRY(replace_file(dir, "database", pack_graph(live.graph_)));
+  TRY(live.read_records());
+  return live;
+}
+
+Result<Live> Live::open(const std::string& dir) {
+  Live live;
+  live.dir_ = dir;
+  live.graph_ = TRY(unpack_graph(TRY(read_file(cwd, dir + "/database", largest_database))));
+  TRY(live.read_records());
+  return live;
+}
+
+Result<> Live::read_records() {
+  const std::string packed = TRY(read_file(cwd, dir_ + "/state", largest_database));
+  if (packed.size() != graph_.services.size() * record_size) return failure(EPROTO, "{}/state is damaged", dir_);
+  records_.clear();
+  for (std::string_view rest = packed; !rest.empty(); rest.remove_prefix(record_size)) {
+    const auto wait_status = static_cast<int>(read_big_endian(rest.substr(2, 2)));
+    records_.push_back({static_cast<Standing>(rest[0]), rest[1] != 0 ? std::optional(wait_status) : std::nullopt,
+                        unpack_stamp(rest.substr(4))});
+  }
+  return {};
+}
+
+Result<ServiceDir> Live::service_dir(size_t service) const {
+  return ServiceDir::open(text("{}/servicedirs/{}", dir_, graph_.services[service].name()));
+}
+
+Result<Environment> Live::environment() const {
+  return Environment::from(unpack_strings(TRY(read_file(cwd, dir_ + "/environment", largest_database))));
+}
+
+Result<> Live::lock(Instant deadline) {
+  state_ = TRY(open_regular(cwd, dir_ + "/state", O_WRONLY));
+  Fd lock = TRY(open_regular(cwd, dir_ + "/lock", O_WRONLY));
+  const auto locked = lock_for_process(lock, LockKind::exclusive, deadline, dir_ + "/lock");
+  if (locked) lock_ = std::move(lock);
+  TRY(read_records());
+  return locked;
+}
+
+void Live::set(size_t service, Standing standing, std::optional<int> wait_status) {
+  records_[service] = {standing, wait_status, wall_now()};
+  const std::string packed = pack_record(records_[service]);
+  if (pwrite(state_.get(), packed.data(), packed.size(), static_cast<off_t>(service * record_size)) < 0) {
+    report::warning("{}", os_error("write {}/state", dir_).message);
+  }
+}
+
+}  // namespace senary::rc

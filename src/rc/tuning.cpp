@@ -1,0 +1,38 @@
+#include "senary/rc/tuning.hpp"
+
+#include <algorithm>
+
+#include "senary/protocol/run_directory.hpp"
+#include "senary/sys/report.hpp"
+
+namespace senary::rc {
+
+std::string tuning_text(const char* name) { return container_variable(name).value_or({}).value_or(""); }
+
+unsigned tuning_number(const char* name, unsigned fallback) {
+  static Strings reported;
+  const std::string value(trim(tuning_text(name)));
+  if (const auto number = parse_unsigned(value)) return static_cast<unsigned>(*number);
+  if (!value.empty() && std::find(reported.begin(), reported.end(), name) == reported.end()) {
+    reported.emplace_back(name);
+    report::warning("{} is {}, not a whole number; using {}", name, quote(value), fallback);
+  }
+  return fallback;
+}
+
+Millis tuning_time(const char* name, Millis fallback) {
+  return Millis(tuning_number(name, static_cast<unsigned>(fallback.count())));
+}
+
+OnFailure failure_policy() {
+  return static_cast<OnFailure>(std::min(tuning_number("S6_BEHAVIOUR_IF_STAGE2_FAILS", 0), 2U));
+}
+
+Millis stop_timeout() { return tuning_time("SENARY_STOP_TIMEOUT", 0ms); }
+
+Sources configured_sources() {
+  const std::string profile = tuning_text("S6_RUNTIME_PROFILE");
+  return {profile.empty() ? "/etc" : "/etc/cont-profile.d/" + profile, tuning_text("S6_RUNTIME_BUNDLEDIR")};
+}
+
+}  // namespace senary::rc
