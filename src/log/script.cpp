@@ -3,8 +3,15 @@
 #include <algorithm>
 #include <array>
 
+#include "senary/rc/command_line.hpp"
+
 namespace senary::log {
 namespace {
+
+Result<Strings> processor_in(const std::string& line) {
+  auto words = rc::resolve_command_line(line);
+  return words ? words : within("invalid processor " + quote(line), words.error());
+}
 
 constexpr uint64_t smallest_file = 4096;
 constexpr uint64_t largest_file = 268435455;
@@ -65,7 +72,7 @@ Result<> Parser::take(const std::string& directive) {
     case 'E': alert_size_ = TRY(number_in(directive)); break;
     case '^': status_size_ = TRY(number_in(directive, largest_status)); break;
     case 'p': prefix_ = rest.empty() ? "" : rest + ' '; break;
-    case '!': rotation_.processor = rest.empty() ? Strings() : Strings{"execlineb", "-Pc", rest}; break;
+    case '!': rotation_.processor = TRY(processor_in(rest)); break;
     case '?': rotation_.processor = rest.empty() ? Strings() : Strings{"/bin/sh", "-c", rest}; break;
     case 't': next_.tai_stamp = true; break;
     case 'T': next_.readable_stamp = true; break;

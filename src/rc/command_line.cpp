@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "senary/sys/environment.hpp"
+#include "senary/sys/files.hpp"
+
 namespace senary::rc {
 namespace {
 
@@ -34,8 +37,17 @@ class Lexer {
   }
 
   void skip_gaps() {
-    while (!rest_.empty() && (is_blank(rest_[0]) || rest_[0] == '#')) {
-      rest_.remove_prefix(rest_[0] == '#' ? std::min(rest_.find('\n'), rest_.size()) : 1);
+    while (!rest_.empty()) {
+      if (rest_[0] == '#') {
+        rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size()));
+      } else if (rest_.starts_with("\\\n")) {
+        // Only between words does this continue a line. Within a word it quotes the newline.
+        rest_.remove_prefix(2);
+      } else if (is_blank(rest_[0])) {
+        rest_.remove_prefix(1);
+      } else {
+        return;
+      }
     }
   }
 
@@ -67,7 +79,7 @@ class Lexer {
     if (byte == '\n') return std::string();
     const size_t control = std::string_view("abtnvfr").find(byte);
     if (control != std::string_view::npos) return std::string(1, static_cast<char>('\a' + control));
-    return std::string(1, byte == 's' ? ' ' : byte);
+    return std::string(1, byte);
   }
 
   Result<std::string> numeric_escape() {
@@ -88,13 +100,24 @@ class Lexer {
   bool has_blocks_ = false;
 };
 
+Strings execlineb_call(std::string_view content) { return {"execlineb", "-Pc", std::string(content)}; }
+
+bool is_execline_program(const std::string& word) {
+  return is_variable_name(word) && exists(cwd, text("{}/{}", debian_execline, word));
+}
+
 }  // namespace
 
 Result<Strings> parse_command_line(std::string_view content) {
   if (content.find('\0') != std::string_view::npos) return failure(EINVAL, "it is not text");
   Lexer lexer(content);
   Strings words = TRY(lexer.words());
-  return lexer.has_blocks() ? Strings{"execlineb", "-Pc", std::string(content)} : words;
+  return lexer.has_blocks() ? execlineb_call(content) : words;
+}
+
+Result<Strings> resolve_command_line(std::string_view content) {
+  Strings words = TRY(parse_command_line(content));
+  return std::any_of(words.begin(), words.end(), is_execline_program) ? execlineb_call(content) : words;
 }
 
 }  // namespace senary::rc

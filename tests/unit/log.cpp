@@ -72,7 +72,7 @@ TEST_CASE("log settings stay in force, but stamps are for one action", "[log]") 
   const auto& second = script.actions[1];
   CHECK(first.tai_stamp);
   CHECK(first.rotation.file_size == 4096);
-  CHECK(first.rotation.processor == Strings{"execlineb", "-Pc", "gzip"});
+  CHECK(first.rotation.processor == Strings{"gzip"});
   CHECK_FALSE(second.tai_stamp);
   CHECK(second.prefix == "web: ");
   CHECK(second.rotation.most_archives == 3);

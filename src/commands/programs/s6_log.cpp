@@ -62,7 +62,7 @@ constinit const Command s6_log{
         "  SBYTES    size of all archives (0: any)   lBYTES    rotate this far below s (2000)\n"
         "  RSECONDS  also rotate this often (0: no)  rMS       pause before a retry (2000)\n"
         "  EBYTES    length of an alert (200)        ^BYTES    size of a status file (1001)\n"
-        "  !COMMAND  filter archives, by execlineb   ?COMMAND  the same, by /bin/sh\n"
+        "  !COMMAND  filter archives, as execline    ?COMMAND  the same, by /bin/sh\n"
         "  pPREFIX   put PREFIX before each line\n"
         "  t, T      put a TAI64N stamp, or the local time, before each line (next action only)\n"
         "Actions:\n"
