@@ -40,9 +40,9 @@ class Lexer {
     while (!rest_.empty()) {
       if (rest_[0] == '#') {
         rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size()));
-      } else if (rest_.starts_with("\\\n")) {
+      } else if (rest_.starts_with("\\\n") || rest_ == "\\") {
         // Only between words does this continue a line. Within a word it quotes the newline.
-        rest_.remove_prefix(2);
+        rest_.remove_prefix(std::min<size_t>(2, rest_.size()));
       } else if (is_blank(rest_[0])) {
         rest_.remove_prefix(1);
       } else {
