@@ -29,6 +29,7 @@ stage: $(EXECUTABLE)
 	@rm -rf $(STAGE)
 	@$(MAKE) -s install DESTDIR=$(STAGE)/full PREFIX=
 	@$(MAKE) -s install-clients DESTDIR=$(STAGE)/clients PREFIX=
+	@$(MAKE) -s install-hermes DESTDIR=$(STAGE)/hermes PREFIX=
 
 test: $(BUILD)/tests stage
 	@tests/run $(BUILD)/tests $(STAGE) '$(ONLY)'

@@ -11,7 +11,7 @@ define install_tree
 	  (umask 022 && install -D -m $$mode "$(1)/$$file" "$(2)/$$file") || exit; done
 endef
 
-.PHONY: install install-clients
+.PHONY: install install-clients install-hermes
 install-clients: $(EXECUTABLE)
 	@umask 022 && mkdir -p "$(ROOT)/command" "$(ROOT)/usr/bin"
 	@install -m 755 $(EXECUTABLE) "$(ROOT)/command/senary"
@@ -25,3 +25,8 @@ install: install-clients
 	@ln -sfn ../../command/with-contenv "$(ROOT)/usr/bin/with-contenv"
 	@umask 022 && mkdir -p "$(ROOT)/package/admin/s6"
 	@ln -sfn ../../../command "$(ROOT)/package/admin/s6/command"
+
+install-hermes:
+	$(call install_tree,s6-rc.d,$(ROOT)/etc/s6-overlay/s6-rc.d)
+	$(call install_tree,cont-init.d,$(ROOT)/etc/cont-init.d)
+	$(call install_tree,src/image/hermes,$(ROOT)/opt/hermes)

@@ -28,14 +28,6 @@ Result<std::string> tidy_path(const std::string& path) {
   return text("/{}", join(parts, "/"));
 }
 
-Result<std::string> find_home(const std::optional<std::string>& given) {
-  if (given) return tidy_path(*given);
-  const std::string home = TRY(tidy_path(variable_or("HERMES_HOME", "/opt/data")));
-  // Hermes points the variable at the active profile.
-  const std::string parent = dir_name(home);
-  return base_name(parent) == "profiles" ? dir_name(parent) : home;
-}
-
 Result<Identity> find_user(const std::optional<std::string>& given) {
   if (geteuid() == 0) {
     auto user = resolve_identity(given.value_or(default_user));
@@ -60,6 +52,14 @@ bool can_write(const Identity& user, const FileInfo& dir) {
 }
 
 }  // namespace
+
+Result<std::string> find_home(const std::optional<std::string>& given) {
+  if (given) return tidy_path(*given);
+  const std::string home = TRY(tidy_path(variable_or("HERMES_HOME", "/opt/data")));
+  // Hermes points the variable at the active profile.
+  const std::string parent = dir_name(home);
+  return base_name(parent) == "profiles" ? dir_name(parent) : home;
+}
 
 Result<Site> Site::open(const SiteOptions& options) {
   const std::string home = TRY(find_home(options.home));

@@ -43,7 +43,9 @@ class Sequencer {
     const bool diverted = signal.number != shutdown_signal && command_.running() && diverts_signals_;
     // A signal to our whole group reaches init too, which passes it on.
     if (diverted) return signal.sender == getppid() ? command_.signal(signal.number) : void();
-    stop_requested_ = stop_requested_ || signal.number != SIGWINCH;
+    if (signal.number == SIGWINCH || std::exchange(stop_requested_, true)) return;
+    // At once, since a death later in this turn would start the next step.
+    if (boot_) boot_->abandon();
   }
 
   /// Also takes in a request that has yet to be read.
@@ -53,7 +55,7 @@ class Sequencer {
   }
 
   void stop_with(int code) {
-    stop_requested_ = true;
+    if (!std::exchange(stop_requested_, true) && boot_) boot_->abandon();
     if (!boot_state::set_exit_code(code)) own_code_ = code;
   }
 
@@ -164,7 +166,7 @@ class Sequencer {
     best_effort(boot_state::set_phase(boot_state::Phase::running));
     diverts_signals_ = rc::tuning_number("S6_CMD_RECEIVE_SIGNALS", 0) != 0;
     if (!plan_.command.empty()) command_.start(plan_.command, plan_.directory);
-    if (boot_->over()) boot_.reset();
+    if (boot_ && boot_->over()) boot_.reset();
     while (!stop_requested_ && !command_.exit_code()) loop_.turn();
     if (!stop_requested_) stop_with(*command_.exit_code());
   }
@@ -174,7 +176,7 @@ class Sequencer {
   void shut_down() {
     command_.release_terminal();
     best_effort(boot_state::set_phase(boot_state::Phase::closing));
-    if (boot_) boot_->abandon();
+    boot_.reset();
     // From here on, the scanner keeps nothing that it lets go of.
     report::check(tell_scanner("t"));
     if (!live_) {

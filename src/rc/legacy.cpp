@@ -16,7 +16,7 @@ class FixAttrsJob final : public Job {
  public:
   explicit FixAttrsJob(Direction direction) : direction_(direction) {}
   std::string activity() const override { return builtin::fix_attrs; }
-  void abandon(int /*signal*/) override {}
+  void abandon() override {}
 
  private:
   void start() override {
@@ -43,9 +43,9 @@ class ScriptsJob final : public Job {
 
   std::string activity() const override { return current_; }
 
-  void abandon(int signal) override {
+  void abandon() override {
     remaining_.clear();
-    process_.signal(signal);
+    process_.signal(SIGTERM);
   }
 
  private:

@@ -32,7 +32,7 @@ class GroupJob : public Job {
  public:
   explicit GroupJob(Context& context) : context_(context), scan_path_(run_path("service")) {}
 
-  void abandon(int /*signal*/) override {
+  void abandon() override {
     for (Member& member : members_) member.wait.cancel();
   }
 

@@ -15,15 +15,6 @@ namespace {
 /// After SIGKILL, `finish` still has its turn.
 constexpr Millis wait_after_kill = 1s;
 
-/// Debian keeps execline's programs off PATH, where s6-overlay had them on it.
-void add_execline_to_path(Environment& environment, const std::string& program) {
-  const std::string path = environment.get("PATH").value_or(default_search_path);
-  const char* execline = "/usr/lib/execline/bin";
-  if (program == "execlineb" || !find_program(program, path)) {
-    if (is_directory(cwd, execline)) environment.set("PATH", text("{}:{}", path, execline));
-  }
-}
-
 Result<std::optional<std::string>> reason_to_skip(const SettingsReader& settings) {
   const auto variable = settings.condition();
   return variable && *variable ? unmet_condition(**variable) : std::optional<std::string>();
@@ -41,7 +32,7 @@ class OneshotJob final : public Job {
   std::string activity() const override {
     return text("{} to finish {}", definition_.name, quote(join(command(), " ")));
   }
-  void abandon(int signal) override { process_.signal(signal); }
+  void abandon() override { process_.signal(SIGTERM); }
 
  private:
   const Strings& command() const { return direction_ == Direction::up ? definition_.up : definition_.down; }
@@ -67,7 +58,7 @@ class OneshotJob final : public Job {
 
     Environment environment = context_.environment;
     environment.set("RC_NAME", definition_.name);
-    add_execline_to_path(environment, command()[0]);
+
     const Fd working_dir = TRY(enter_directory(cwd, context_.live.dir()));
     SpawnRequest request{
         .arguments = runnable(command()), .options = {.environment = &environment}, .directory = working_dir.get()};
@@ -111,7 +102,7 @@ class LongrunJob final : public Job {
     return text("{} to become ready{}", definition_.name, trouble.empty() ? "" : text(" ({})", trouble));
   }
 
-  void abandon(int /*signal*/) override {
+  void abandon() override {
     if (wait_) wait_->cancel();
   }
 

@@ -114,9 +114,7 @@ void Transition::freeze() {
 
 void Transition::abandon() {
   freeze();
-  for (auto& [service, job] : running_) job->abandon(SIGTERM);
-  running_.clear();
-  ended_.clear();
+  for (auto& [service, job] : running_) job->cancel();
 }
 
 bool complete(EventLoop& loop, Transition& transition, Instant deadline) {

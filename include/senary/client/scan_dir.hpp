@@ -7,8 +7,8 @@ namespace senary {
 /// Whether a scanner runs on the directory. It needs only write access to `.s6-svscan/control`.
 Result<bool> scanner_listens(FdView scan_dir);
 
-/// Sends letters to a scanner; ENXIO if none listens. After `a` or `h`, a senary scanner is given a bounded time to
-/// finish its scan. Returns whether it is known to have finished, which is never so under stock s6.
+/// Sends letters to a scanner; ENXIO if none listens. After `a`, `h` or `t`, a senary scanner is given a bounded
+/// time to act on them. Returns whether it is known to have done so, which is never the case under stock s6.
 Result<bool> control_scanner(FdView scan_dir, std::string_view letters);
 
 }  // namespace senary

@@ -14,6 +14,9 @@ struct SiteOptions {
   bool make_scan_dir = false;
 };
 
+/// The home that is given, else the one that HERMES_HOME belongs to, else /opt/data.
+Result<std::string> find_home(const std::optional<std::string>& given = std::nullopt);
+
 /// A home, a scan directory and a service user. While it lives, the process has that user's Rights.
 class Site {
  public:

@@ -27,10 +27,14 @@ class Job {
 
   /// What is taking the time, to follow "waiting for".
   virtual std::string activity() const = 0;
-  /// The job is out of time or no longer wanted: signals what it started, and starts no more.
-  virtual void abandon(int signal) = 0;
+  /// The job is no longer wanted: it sends SIGTERM to what it started, starts no more, and never finishes.
+  void cancel() {
+    on_finish_ = nullptr;
+    abandon();
+  }
 
  protected:
+  virtual void abandon() = 0;
   virtual void start() = 0;
   void finish(const Outcome& outcome) {
     if (on_finish_) std::exchange(on_finish_, nullptr)(outcome);

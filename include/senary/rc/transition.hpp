@@ -24,7 +24,7 @@ class Transition {
 
   /// Starts nothing further. What has begun goes on, and is recorded.
   void freeze();
-  /// Signals and forgets what has begun.
+  /// Also signals what has begun, and no longer heeds it. It may be called during a turn of the loop.
   void abandon();
 
  private:
