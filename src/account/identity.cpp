@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "senary/account/kept_groups.hpp"
+
 namespace senary {
 namespace {
 
@@ -43,6 +45,7 @@ Result<Identity> identity_of(const Account& account) {
       identity.groups.push_back(group.gid);
     }
   }
+  for (const gid_t kept : kept_groups(account.name)) identity.groups.push_back(kept);
   std::sort(identity.groups.begin(), identity.groups.end());
   identity.groups.erase(std::unique(identity.groups.begin(), identity.groups.end()), identity.groups.end());
   return identity;

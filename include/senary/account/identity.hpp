@@ -19,7 +19,7 @@ struct Identity {
   std::string label() const;
 };
 
-/// An account with the groups that the database gives it now.
+/// An account with the groups that the database gives it now, and its `kept_groups`.
 Result<Identity> identity_of(const Account& account);
 
 /// The account that has `uid`. If none has, it gets no groups but nogroup (65534), or `gid` if that is given.

@@ -1,0 +1,176 @@
+#include "senary/account/owning.hpp"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "senary/sys/directory.hpp"
+#include "senary/sys/report.hpp"
+#include "senary/sys/trust.hpp"
+
+namespace senary {
+namespace {
+
+constexpr int most_links = 40;
+/// Below this depth a directory is closed while its subdirectory is walked, and found again through `..`.
+constexpr size_t most_held = 16;
+constexpr size_t most_warnings = 20;
+
+/// Nothing before Linux 5.8. The layout of statx is spelled out because not every libc declares it.
+std::optional<uint64_t> mount_of(FdView file) {
+  constexpr uint32_t mount_id_bit = 0x1000;
+  struct {
+    uint32_t mask;
+    std::array<uint32_t, 35> before;
+    uint64_t mount_id;
+    std::array<uint64_t, 13> after;
+  } answer{};
+  static_assert(sizeof answer == 256);
+  if (syscall(SYS_statx, int{file}, "", AT_EMPTY_PATH, mount_id_bit, &answer) != 0) return std::nullopt;
+  return (answer.mask & mount_id_bit) != 0 ? std::optional(answer.mount_id) : std::nullopt;
+}
+
+class Walk {
+ public:
+  Walk(std::string label, Owner owner, Extent extent) : path_(std::move(label)), owner_(owner), extent_(extent) {}
+
+  bool run(FdView dir, const std::string& name) {
+    note(visit(dir, name));
+    while (!levels_.empty()) {
+      Level& level = levels_.back();
+      path_.resize(level.path_length);
+      if (level.names.empty() || !level.dir) {
+        leave();
+        continue;
+      }
+      const std::string next = std::move(level.names.back());
+      level.names.pop_back();
+      path_ += '/' + next;
+      if (const auto visited = visit(level.dir, next); !visited.failed_with(ENOENT)) note(visited);
+    }
+    if (problems_ > most_warnings) report::warning("{}: {} more problems", path_, problems_ - most_warnings);
+    return problems_ == 0;
+  }
+
+ private:
+  struct Level {
+    Fd dir;
+    FileInfo info;
+    Strings names;
+    size_t path_length;
+  };
+
+  void note(const Result<>& result) {
+    if (!result && ++problems_ <= most_warnings) report::warning("{}: {}", path_, result.error().message);
+  }
+
+  bool is_right(const FileInfo& info) const { return info.st_uid == owner_.uid && info.st_gid == owner_.gid; }
+
+  Result<> give(FdView file, const FileInfo& info) const {
+    return is_right(info) ? Result<>() : set_owner(file, owner_, "it");
+  }
+
+  /// On overlayfs a file may report another device than its directory, so for files the mount decides.
+  bool is_elsewhere(FdView file, const FileInfo& info) const {
+    if (mount_ && mount_of(file) != mount_) return true;
+    return (!mount_ || S_ISDIR(info.st_mode)) && info.st_dev != levels_.front().info.st_dev;
+  }
+
+  Result<> visit(FdView dir, const std::string& name) {
+    const FileInfo seen = TRY(inspect(dir, name, Links::refuse));
+    if (!S_ISDIR(seen.st_mode) && is_right(seen)) return {};
+    Fd file = TRY(open_at(dir, name, O_PATH | O_NOFOLLOW));
+    const FileInfo info = TRY(inspect(file));
+    if (levels_.empty()) {
+      mount_ = mount_of(file);
+    } else if (is_elsewhere(file, info)) {
+      return {};
+    }
+    if (S_ISDIR(info.st_mode)) return extent_ == Extent::tree ? enter(std::move(file), info) : give(file, info);
+    if (info.st_uid != owner_.uid) {
+      // Asked by name, since a second link that is removed once we hold the file would leave a count of one.
+      const FileInfo named = TRY(inspect(dir, name, Links::refuse));
+      if (FileId::of(named) != FileId::of(info)) return failure(EAGAIN, "it was replaced meanwhile");
+      if (named.st_nlink > 1 || info.st_nlink > 1 || seen.st_nlink > 1)
+        return failure(EMLINK, "left to uid {}, because it has other hard links; chown it by hand", info.st_uid);
+    }
+    return give(file, info);
+  }
+
+  Result<> enter(Fd dir, const FileInfo& info) {
+    auto names = list_directory(dir);
+    if (names.failed_with(ENOENT)) return names.error();
+    if (!names) {
+      note(names.error());
+      return give(dir, info);
+    }
+    if (levels_.size() > most_held) levels_.back().dir.reset();
+    levels_.push_back({std::move(dir), info, std::move(*names), path_.size()});
+    return {};
+  }
+
+  /// A directory is given last, so that a root without DAC_OVERRIDE does not lock itself out.
+  void leave() {
+    const Level done = std::move(levels_.back());
+    levels_.pop_back();
+    if (!done.dir) return;
+    if (!levels_.empty() && !levels_.back().dir) note(reopen(levels_.back(), done.dir));
+    note(give(done.dir, done.info));
+  }
+
+  static Result<> reopen(Level& parent, FdView child) {
+    Fd dir = TRY(enter_directory(child, ".."));
+    if (FileId::of(TRY(inspect(dir))) != FileId::of(parent.info))
+      return failure(EAGAIN, "it was moved meanwhile, so entries above it were missed");
+    parent.dir = std::move(dir);
+    return {};
+  }
+
+  std::string path_;
+  Owner owner_;
+  Extent extent_;
+  std::optional<uint64_t> mount_;
+  std::vector<Level> levels_;
+  size_t problems_ = 0;
+};
+
+Result<Fd> reach_from(FdView start, const std::string& path, int& links) {
+  Fd dir = TRY(enter_directory(start, path.starts_with('/') ? "/" : "."));
+  for (const auto& step : split(path, "/")) {
+    Fd next = TRY(open_at(dir, step, O_PATH | O_NOFOLLOW));
+    const FileInfo info = TRY(inspect(next));
+    if (S_ISLNK(info.st_mode)) {
+      const FileInfo around = TRY(inspect(dir));
+      const Influence influence = influence_over(around);
+      if (influence_over(info).owner || influence.owner || (influence.shared && (around.st_mode & S_ISVTX) == 0))
+        return failure(ELOOP, "{} is a symbolic link that another user may have planted; give the real path", step);
+      if (++links > most_links) return failure(ELOOP, "it leads through too many symbolic links");
+      next = TRY(reach_from(dir, TRY(read_link(next, "")), links));
+    } else if (!S_ISDIR(info.st_mode)) {
+      return failure(ENOTDIR, "{} is not a directory", step);
+    }
+    dir = std::move(next);
+  }
+  return dir;
+}
+
+}  // namespace
+
+Result<Fd> reach_directory(const std::string& path) {
+  int links = 0;
+  auto dir = reach_from(cwd, path, links);
+  return dir ? std::move(dir) : within(path, dir.error());
+}
+
+bool give_entry(FdView dir, const std::string& name, const std::string& label, Owner owner, Extent extent) {
+  return Walk(label, owner, extent).run(dir, name);
+}
+
+bool give_tree(std::string path, Owner owner) {
+  // A final slash would make the kernel follow a link.
+  while (path.size() > 1 && path.back() == '/') path.pop_back();
+  const size_t name_start = path == "/" ? 0 : path.rfind('/') + 1;
+  const auto dir = reach_directory(path.substr(0, name_start));
+  return report::check(dir) && give_entry(*dir, path.substr(name_start), path, owner, Extent::tree);
+}
+
+}  // namespace senary
