@@ -5,16 +5,29 @@
 
 #include "senary/sys/directory.hpp"
 #include "senary/sys/lock.hpp"
+#include "senary/sys/trust.hpp"
 
 namespace senary {
 namespace {
 
 constexpr Millis control_patience = 10s;
 
+/// Root does not let a user's link turn its opening of `path` on someone else's file.
+template <class Open>
+Result<Fd> open_unredirected(FdView dir, Path path, Open open) {
+  if (geteuid() != 0) return open();
+  const auto meant = reach_unredirected(dir, path.c_str());
+  if (meant.failed_with(EPERM)) return meant.error();
+  Fd opened = TRY(open());
+  if (!meant || FileId::of(TRY(inspect(*meant))) != FileId::of(TRY(inspect(opened))))
+    return failure(ENOENT, "{} was replaced while it was being opened", path.c_str());
+  return opened;
+}
+
 }  // namespace
 
 Result<Fd> write_control(FdView dir, Path fifo, std::string_view letters) {
-  Fd control = TRY(open_fifo(dir, fifo, O_WRONLY, Links::follow));
+  Fd control = TRY(open_unredirected(dir, fifo, [&] { return open_fifo(dir, fifo, O_WRONLY, Links::follow); }));
   const Instant deadline = now() + control_patience;
   while (!letters.empty() && write(control.get(), letters.data(), letters.size()) < 0) {
     if (errno == EPIPE) errno = ENXIO;
@@ -30,13 +43,14 @@ Result<ServiceDir> ServiceDir::open(const std::string& path, FdView base) {
 }
 
 Result<ServiceDir> ServiceDir::logger() const {
-  auto log = enter_directory(dir_, "log");
+  auto log = open_unredirected(dir_, "log", [&] { return enter_directory(dir_, "log"); });
   if (!log) return Error{log.failed_with(ENOTDIR) ? ENOENT : log.error().code, within(path_, log.error()).message};
   return ServiceDir(std::move(*log), path_ + "/log");
 }
 
 Result<bool> ServiceDir::supervised() const {
-  const auto lock = open_at(dir_, "supervise/lock", O_RDONLY | O_NONBLOCK);
+  const char* name = "supervise/lock";
+  const auto lock = open_unredirected(dir_, name, [&] { return open_at(dir_, name, O_RDONLY | O_NONBLOCK); });
   if (lock.failed_with(ENOENT)) return false;
   if (!lock) return within(path_, lock.error());
   return is_locked(*lock);
@@ -73,7 +87,7 @@ Result<> ServiceDir::send(std::string_view letters) const {
 }
 
 Result<Listener> ServiceDir::listen() const {
-  auto events = enter_directory(dir_, "event");
+  auto events = open_unredirected(dir_, "event", [&] { return enter_directory(dir_, "event"); });
   auto listener = events ? Listener::subscribe(std::move(*events)) : events.error();
   if (!listener) return within("unable to listen to " + path_, listener.error());
   return listener;

@@ -9,6 +9,7 @@
 #include "senary/rc/tuning.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/report.hpp"
+#include "senary/sys/trust.hpp"
 
 namespace senary::rc {
 namespace {
@@ -161,8 +162,12 @@ class StopJob final : public GroupJob {
     kill_at_ = deadline_after(stop_timeout());
     const std::string from = context_.shutdown ? scan_path_ : run_path("s6/legacy-services");
     for (const auto& name : list_visible(cwd, from).value_or({})) {
-      auto dir = ServiceDir::open(text("{}/{}", from, name));
-      if (dir && !is_s6_rc_service(*dir, name)) stop(name, std::move(*dir));
+      // A user's link must not get a service of root's stopped out of its turn.
+      const std::string path = text("{}/{}", from, name);
+      if (auto reached = reach_unredirected(cwd, path)) {
+        ServiceDir dir(std::move(*reached), path);
+        if (!is_s6_rc_service(dir, name)) stop(name, std::move(dir));
+      }
       if (!context_.shutdown) report::check(remove_file(cwd, text("{}/{}", scan_path_, name)));
     }
     // Outside a shutdown, the scanner lets go only of what has left its directory.

@@ -51,6 +51,9 @@ Result<Traced> trace_path(FdView dir, const std::string& path) {
     Influence influence = influence_over(info);
     if (S_ISLNK(info.st_mode)) {
       if (++links > most_links) return failure(ELOOP, "{} leads through too many symbolic links", path);
+      if (!traced.link_owner) traced.link_owner = influence.owner;
+      // Unless the kernel protects hard links, whoever can write to a directory can give root's link a name in it.
+      if (info.st_nlink > 1 && influence_over(TRY(inspect(traced.file))).any()) influence.shared = true;
       push_steps(pending, TRY(read_link(*next, "")));
     } else {
       // In a directory such as /tmp, nobody can replace another's entry.
@@ -60,6 +63,14 @@ Result<Traced> trace_path(FdView dir, const std::string& path) {
     traced.influence.include(influence);
   }
   return traced;
+}
+
+Result<Fd> reach_unredirected(FdView dir, const std::string& path) {
+  Traced traced = TRY(trace_path(dir, path));
+  if (!traced.file) return failure(ENOENT, "unable to open {}: No such file or directory", path);
+  if (traced.link_owner && TRY(inspect(traced.file)).st_uid != *traced.link_owner)
+    return failure(EPERM, "{} leads through a link of uid {} to a file that is not theirs", path, *traced.link_owner);
+  return std::move(traced.file);
 }
 
 }  // namespace senary
