@@ -12,7 +12,7 @@ auto FileSettings::as_owner(const char* file, Read read) const {
   // Most files are absent, which takes no change of identity to see.
   if (reader_.absent(file)) return Outcome();
   return [&]() -> Outcome {
-    const ActingAs acting = TRY(act_as(TRY(ownership_.file_identity())));
+    const ActingAs acting = TRY(act_as(TRY(ownership_.reading_identity())));
     return read();
   }();
 }

@@ -3,6 +3,11 @@
 #include <unistd.h>
 
 namespace senary {
+namespace {
+
+constexpr uid_t nobody = 65534;
+
+}  // namespace
 
 Delegation::Delegation(FdView scan_dir) : scan_dir_(geteuid() == 0 ? int{scan_dir} : -1) {}
 
@@ -34,9 +39,16 @@ Result<SharedIdentity> Ownership::file_identity() const {
   return owner ? delegation_.identity(*owner) : SharedIdentity();
 }
 
+Result<SharedIdentity> Ownership::reading_identity() const {
+  if (!delegation_.active()) return SharedIdentity();
+  const Influence influence = TRY(directory_influence());
+  if (!influence.any()) return SharedIdentity();
+  return delegation_.identity(influence.owner.value_or(delegation_.delegate().value_or(nobody)));
+}
+
 Result<Influence> Ownership::influence() const {
   Influence influence = TRY(directory_influence());
-  for (const char* script : {"run", "finish", "ready-check", "health-check"}) {
+  for (const char* script : {"run", "finish", "ready-check", "health-check", "run-as"}) {
     if (influence.owner) break;
     const auto traced = trace_path(dir_, script);
     if (!traced && is_passing(traced.error().code)) return traced.error();

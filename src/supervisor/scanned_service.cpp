@@ -54,6 +54,8 @@ Result<LogPipe*> ScannedService::output() {
   ScannedService* consumer = scanner_.find_sibling(service_.dir(), *consumer_name);
   if (consumer == nullptr || !consumer->reads_pipe())
     return failure(EAGAIN, "pipe-to names no supervised service with flag-piped-input");
+  // Nor read root's output, by giving a slot the consumer's name.
+  if (TRY(consumer->service_.ownership().file_identity())) return failure(EPERM, "pipe-to names a user's service");
   return &consumer->input();
 }
 

@@ -35,13 +35,15 @@ Result<Fd> ServiceFiles::open_subdirectory(const char* name) const {
 Result<Fd> ServiceFiles::make_subdirectory(const char* name, mode_t mode) const {
   auto existing = open_subdirectory(name);
   if (!existing.failed_with(ENOENT)) return existing;
-  const std::string target = read_link(dir_, name).value_or(name);
+  // Where a user can write, a link may have appeared since the look above.
+  const bool contested = influence_over(TRY(inspect(dir_))).any();
+  const std::string target = contested && !identity_ ? name : read_link(dir_, name).value_or(name);
   if (mkdirat(dir_, target.c_str(), 0700) != 0)
     return errno == EEXIST ? open_subdirectory(name) : os_error("create {}", target);
   Fd made = TRY(open_subdirectory(name));
   // In a user's directory, this may by now be another directory of ours that they have renamed.
   const FileInfo info = TRY(inspect(made));
-  if (influence_over(TRY(inspect(dir_))).any() && !TRY(list_directory(made)).empty()) return made;
+  if (contested && !TRY(list_directory(made)).empty()) return made;
   const gid_t own_group = identity_ ? identity_->gid : getegid();
   if (info.st_gid != own_group) best_effort(set_owner(made, {info.st_uid, own_group}, name));
   if ((info.st_mode & 07777U) != mode) TRY(set_mode(made, mode, name));

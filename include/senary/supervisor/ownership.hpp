@@ -41,10 +41,12 @@ class Ownership {
 
   /// The user whose rights file operations get; null for the supervisor's own.
   Result<SharedIdentity> file_identity() const;
+  /// The same for reading settings, which also distrusts a directory of root's that others can write.
+  Result<SharedIdentity> reading_identity() const;
 
   /// The influence over the entry and the directory.
   Result<Influence> directory_influence() const;
-  /// The same, and over every script.
+  /// The same, and over every script and `run-as`.
   Result<Influence> influence() const;
 
   /// The user that the scripts must run as, if any. `inherited` is a logger's service, whose verdict it shares.
