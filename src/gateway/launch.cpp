@@ -4,6 +4,7 @@
 
 #include "senary/account/privileges.hpp"
 #include "senary/gateway/profiles.hpp"
+#include "senary/gateway/search_path.hpp"
 #include "senary/gateway/slot_content.hpp"
 #include "senary/protocol/run_directory.hpp"
 #include "senary/sys/directory.hpp"
@@ -72,6 +73,7 @@ Result<Environment> prepare_gateway() {
   TRY(hold_profile(profile, profile_directory(home, profile)));
   if (dup2(STDOUT_FILENO, STDERR_FILENO) < 0) return os_error("send stderr to the logger");
 
+  restore_user_path(environment);
   environment.set("HERMES_HOME", home);
   TRY(load_variables(environment, cwd, "env", verbatim));
   describe_identity(user, environment);

@@ -2,6 +2,7 @@
 
 #include "senary/account/privileges.hpp"
 #include "senary/commands/catalog.hpp"
+#include "senary/gateway/search_path.hpp"
 #include "senary/gateway/site.hpp"
 #include "senary/sys/exec.hpp"
 
@@ -26,6 +27,7 @@ Result<> drop_if_root(Environment& environment) {
 Result<int> run(const Invocation& call) {
   Environment environment = Environment::current();
   if (const auto dropped = drop_if_root(environment); !dropped) return fail(cannot_drop, dropped.error());
+  gateway::restore_user_path(environment);
   const std::string home = TRY(gateway::find_home());
   environment.set("HOME", home);
   if (call.has("in-home") && chdir(home.c_str()) != 0) return os_error("enter {}", home);

@@ -1,0 +1,26 @@
+#include <unistd.h>
+
+#include "senary/commands/catalog.hpp"
+#include "senary/gateway/search_path.hpp"
+#include "senary/gateway/site.hpp"
+
+namespace senary::commands {
+namespace {
+
+Result<int> run(const Invocation& /*call*/) {
+  if (geteuid() == 0) TRY(gateway::guard_container_path(TRY(gateway::find_home())));
+  return 0;
+}
+
+}  // namespace
+
+constinit const Command senary_hermes_guard_path{
+    .name = "senary hermes guard-path",
+    .summary = "Move the service user's directories to the end of the container's PATH",
+    .details =
+        "For the Hermes image's first boot script. SENARY_USER_PATH keeps the original, which `senary gateway exec`\n"
+        "and `senary hermes run` restore once they are no longer root. Run by anyone but root, it does nothing.",
+    .run = run,
+};
+
+}  // namespace senary::commands
