@@ -1,0 +1,219 @@
+#include "support/container.hpp"
+#include "support/test.hpp"
+
+namespace senary::test {
+namespace {
+
+const std::string wrapper = "/opt/hermes/docker/main-wrapper.sh";
+const std::string image_path = "/opt/hermes/bin:/opt/hermes/.venv/bin:/opt/data/.local/bin:/command:/usr/bin:/bin";
+
+/// A stand-in for Hermes, which tells who ran it and how, and a CMD that stays.
+const Files programs{
+    {"opt/hermes/.venv/bin/hermes", script("echo \"$(id -u):$HOME:$*\" >/journal\n"
+                                           "case $* in dashboard* | *'gateway run'*) exec sleep 1000 ;; esac")},
+    {"usr/bin/stay", script("echo cmd >/journal; exec sleep 1000")},
+};
+
+ContainerOptions image(ContainerOptions options = {}, const Strings& command = {"stay"}) {
+  options.args = {"/init", wrapper};
+  options.args.insert(options.args.end(), command.begin(), command.end());
+  options.env.insert(options.env.end(), {"HERMES_HOME=/opt/data", "PATH=" + image_path});
+  options.trees = {staged(), staged("hermes")};
+  return options;
+}
+
+/// The next lines of the journal, from processes that start together.
+std::string sorted_journal(Place& place, size_t count) {
+  Strings lines;
+  while (lines.size() < count) lines.push_back(place.journal());
+  std::sort(lines.begin(), lines.end());
+  return join(lines, " | ");
+}
+
+std::string ok_as_hermes(Container& box, const std::string& commands) {
+  const Outcome outcome = box.run_as(hermes, commands);
+  INFO(commands << '\n' << outcome.err);
+  REQUIRE(outcome.code == 0);
+  return outcome.out;
+}
+
+/// What Hermes's profile hooks do, step for step.
+const Files own_hooks{
+    {"model/run", "#!/command/with-contenv sh\necho starting\nexec s6-setuidgid hermes hermes -p own gateway run\n"},
+    {"model/log/run",
+     "#!/command/with-contenv sh\nmkdir -p $HERMES_HOME/logs/own\n"
+     "exec s6-setuidgid hermes s6-log 1 n10 s1000000 T $HERMES_HOME/logs/own\n"},
+    {"usr/bin/create", script(R"(set -e; cd /run/service; cp -r /model .own; echo longrun >.own/type
+      for d in .own .own/log; do
+        mkdir -m 755 $d/supervise; mkdir -m 3730 $d/event $d/supervise/event; mkfifo -m 660 $d/supervise/control
+        chown -R hermes:hermes $d/event $d/supervise
+      done
+      mv .own gateway-own; s6-svscanctl -a /run/service)")},
+    {"usr/bin/delete", script(R"(set -e; slot=/run/service/gateway-own
+      s6-svc -d $slot; s6-svwait -D -t 10000 $slot; s6-svscanctl -an /run/service; rm -rf $slot)")},
+};
+
+}  // namespace
+
+TEST_CASE("the image boots with main-hermes up and the dashboard down", "[hermes][root]") {
+  Container box(programs, image({.env = {"HERMES_DASHBOARD=on"}}));
+  CHECK(box.journal() == "cmd");
+  box.until("test \"$(s6-svstat -o up,wantedup /run/service/dashboard)\" = 'false false'");
+  CHECK_THAT(ok_as_hermes(box, "s6-svstat /run/service/main-hermes"), StartsWith("up "));
+  CHECK(box.stop() == 0);
+  CHECK(box.rest_of_journal().empty());
+}
+
+TEST_CASE("an enabled dashboard runs as hermes and is restarted", "[hermes][root]") {
+  const bool plain = GENERATE(true, false);
+  const Strings tuned{"HERMES_DASHBOARD=Yes", "HERMES_DASHBOARD_HOST=::1", "HERMES_DASHBOARD_PORT=81",
+                      "HERMES_DASHBOARD_INSECURE=TRUE"};
+  Container box(programs, image({.env = plain ? Strings{"HERMES_DASHBOARD=1"} : tuned}));
+  const std::string expected = plain ? "10000:/opt/data:dashboard --host 0.0.0.0 --port 9119 --no-open"
+                                     : "10000:/opt/data:dashboard --host ::1 --port 81 --no-open --insecure";
+  CHECK(sorted_journal(box, 2) == expected + " | cmd");
+  ok_as_hermes(box, "kill -9 $(s6-svstat -p /run/service/dashboard)");
+  CHECK(box.journal() == expected);
+}
+
+TEST_CASE("the wrapper runs a program, and gives anything else to hermes", "[hermes][root]") {
+  const auto check = [](const Strings& command, const std::string& expected, int code) {
+    Container box(programs, image({}, command));
+    CHECK(box.wait() == code);
+    CHECK(box.rest_of_journal() == expected);
+  };
+  check({}, "10000:/opt/data:", 0);
+  check({"chat", "-q", "two  words"}, "10000:/opt/data:chat -q two  words", 0);
+  check({"--version"}, "10000:/opt/data:--version", 0);
+  check({"sh", "-c", "echo $(id -u):$HOME >/journal; exit 7"}, "10000:/opt/data", 7);
+}
+
+TEST_CASE("the shim drops root unless told not to", "[hermes][root]") {
+  Container box(programs, image());
+  REQUIRE(box.journal() == "cmd");
+  box.ok("hermes a; HERMES_DOCKER_EXEC_AS_ROOT=0 hermes b; HOME=/root HERMES_DOCKER_EXEC_AS_ROOT=yes hermes c");
+  ok_as_hermes(box, "HOME=/own hermes d");
+  CHECK(box.journal(4) == "10000:/opt/data:a 10000:/opt/data:b 0:/root:c 10000:/own:d");
+  const Outcome stuck = box.run("sed -i /^hermes/d /etc/passwd; hermes e");
+  CHECK(stuck.code == 126);
+  CHECK_THAT(stuck.err, Contains("HERMES_DOCKER_EXEC_AS_ROOT"));
+  CHECK(box.rest_of_journal().empty());
+}
+
+TEST_CASE("a boot remaps hermes and repairs the volume", "[hermes][root]") {
+  const Files volume{{"opt/data/profiles/coder/SOUL.md", ""},
+                     {"opt/data/profiles/coder/gateway_state.json", R"({"desired_state":"running"})"},
+                     {"opt/data/foreign", ""}};
+  Container box(programs + volume, image({.env = {"PUID=99", "PGID=100"}}));
+  CHECK(sorted_journal(box, 2) == "99:/opt/data:-p coder gateway run --replace | cmd");
+  CHECK(box.ok("cd /opt/data; stat -c %u:%g . sessions profiles/coder/SOUL.md foreign | xargs") ==
+        "99:100 99:100 99:100 0:0");
+}
+
+TEST_CASE("a remap that fails stops the boot", "[hermes][root]") {
+  const bool read_only = GENERATE(true, false);
+  Container box(programs, image({.env = {read_only ? "HERMES_UID=1234" : "HERMES_UID=65534", "HERMES_DASHBOARD=1"},
+                                 .read_only = read_only}));
+  CHECK(box.wait() != 0);
+  CHECK_THAT(box.log(), Contains(read_only ? "read-only" : "nobody", Catch::CaseSensitive::No));
+  CHECK(box.rest_of_journal().empty());
+}
+
+TEST_CASE("hermes joins the Docker socket's group, even on a read-only root", "[hermes][root]") {
+  const bool read_only = GENERATE(true, false);
+  // A socket file that nothing listens on.
+  Scratch host(Files{{"data/", ""}});
+  const std::string socket = host.dir() + "/socket";
+  REQUIRE(mknod(socket.c_str(), S_IFSOCK | 0660, 0) == 0);
+  host.ok("chgrp 998 socket");
+  Container box(programs, image({.read_only = read_only,
+                                 .binds = {{"/run/docker.sock", socket}, {"/opt/data", host.dir() + "/data"}}},
+                                {"sh", "-c", "id -G >/journal"}));
+  CHECK(box.wait() == 0);
+  CHECK_THAT(split(box.rest_of_journal()), Catch::UnorderedEquals(Strings{"10000", "44", "998"}));
+}
+
+TEST_CASE("gateways come back after a restart as they were left", "[hermes][root]") {
+  Container box(programs, image());
+  REQUIRE(box.journal() == "cmd");
+  ok_as_hermes(box,
+               "for p in kept halted; do mkdir /opt/data/profiles/$p; touch /opt/data/profiles/$p/SOUL.md\n"
+               "senary gateway register $p --start; done");
+  const std::string kept = "10000:/opt/data:-p kept gateway run --replace";
+  CHECK(sorted_journal(box, 2) == "10000:/opt/data:-p halted gateway run --replace | " + kept);
+  ok_as_hermes(box, "senary gateway stop halted");
+  CHECK(box.stop() == 0);
+  box.start();
+  CHECK(sorted_journal(box, 2) == kept + " | cmd");
+  CHECK(box.ok("s6-svstat -o wantedup /run/service/gateway-halted") == "false");
+  CHECK(box.ok("find /opt/data ! -user hermes").empty());
+}
+
+TEST_CASE("the image starts as the service user", "[hermes][root]") {
+  Container box(programs, image({.env = {"HERMES_GATEWAY_BOOTSTRAP_STATE=running", "HERMES_DASHBOARD=1"},
+                                 .user = {hermes, hermes},
+                                 .run_mode = 01777}));
+  CHECK_THAT(sorted_journal(box, 3), Matches("10000:/opt/data:dashboard .* \\| 10000:/opt/data:gateway run.* \\| cmd"));
+  CHECK(box.stop() == 0);
+}
+
+TEST_CASE("root runs no program that hermes has planted on PATH", "[hermes][root]") {
+  const Files files{
+      {"planted", "#!/bin/sh\necho planted >/journal\n"},
+      {"etc/cont-init.d/01-hermes-setup", "#!/command/with-contenv sh\nchown hermes /opt/data; echo $PATH >/journal\n"},
+      {"opt/hermes/.venv/bin/hermes", "#!/bin/sh\necho $PATH >/journal; exec /bin/sleep 1000\n"}};
+  // The home is root's until the boot repairs it.
+  Container box(files, image({.env = {"HERMES_GATEWAY_BOOTSTRAP_STATE=running"}, .prepare = R"(
+    mkdir -p opt/data/.local/bin
+    for name in sh chown sleep cat id senary with-contenv s6-log execlineb; do
+      [ $name = s6-log ] || cp planted opt/hermes/.venv/bin/$name; cp planted opt/data/.local/bin/$name
+    done
+    chown -R 10000 opt/hermes/.venv; chown -R 0 opt/data)"},
+                             {}));
+  CHECK(box.journal() == "/opt/hermes/bin:/command:/usr/bin:/bin:/opt/hermes/.venv/bin:/opt/data/.local/bin");
+  CHECK(box.journal() == "/opt/hermes/.venv/bin:" + image_path);
+  CHECK(box.journal() == "/opt/hermes/.venv/bin:" + image_path);
+  CHECK(box.stop() == 0);
+  CHECK(box.rest_of_journal().empty());
+}
+
+TEST_CASE("guard-path moves what a user can write or create, and nothing else does", "[hermes][root]") {
+  const std::string path = "/tmp/new/bin:/srv/link:bin:/srv/open:/srv/absent:/srv/dangling:/command:/usr/bin:/bin";
+  Container box({}, {.env = {"PATH=" + path}, .prepare = R"(
+    mkdir -p srv/open opt/data/bin; chmod 777 srv/open; chown 0 opt/data
+    ln -s /opt/data/bin srv/link; ln -s /tmp/later srv/dangling)"});
+  REQUIRE(box.journal() == "cmd");
+  const std::string show = "with-contenv sh -c 'echo $PATH $SENARY_USER_PATH'";
+  CHECK(ok_as_hermes(box, "senary hermes guard-path; " + show) == path);
+  for (int pass = 0; pass < 2; ++pass) {
+    CHECK(box.ok("senary hermes guard-path; " + show) ==
+          "/srv/absent:/command:/usr/bin:/bin:/tmp/new/bin:/srv/link:bin:/srv/open:/srv/dangling " + path);
+  }
+  box.ok("cd /run/s6/container_environment; printf :/added >>PATH");
+  CHECK_THAT(box.ok("with-contenv senary hermes run sh -c 'echo $PATH'"), EndsWith(":/added"));
+}
+
+TEST_CASE("Hermes's own hooks work again and again on one name, and leave nothing", "[hermes][root]") {
+  const uid_t caller = GENERATE(hermes, uid_t{0});
+  Container box(programs + own_hooks, image());
+  REQUIRE(box.journal() == "cmd");
+  ok_as_hermes(box, "mkdir /opt/data/logs/own");
+  box.until("test \"$(s6-svstat -o wantedup /run/service/dashboard)\" = false");
+  constexpr int rounds = 5;
+  for (int round = 0; round < rounds; ++round) {
+    const Outcome created = box.run_as(caller, "create");
+    REQUIRE(created.err + text("{}", created.code) == "0");
+    CHECK_THAT(box.journal(), Matches("10000:.*:-p own gateway run"));
+    box.until(text("test $(grep -c starting /opt/data/logs/own/current) = {}", round + 1));
+    const Outcome deleted = box.run_as(caller, "delete");
+    REQUIRE(deleted.err + text("{}", deleted.code) == "0");
+  }
+  // Of hermes's processes only CMD stays.
+  box.until("test \"$(ps -o user,comm | grep ^hermes | xargs)\" = 'hermes sleep'");
+  box.until("test -z \"$(ls -A /run/service | grep own)\"");
+  Scratch host;
+  host.until(text("ls -l /proc/{}/fd >open; test -z \"$(grep gateway-own open)\"", box.pid()));
+  box.ok("s6-setlock -n /opt/data/logs/own/lock true");
+}
+
+}  // namespace senary::test
