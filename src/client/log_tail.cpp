@@ -47,10 +47,11 @@ Result<> read_backwards(FdView file, off_t end, const std::string& name, Tail& t
   return {};
 }
 
-Result<> read_newest_first(FdView dir, Tail& tail) {
+Result<> read_newest_first(FdView dir, Tail& tail, LogPosition* end) {
   std::vector<FileId> seen;
   const auto take = [&](const std::string& name) -> Result<> {
-    if (tail.complete()) return {};
+    const bool is_newest = end != nullptr && !end->file;
+    if (tail.complete() && !is_newest) return {};
     const auto file = open_regular(dir, name, O_RDONLY, Links::refuse);
     if (file.failed_with(ENOENT)) return {};
     if (!file) return file.error();
@@ -58,6 +59,7 @@ Result<> read_newest_first(FdView dir, Tail& tail) {
     // A rotation may have given a file that was read a moment ago its next name.
     if (std::find(seen.begin(), seen.end(), FileId::of(info)) != seen.end()) return {};
     seen.push_back(FileId::of(info));
+    if (is_newest) *end = {TRY(duplicate(*file)), info.st_size};
     return read_backwards(*file, info.st_size, name, tail);
   };
   TRY(take("current"));
@@ -71,12 +73,12 @@ Result<> read_newest_first(FdView dir, Tail& tail) {
 
 }  // namespace
 
-Result<std::string> read_log_tail(FdView base, Path log_dir, size_t count, size_t most) {
+Result<std::string> read_log_tail(FdView base, Path log_dir, size_t count, size_t most, LogPosition* end) {
   const auto dir = open_directory(base, log_dir);
   if (dir.failed_with(ENOENT)) return std::string();
   if (!dir) return dir.error();
   Tail tail(count, most);
-  if (const auto read = read_newest_first(*dir, tail); !read) return within(log_dir.c_str(), read.error());
+  if (const auto read = read_newest_first(*dir, tail, end); !read) return within(log_dir.c_str(), read.error());
   return tail.content();
 }
 

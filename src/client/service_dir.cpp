@@ -73,8 +73,12 @@ History ServiceDir::history() const {
   return unpack_history(read_file(dir_, "supervise/history", 16384, Links::refuse).value_or(""));
 }
 
+bool ServiceDir::under_senary() const {
+  return is_combined_status(read_file(dir_, "supervise/status", 64, Links::refuse).value_or(""));
+}
+
 bool ServiceDir::notifies_readiness() const {
-  return settings().descriptor("notification-fd").value_or({}).has_value();
+  return settings().descriptor("notification-fd").value_or({}) || (settings().flag("ready-check") && under_senary());
 }
 
 Result<> ServiceDir::send(std::string_view letters) const {

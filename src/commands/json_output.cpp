@@ -1,12 +1,20 @@
 #include "senary/commands/json_output.hpp"
 
+#include <algorithm>
+
 namespace senary {
 
 std::string json_string(std::string_view bytes) {
   std::string quoted = "\"";
-  for (const char byte : printable(bytes)) {
-    if (byte == '"' || byte == '\\') quoted += '\\';
-    quoted += byte == '\t' ? std::string_view("\\t") : std::string_view(&byte, 1);
+  const auto is_control = [](unsigned char byte) { return byte < ' ' || byte == 0x7F; };
+  while (!bytes.empty()) {
+    const auto plain = static_cast<size_t>(std::find_if(bytes.begin(), bytes.end(), is_control) - bytes.begin());
+    for (const char byte : printable(bytes.substr(0, plain))) {
+      if (byte == '"' || byte == '\\') quoted += '\\';
+      quoted += byte;
+    }
+    if (plain < bytes.size()) quoted += text("\\u{:04x}", int{bytes[plain]});
+    bytes.remove_prefix(std::min(bytes.size(), plain + 1));
   }
   return quoted + '"';
 }

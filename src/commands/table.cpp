@@ -3,14 +3,15 @@
 #include <algorithm>
 
 namespace senary {
-namespace {
-
-size_t count_characters(std::string_view utf8) {
-  const auto starts_one = [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; };
-  return static_cast<size_t>(std::count_if(utf8.begin(), utf8.end(), starts_one));
+size_t display_width(std::string_view utf8) {
+  size_t width = 0;
+  for (const char byte : utf8) {
+    // By the first byte: East Asian scripts (U+3000 to U+DFFF) and emoji are twice as wide, and accents add nothing.
+    const auto lead = static_cast<unsigned char>(byte);
+    if ((lead & 0xC0U) != 0x80U && lead != 0xCC) width += (lead >= 0xE3 && lead <= 0xED) || lead >= 0xF0 ? 2 : 1;
+  }
+  return width;
 }
-
-}  // namespace
 
 std::string format_table(const std::vector<Strings>& rows) {
   constexpr size_t gap = 2;
@@ -18,7 +19,7 @@ std::string format_table(const std::vector<Strings>& rows) {
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t column = 0; column < row.size(); ++column) {
-      widths[column] = std::max(widths[column], count_characters(printable(row[column])));
+      widths[column] = std::max(widths[column], display_width(printable(row[column])));
     }
   }
   std::string table;
@@ -27,7 +28,7 @@ std::string format_table(const std::vector<Strings>& rows) {
     for (size_t column = 0; column < row.size(); ++column) {
       const std::string cell = printable(row[column]);
       line += cell;
-      line.append(widths[column] - count_characters(cell) + gap, ' ');
+      line.append(widths[column] - display_width(cell) + gap, ' ');
     }
     table.append(line, 0, line.find_last_not_of(' ') + 1) += '\n';
   }

@@ -10,8 +10,12 @@ constexpr Millis restart_delay = 1s;
 
 }  // namespace
 
-Helper::Helper(EventLoop& loop, std::string name, SpawnRequest request)
-    : loop_(loop), name_(std::move(name)), request_(std::move(request)), timer_(loop, [this] { restart(); }) {
+Helper::Helper(EventLoop& loop, std::string name, SpawnRequest request, Callback on_start)
+    : loop_(loop),
+      name_(std::move(name)),
+      request_(std::move(request)),
+      on_start_(std::move(on_start)),
+      timer_(loop, [this] { restart(); }) {
   request_.grouping = Grouping::own_session;
 }
 
@@ -23,6 +27,7 @@ Result<> Helper::start() {
     report::warning("the {} has ended with {}; restarting it", name_, describe_exit(wait_status));
     timer_.set(now() + restart_delay);
   });
+  if (on_start_) on_start_();
   return {};
 }
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "senary/init/catch_all.hpp"
+#include "senary/init/labelled_output.hpp"
 #include "senary/init/run_directory_setup.hpp"
 #include "senary/init/sequencer.hpp"
 #include "senary/init/sweep.hpp"
@@ -69,6 +70,7 @@ class Init {
     TRY(set_up());
     while (!sequence_over_) turn();
     sweep();
+    labelled_output_.stop();
     catch_all_.stop();
     if (rc::tuning_number("S6_SYNC_DISKS", 0) != 0) sync();
     const int recorded = boot_state::exit_code().value_or(0);
@@ -96,7 +98,10 @@ class Init {
     TRY(scanner_.open(run_path("service")));
     flock(run_lock.get(), LOCK_UN);
     TRY(catch_all_.start());
+    report::check(labelled_output_.start());
+    if (labelled_output_.pid() != 0) plan_.relay_socket = labelled_output_.socket();
     if (const auto started = start_sequencer(); !started) {
+      labelled_output_.stop();
       catch_all_.stop();
       return started;
     }
@@ -126,7 +131,7 @@ class Init {
     // It must not go on alone if an init that is not PID 1 is killed.
     prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
     forget_descriptor_staging();
-    close_private_descriptors({&plan_.directory, 1});
+    close_private_descriptors(std::array{plan_.directory, plan_.relay_socket});
     report::never_block(message_patience);
     const auto code = run_sequencer(plan_);
     if (!code) report::error(code.error());
@@ -186,7 +191,7 @@ class Init {
     await_everyone(wait_after_kill, false);
   }
 
-  Sweep everyone() const { return Sweep({catch_all_.pid()}); }
+  Sweep everyone() const { return Sweep({catch_all_.pid(), labelled_output_.pid()}); }
 
   static std::string describe(const std::vector<ProcessInfo>& processes) {
     Strings names;
@@ -213,11 +218,13 @@ class Init {
   SequencerPlan plan_;
   Fd working_directory_;
   EventLoop loop_;
-  Scanner scanner_{
-      loop_,
-      {.run_as_owner = true, .control_directory_mode = 0755},
-      {.stop_requested = [this](char /*letter*/) { request_shutdown(); },
-       .critical_exit = [this](const std::string& service, int code) { on_critical_exit(service, code); }}};
+  Scanner scanner_{loop_,
+                   {.run_as_owner = true, .control_directory_mode = 0755},
+                   {.stop_requested = [this](char /*letter*/) { request_shutdown(); },
+                    .critical_exit = [this](const std::string& service, int code) { on_critical_exit(service, code); },
+                    .connect_unlogged = [this](const std::string& service,
+                                               Launch& launch) { labelled_output_.connect(service, launch); }}};
+  LabelledOutput labelled_output_{loop_};
   CatchAll catch_all_{loop_};
   Timer replacement_timer_{loop_, [this] { replace_sequencer(); }};
   pid_t sequencer_ = 0;

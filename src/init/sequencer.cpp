@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "senary/client/scan_dir.hpp"
+#include "senary/init/labelled_output.hpp"
 #include "senary/init/main_command.hpp"
 #include "senary/protocol/boot_state.hpp"
 #include "senary/protocol/run_directory.hpp"
@@ -67,6 +68,13 @@ class Sequencer {
   Result<> tell_scanner(std::string_view letters) {
     TRY(control_scanner(TRY(enter_directory(cwd, run_path("service"))), letters));
     return {};
+  }
+
+  rc::Context make_context(bool shutdown) {
+    rc::Context context{.loop = loop_, .live = *live_, .environment = Environment::current(), .shutdown = shutdown};
+    if (plan_.relay_socket >= 0)
+      context.output_for = [this](const std::string& service) { return pipes_to_relay(plan_.relay_socket, service); };
+    return context;
   }
 
   // Boot.
@@ -142,7 +150,7 @@ class Sequencer {
   }
 
   void start_services() {
-    context_.emplace(rc::Context{loop_, *live_, Environment::current()});
+    context_.emplace(make_context(false));
     const rc::Graph& graph = live_->graph();
     boot_.emplace(*context_, graph.closure(*graph.select({rc::builtin::top}), Direction::up), Direction::up);
     const Instant deadline = deadline_after(rc::tuning_time("S6_CMD_WAIT_FOR_SERVICES_MAXTIME", 0ms));
@@ -186,7 +194,7 @@ class Sequencer {
     }
     if (const auto locked = live_->lock(now() + lock_patience); !locked)
       report::warning("{}; stopping regardless", locked.error().message);
-    rc::Context context{loop_, *live_, Environment::current(), true};
+    rc::Context context = make_context(true);
     rc::Transition stop(context, rc::Selection(live_->graph().services.size(), true), Direction::down);
     complete(loop_, stop, never);
   }

@@ -7,9 +7,9 @@ namespace senary {
 std::string pack_history(const History& history) {
   return text(
       "restarts={}\ncrashes={}\nlast-uptime={}\nrestart-at={}\ngave-up={}\nproblem={}\ncannot-start={:d}\n"
-      "skipped={:d}\n",
+      "skipped={:d}\nonce={:d}\n",
       history.restarts, history.crashes, history.last_uptime.count(), stamp_label(history.restart_at),
-      printable(history.gave_up), printable(history.problem), history.cannot_start, history.skipped);
+      printable(history.gave_up), printable(history.problem), history.cannot_start, history.skipped, history.once);
 }
 
 History unpack_history(std::string_view content) {
@@ -27,6 +27,7 @@ History unpack_history(std::string_view content) {
     if (key == "problem") history.problem = printable(value);
     if (key == "cannot-start") history.cannot_start = number != 0;
     if (key == "skipped") history.skipped = number != 0;
+    if (key == "once") history.once = number != 0;
   }
   return history;
 }

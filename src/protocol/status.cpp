@@ -43,6 +43,10 @@ Result<Status> unpack_status(std::string_view record) {
                 .ready = (flags & ready) != 0};
 }
 
+bool is_combined_status(std::string_view record) {
+  return record.size() == long_size && record.substr(32, 3) == record.substr(40);
+}
+
 std::string pack_death(WallTime at, int wait_status) {
   return pack_stamp(at) + static_cast<char>(shell_exit_code(wait_status)) +
          static_cast<char>(WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0);

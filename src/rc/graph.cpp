@@ -229,7 +229,7 @@ Result<Selection> Graph::select(const Strings& wanted) const {
   return selection;
 }
 
-Selection Graph::closure(Selection selection, Direction direction) const {
+Selection Graph::closure(Selection selection, Direction direction, std::optional<size_t> barrier) const {
   Indices pending;
   for (size_t index = 0; index < services.size(); ++index) {
     if (selection[index]) pending.push_back(index);
@@ -238,7 +238,8 @@ Selection Graph::closure(Selection selection, Direction direction) const {
     const Node& service = services[pending.back()];
     pending.pop_back();
     for (const size_t other : service.prerequisites(direction)) {
-      if (!selection[other]) pending.push_back(other);
+      if (other == barrier || selection[other]) continue;
+      pending.push_back(other);
       selection[other] = true;
     }
   }

@@ -69,8 +69,9 @@ Result<Graph> unpack_graph(std::string_view packed) {
     if (key == "producer-for") definition.producer_for = value;
     if (key == "needs") graph.services.back().needs.push_back(number);
     if (key == "name") members = &graph.names[value];
-    if (key == "member" && (members == nullptr || number >= graph.services.size())) return damaged;
-    if (key == "member") members->push_back(number);
+    if (key != "member") continue;
+    if (members == nullptr || number >= graph.services.size()) return damaged;
+    members->push_back(number);
   }
   for (size_t index = 0; index < graph.services.size(); ++index) {
     for (const size_t need : graph.services[index].needs) {
@@ -151,6 +152,16 @@ Result<> Live::lock(Instant deadline) {
   if (locked) lock_ = std::move(lock);
   TRY(read_records());
   return locked;
+}
+
+std::string Live::problem(size_t service) const {
+  if (problems_.contains(service)) return problems_.at(service);
+  return read_file(cwd, text("{}/problem-{}", dir_, service), 65536).value_or("");
+}
+
+void Live::set_problem(size_t service, std::string_view problem) {
+  problems_[service] = problem;
+  best_effort(replace_file(cwd, text("{}/problem-{}", dir_, service), problem));
 }
 
 void Live::set(size_t service, Standing standing, std::optional<int> wait_status) {

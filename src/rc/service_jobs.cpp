@@ -109,7 +109,7 @@ class LongrunJob final : public Job {
  private:
   void start() override {
     const auto started = [&]() -> Result<> {
-      wait_.emplace(context_.loop, TRY(context_.live.service_dir(service_)));
+      wait_.emplace(context_.loop, TRY(context_.live.service_dir(service_)), context_.attended);
       return direction_ == Direction::up ? bring_up() : bring_down();
     }();
     const bool nothing_to_stop =
@@ -129,7 +129,8 @@ class LongrunJob final : public Job {
       if (progress == Progress::reached) return finish({});
       const std::string trouble = trouble_of(service);
       const bool gave_up = !service.status().value_or({}).want_up;
-      best_effort(gave_up ? touch(service.fd(), "down") : service.send("D"));
+      const bool retries = context_.attended && progress == Progress::failed;
+      if (gave_up || !retries) best_effort(gave_up ? touch(service.fd(), "down") : service.send("D"));
       if (progress == Progress::failed) return finish({trouble.empty() ? "it failed for good" : trouble});
       finish({text("it was not ready within timeout-up ({} ms){}", definition_.timeout_up.count(),
                    trouble.empty() ? "" : ": " + trouble)});

@@ -4,12 +4,16 @@
 
 namespace senary::rc {
 
-ServiceWait::ServiceWait(EventLoop& loop, ServiceDir service)
-    : service_(std::move(service)), watch_(loop, [this] { update(); }), timer_(loop, [this] { update(); }) {}
+ServiceWait::ServiceWait(EventLoop& loop, ServiceDir service, bool crash_fails)
+    : service_(std::move(service)),
+      crash_fails_(crash_fails),
+      watch_(loop, [this] { update(); }),
+      timer_(loop, [this] { update(); }) {}
 
 Result<> ServiceWait::start(std::string_view letters, Goal goal, Instant deadline,
                             std::function<void(Progress)> on_end) {
   cancel();
+  began_on_wall_ = wall_now();
   waiter_.emplace(TRY(Waiter::start(service_, goal)));
   if (!letters.empty()) TRY(service_.send(letters));
   wants_start_ = goal == Goal::up || goal == Goal::ready;
@@ -38,13 +42,21 @@ void ServiceWait::cancel() {
   waiter_.reset();
 }
 
+bool ServiceWait::start_has_failed() const {
+  // Until the supervisor has read the command, the history is that of an earlier attempt.
+  if (now() - began_ >= 100ms && service_.history().cannot_start &&
+      (crash_fails_ || service_.settings().absent("restart-limit")))
+    return true;
+  if (!crash_fails_) return false;
+  const Status status = service_.status().value_or({});
+  return status.pid == 0 && status.want_up && status.changed_at > began_on_wall_ &&
+         !service_.deaths().value_or({}).empty() && (service_.history().crashes > 0 || !service_.under_senary());
+}
+
 void ServiceWait::update() {
   waiter_->update();
   Progress progress = waiter_->progress();
-  if (progress == Progress::pending && wants_start_ && now() - began_ >= 100ms && service_.history().cannot_start &&
-      service_.settings().absent("restart-limit")) {
-    progress = Progress::failed;
-  }
+  if (progress == Progress::pending && wants_start_ && start_has_failed()) progress = Progress::failed;
   if (progress == Progress::pending && now() < deadline_) return arm(never);
   watch_.stop();
   timer_.set(never);
@@ -58,8 +70,12 @@ std::string trouble_of(const ServiceDir& service) {
   if (history.cannot_start || history.skipped || !status) return history.problem;
   const std::string last_exit = describe_exit(status->wait_status);
   if (!history.gave_up.empty()) return text("it ended with {}, and {}", last_exit, history.gave_up);
-  if (history.crashes > 0) return text("it keeps dying, last with {}", last_exit);
-  return history.problem;
+  if (history.crashes > 1) return text("it keeps dying, last with {}", last_exit);
+  const bool has_crashed =
+      history.crashes > 0 || (!service.under_senary() && !status->up() && !service.deaths().value_or({}).empty());
+  return has_crashed
+             ? text("it ended with {}; {}", last_exit, status->want_up ? "it will be restarted" : "it stays down")
+             : history.problem;
 }
 
 }  // namespace senary::rc

@@ -10,9 +10,11 @@ constexpr Millis slowest_report = 60s;
 
 constexpr size_t most_described = 8;
 
-void say(report::Level level, std::string_view message) { report::emit_as("s6-rc", level, message, {}); }
-
 }  // namespace
+
+void Transition::say(report::Level level, std::string_view message) const {
+  if (!context_.attended) report::emit_as("s6-rc", level, message, {});
+}
 
 bool must_move(const Live& live, size_t service, Direction direction) {
   const Record& record = live.record(service);
@@ -75,6 +77,7 @@ void Transition::conclude(size_t service, const Job::Outcome& outcome) {
   } else {
     say(report::Level::info, text("service {} successfully {}", name, up ? "started" : "stopped"));
   }
+  if (!outcome.problem.empty()) context_.live.set_problem(service, outcome.problem);
   context_.live.set(service, standing, outcome.wait_status);
   if (!failed || context_.shutdown) schedule_.done(service);
   ended_.push_back(service);
@@ -92,7 +95,9 @@ std::string Transition::activity() const {
 void Transition::report_waiting() {
   // The first word is for those who watch; a wait that goes on is for everyone. A stop has only seconds.
   const bool lasts = report_interval_ > first_report || direction_ == Direction::down;
-  if (!running_.empty()) say(lasts ? report::Level::warning : report::Level::info, "waiting for " + activity());
+  if (!running_.empty())
+    report::emit_as(context_.attended ? report::program() : "s6-rc",
+                    lasts ? report::Level::warning : report::Level::info, "waiting for " + activity(), {});
   report_interval_ = std::min(report_interval_ * 4, slowest_report);
   report_timer_.set(now() + report_interval_);
 }

@@ -424,6 +424,7 @@ class Step {
   void publish() {
     // As in s6, "not started yet" lasts only until the status is next written.
     if (state_.phase == Phase::down) status_.paused = false;
+    history_.once = state_.phase == Phase::up && !status_.want_up && state_.ending != Ending::requested;
     emit(Do::publish);
   }
 

@@ -26,6 +26,8 @@ class ServiceDir {
   Result<std::vector<Death>> deaths() const;
   /// All default under stock s6.
   History history() const;
+  /// Whether its status was written by senary, which heeds the files that s6 ignores.
+  bool under_senary() const;
   /// Whether it will announce readiness, by `notification-fd` or `ready-check`.
   bool notifies_readiness() const;
 

@@ -4,7 +4,7 @@
 
 namespace senary {
 
-/// A JSON string that is valid for any bytes: control characters and invalid UTF-8 read as \xNN, as in messages.
+/// A JSON string that is valid for any bytes: invalid UTF-8 reads as \xNN, as in messages.
 std::string json_string(std::string_view bytes);
 
 /// A document that is an array of `items`, which are JSON already, one a line.

@@ -9,7 +9,7 @@ namespace senary::init {
 /// everything that might write to it.
 class Helper {
  public:
-  Helper(EventLoop& loop, std::string name, SpawnRequest request);
+  Helper(EventLoop& loop, std::string name, SpawnRequest request, Callback on_start = {});
 
   Result<> start();
   /// 0 while it is not running.
@@ -25,6 +25,7 @@ class Helper {
   EventLoop& loop_;
   std::string name_;
   SpawnRequest request_;
+  Callback on_start_;
   pid_t pid_ = 0;
   bool restarts_ = true;
   Timer timer_;

@@ -14,6 +14,8 @@ struct SequencerPlan {
   Strings command;
   /// Where CMD runs.
   int directory = AT_FDCWD;
+  /// Where to hand the output of oneshots, if it is to be labelled.
+  int relay_socket = -1;
   /// For one that takes over from a sequencer that died.
   bool shutdown_only = false;
 };

@@ -24,6 +24,8 @@ struct History {
   bool cannot_start = false;
   /// The last start was left out, because the variable that `condition-env` names is not true.
   bool skipped = false;
+  /// It is up and wanted down, but has not been told to stop.
+  bool once = false;
 
   bool operator==(const History&) const = default;
 };

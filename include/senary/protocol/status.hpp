@@ -33,6 +33,9 @@ std::string pack_status(const Status& status);
 /// Reads a record of 35 or 43 bytes.
 Result<Status> unpack_status(std::string_view record);
 
+/// Whether a record is senary's, with its wait status and flags in both places.
+bool is_combined_status(std::string_view record);
+
 /// An entry of supervise/death_tally.
 struct Death {
   WallTime at;

@@ -33,8 +33,8 @@ struct Graph {
 
   /// ENOENT for an unknown name, with the nearest known one.
   Result<Selection> select(const Strings& wanted) const;
-  /// The selection and all that has to move before it can.
-  Selection closure(Selection selection, Direction direction) const;
+  /// The selection and all that has to move before it can, not going through `barrier`.
+  Selection closure(Selection selection, Direction direction, std::optional<size_t> barrier = std::nullopt) const;
   /// The service of that name, which is not a bundle.
   std::optional<size_t> find(const std::string& name) const;
 };

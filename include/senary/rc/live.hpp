@@ -47,12 +47,18 @@ class Live {
   /// Writes in place, so it needs no free space.
   void set(size_t service, Standing standing, std::optional<int> wait_status = std::nullopt);
 
+  /// Why a service's last transition failed or was skipped.
+  std::string problem(size_t service) const;
+  void set_problem(size_t service, std::string_view problem);
+
  private:
   Result<> read_records();
 
   std::string dir_;
   Graph graph_;
   std::vector<Record> records_;
+  /// Those of this process, which a full disk may have kept from their files.
+  std::map<size_t, std::string> problems_;
   Fd state_;
   Fd lock_;
 };

@@ -13,6 +13,8 @@ struct Context {
   Environment environment;
   /// The container is stopping: a failure holds nothing up, and the scanner keeps nothing that it lets go of.
   bool shutdown = false;
+  /// Someone is waiting to be told the outcome: a longrun's first crash ends the wait, though not its restarts.
+  bool attended = false;
   /// May add streams to the command of a oneshot. The descriptors stay open until it has started.
   std::function<std::vector<Fd>(const std::string& service)> output_for = {};
 };

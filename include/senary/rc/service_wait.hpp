@@ -8,7 +8,8 @@ namespace senary::rc {
 /// A Waiter on an event loop.
 class ServiceWait {
  public:
-  ServiceWait(EventLoop& loop, ServiceDir service);
+  /// With `crash_fails`, a wait for a start fails once the service has died unasked.
+  ServiceWait(EventLoop& loop, ServiceDir service, bool crash_fails = false);
 
   /// Starts listening, then sends `letters`. `on_end` is called once, from the loop, with `pending` at the deadline.
   /// A wait for a start also fails if the supervisor finds that `run` cannot be started at all.
@@ -21,13 +22,16 @@ class ServiceWait {
 
  private:
   void update();
+  bool start_has_failed() const;
   void arm(Instant soonest);
 
   ServiceDir service_;
+  bool crash_fails_;
   std::optional<Waiter> waiter_;
   bool wants_start_ = false;
   Instant deadline_ = never;
   Instant began_;
+  WallTime began_on_wall_;
   std::function<void(Progress)> on_end_;
   Watch watch_;
   Timer timer_;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "senary/rc/service_jobs.hpp"
+#include "senary/sys/report.hpp"
 
 namespace senary::rc {
 
@@ -30,6 +31,8 @@ class Transition {
  private:
   void begin(size_t service);
   void conclude(size_t service, const Job::Outcome& outcome);
+  /// An attended transition leaves the telling to its caller.
+  void say(report::Level level, std::string_view message) const;
   void report_waiting();
   void report_blocked();
 

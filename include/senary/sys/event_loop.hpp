@@ -71,7 +71,7 @@ class Timer {
 /// Calls back while a descriptor is ready. Stop it before closing the descriptor.
 class Watch {
  public:
-  enum class For { reading, writing };
+  enum class For { reading, hangup };
 
   Watch(EventLoop& loop, Callback callback) : loop_(loop), callback_(std::move(callback)) {}
   Watch(const Watch&) = delete;

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <array>
+
+#include "senary/commands/command.hpp"
+#include "senary/operations/switching.hpp"
+
+namespace senary::commands {
+
+inline constexpr const char* services_group = "Services";
+
+inline constexpr Option scandir_option{0, "scandir", "DIR", "The scan directory, in place of /run/service"};
+
+inline constexpr auto switching_options = std::to_array<Option>({
+    {0, "timeout", "MS", "Give up after MS milliseconds (default 60000; 0 for never)"},
+    scandir_option,
+});
+
+/// All of `senary start`, `stop` and `restart`.
+Result<int> run_switch(const Invocation& call, operations::Action action);
+
+}  // namespace senary::commands

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "senary/operations/condition.hpp"
+
+namespace senary::commands {
+
+struct Screen {
+  /// 0 if output is not to a terminal.
+  size_t columns = 0;
+  bool colour = false;
+
+  static Screen of_stdout();
+};
+
+/// One row a service. A note that does not fit the screen goes below its row, wrapped.
+std::string format_conditions(const std::vector<operations::Condition>& conditions, const Screen& screen);
+
+}  // namespace senary::commands

@@ -1,0 +1,46 @@
+#include "senary/operations/logs.hpp"
+
+#include <csignal>
+
+#include "senary/client/log_tail.hpp"
+#include "senary/commands/catalog.hpp"
+#include "senary/commands/service_options.hpp"
+
+namespace senary::commands {
+namespace {
+
+constexpr auto options = std::to_array<Option>({
+    {'n', "lines", "N", "Print the last N lines (default 100)"},
+    {'f', "follow", nullptr, "Then print new lines as they come"},
+    scandir_option,
+});
+
+Result<int> run(const Invocation& call) {
+  const size_t count = TRY(call.number("lines", 100));
+  const auto roster = TRY(operations::Roster::open(call.value("scandir")));
+  const auto source = TRY(find_log(TRY(roster.find(call.operands[0]))));
+  const ActingAs acting = TRY(source.act());
+  LogPosition end;
+  TRY(print(TRY(read_log_tail(cwd, source.dir, count, SIZE_MAX, &end))));
+  if (call.has("follow")) TRY(follow_log(source.dir, std::move(end), print));
+  return 0;
+}
+
+}  // namespace
+
+constinit const Command senary_logs{
+    .name = "senary logs",
+    .group = services_group,
+    .summary = "Print the end of a service's log",
+    .operands = "NAME",
+    .least_operands = 1,
+    .most_operands = 1,
+    .completes = Completes::services,
+    .options = options,
+    .details =
+        "Reads the directory of the service's s6-log, across rotations. For a service with no logger,\n"
+        "it reads the recent lines that /init keeps with SENARY_LOG_PREFIX=1.",
+    .run = run,
+};
+
+}  // namespace senary::commands

@@ -1,0 +1,76 @@
+#include "senary/commands/status_table.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "senary/commands/table.hpp"
+#include "senary/sys/environment.hpp"
+
+namespace senary::commands {
+namespace {
+
+using operations::Condition;
+using operations::State;
+
+const char* colour_of(const Condition& condition) {
+  if (condition.state == State::failed) return "\033[1;31m";
+  if (condition.unwell || condition.state == State::stopping) return "\033[33m";
+  return condition.state == State::up || condition.state == State::done ? "\033[32m" : "\033[2m";
+}
+
+std::string wrapped(std::string_view note, size_t columns) {
+  constexpr std::string_view indent = "   ";
+  std::string lines;
+  std::string line(indent);
+  for (const auto& word : split(note, " ")) {
+    if (line.size() > indent.size() && display_width(line) + 1 + display_width(word) > columns)
+      lines += std::exchange(line, indent) + '\n';
+    line += ' ' + word;
+  }
+  return lines + line + '\n';
+}
+
+}  // namespace
+
+Screen Screen::of_stdout() {
+  if (isatty(STDOUT_FILENO) != 1) return {};
+  winsize size{};
+  const bool knows_size = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0;
+  return {knows_size ? size.ws_col : 80U, variable("NO_COLOR").empty() && variable("TERM") != "dumb"};
+}
+
+std::string format_conditions(const std::vector<Condition>& conditions, const Screen& screen) {
+  std::vector<Strings> rows{{"NAME", "STATE", "PID", "FOR", "RESTARTS", "NOTE"}};
+  for (const Condition& one : conditions) {
+    const bool has_age = one.state != State::unsupervised && one.state != State::unknown;
+    rows.push_back({one.name, std::string(name_of(one.state)), one.pid != 0 ? text("{}", one.pid) : "-",
+                    has_age ? operations::short_duration(one.age) : "-", text("{}", one.restarts), "|"});
+  }
+  // The last column only marks where notes begin.
+  Strings lines = split(format_table(rows), "\n");
+  const size_t note_column = lines[0].find("NOTE");
+  const size_t state_column = lines[0].find("STATE");
+  const auto fits = [&](std::string_view note) {
+    return screen.columns == 0 || note_column + display_width(note) <= screen.columns;
+  };
+  std::string table = fits("NOTE") ? lines[0] + '\n' : text("{}\n", trim(lines[0].substr(0, note_column)));
+  for (size_t index = 0; index < conditions.size(); ++index) {
+    const Condition& one = conditions[index];
+    const std::string note = printable(one.note);
+    std::string& line = lines[index + 1];
+    line.pop_back();
+    if (screen.colour) {
+      const std::string name = printable(one.name);
+      const size_t start = state_column + name.size() - display_width(name);
+      line.insert(start + name_of(one.state).size(), "\033[0m").insert(start, colour_of(one));
+    }
+    if (fits(note)) line += note;
+    table.append(line, 0, line.find_last_not_of(' ') + 1) += '\n';
+    if (!fits(note) && !note.empty()) table += wrapped(note, screen.columns);
+  }
+  return table;
+}
+
+}  // namespace senary::commands

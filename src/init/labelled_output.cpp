@@ -1,0 +1,111 @@
+#include "senary/init/labelled_output.hpp"
+
+#include <sys/socket.h>
+
+#include <algorithm>
+
+#include "senary/log/relay.hpp"
+#include "senary/protocol/run_directory.hpp"
+#include "senary/rc/tuning.hpp"
+#include "senary/supervisor/descriptor_budget.hpp"
+#include "senary/sys/report.hpp"
+
+namespace senary::init {
+namespace {
+
+constexpr Millis retry_interval = 50ms;
+constexpr Millis drain_patience = 5s;
+
+struct Streams {
+  std::array<Fd, 2> read_ends;
+  std::vector<Fd> write_ends;
+};
+
+Result<Streams> make_streams() {
+  Streams streams;
+  for (Fd& read_end : streams.read_ends) {
+    Pipe pipe = TRY(descriptor_budget::lasting_pipe());
+    // So that a service which has dropped its privileges can still open /dev/stderr.
+    TRY(set_mode(pipe.write, 0622, "a pipe"));
+    read_end = std::move(pipe.read);
+    streams.write_ends.push_back(std::move(pipe.write));
+  }
+  return streams;
+}
+
+}  // namespace
+
+std::vector<Fd> pipes_to_relay(FdView socket, const std::string& label) {
+  auto streams = make_streams();
+  return streams && log::hand_to_relay(socket, label, streams->read_ends) ? std::move(streams->write_ends)
+                                                                          : std::vector<Fd>();
+}
+
+LabelledOutput::Held::Held(LabelledOutput& owner, std::string service, std::array<Fd, 2> read_ends)
+    : label(std::move(service)),
+      streams(std::move(read_ends)),
+      hangups{Watch(owner.loop_, [&owner, this] { owner.on_hangup(*this, 0); }),
+              Watch(owner.loop_, [&owner, this] { owner.on_hangup(*this, 1); })} {}
+
+LabelledOutput::LabelledOutput(EventLoop& loop) : loop_(loop), retry_(loop, [this] { send_pending(); }) {}
+
+Result<> LabelledOutput::start() {
+  if (!is_true(rc::tuning_text("SENARY_LOG_PREFIX"))) return {};
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return os_error("create a socket pair");
+  to_relay_.reset(ends[0]);
+  relay_end_.reset(ends[1]);
+  relay_.emplace(loop_, "output relay",
+                 SpawnRequest{.arguments = {own_executable(), "relay-output", run_path(log::kept_lines_directory)},
+                              .redirections = {{relay_end_.get(), 0}}},
+                 [this] { retry_.set(now()); });
+  auto started = relay_->start();
+  if (!started) relay_.reset();
+  return started;
+}
+
+void LabelledOutput::connect(const std::string& service, Launch& launch) {
+  if (!relay_) return;
+  auto streams = make_streams();
+  if (!report::check(streams, service)) return;
+  Held& held = held_.emplace_back(*this, service, std::move(streams->read_ends));
+  for (size_t index = 0; index < held.streams.size(); ++index) {
+    best_effort(held.hangups[index].start(held.streams[index], Watch::For::hangup));
+    launch.hand_over(std::move(streams->write_ends[index]), static_cast<int>(index) + 1);
+  }
+  retry_.set(now());
+}
+
+/// Runs only from a timer or between turns, where a Watch may be destroyed.
+void LabelledOutput::send_pending() {
+  held_.remove_if([](const Held& held) { return !held.streams[0]; });
+  for (Held& held : held_) {
+    if (pid() == 0) return;
+    if (held.sent_to == pid()) continue;
+    if (!log::hand_to_relay(to_relay_, held.label, held.streams)) return retry_.set(now() + retry_interval);
+    held.sent_to = pid();
+    let_go_if_done(held);
+  }
+}
+
+void LabelledOutput::on_hangup(Held& held, size_t stream) {
+  held.hangups[stream].stop();
+  let_go_if_done(held);
+}
+
+void LabelledOutput::let_go_if_done(Held& held) {
+  if (held.hangups[0].active() || held.hangups[1].active()) return;
+  const bool is_empty = unread_bytes(held.streams[0]) + unread_bytes(held.streams[1]) == 0;
+  if (is_empty || (pid() != 0 && held.sent_to == pid())) held.streams = {};
+}
+
+void LabelledOutput::stop() {
+  if (!relay_) return;
+  const Instant deadline = now() + drain_patience;
+  relay_->expect_exit();
+  for (retry_.set(now()); retry_.deadline() != never && now() < deadline;) loop_.turn(deadline);
+  shutdown(to_relay_.get(), SHUT_WR);
+  relay_->await_exit(deadline);
+}
+
+}  // namespace senary::init

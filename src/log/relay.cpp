@@ -1,0 +1,161 @@
+#include "senary/log/relay.hpp"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <climits>
+#include <cstring>
+#include <list>
+
+#include "senary/sys/directory.hpp"
+#include "senary/sys/event_loop.hpp"
+#include "senary/sys/report.hpp"
+
+namespace senary::log {
+namespace {
+
+/// A longer line is passed on in pieces, each with its label.
+constexpr size_t longest_line = size_t{1} << 20U;
+/// Two files of about this size are kept for each service.
+constexpr size_t kept_size = size_t{32} << 10U;
+
+/// A label with two descriptors attached.
+struct Parcel {
+  Parcel(char* label, size_t size) : data{label, size} {
+    header.msg_iov = &data;
+    header.msg_iovlen = 1;
+    header.msg_control = attachment.data();
+    header.msg_controllen = sizeof attachment;
+  }
+
+  iovec data;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(2 * sizeof(int))> attachment{};
+  msghdr header{};
+};
+
+/// Writes in pieces that a pipe keeps whole, cut at line ends, so that other writers do not break into a line.
+void write_lines(int fd, std::string_view lines) {
+  while (!lines.empty()) {
+    size_t end = lines.rfind('\n', PIPE_BUF - 1);
+    if (end == std::string_view::npos) end = lines.find('\n');
+    if (!write_all(fd, lines.substr(0, end + 1), "output")) return;
+    lines.remove_prefix(end + 1);
+  }
+}
+
+Result<> keep(FdView kept_dir, const std::string& label, std::string_view lines) {
+  if (lines.size() > kept_size) {
+    const size_t cut = lines.find('\n', lines.size() - kept_size) + 1;
+    lines.remove_prefix(cut < lines.size() ? cut : lines.size() - kept_size);
+  }
+  TRY(make_directories(kept_dir, label, 0700));
+  const Fd dir = TRY(enter_directory(kept_dir, label));
+  if (static_cast<size_t>(inspect(dir, "current").value_or({}).st_size) >= kept_size)
+    TRY(rename_at(dir, "current", "previous"));
+  return write_all(TRY(open_at(dir, "current", O_WRONLY | O_CREAT | O_APPEND, 0600)), lines, "current");
+}
+
+class Stream {
+ public:
+  Stream(EventLoop& loop, FdView kept_dir, std::string label, Fd input, int output)
+      : kept_dir_(kept_dir), label_(std::move(label)), input_(std::move(input)), output_(output), watch_(loop, [this] {
+          pump();
+        }) {
+    fcntl(input_.get(), F_SETFL, O_NONBLOCK);
+    report::check(watch_.start(input_));
+  }
+
+  bool ended() const { return !input_; }
+
+  /// Takes what is there now, and ends.
+  void drain() {
+    for (int reads = 0; !ended() && reads < 32 && unread_bytes(input_) > 0; ++reads) pump();
+    end();
+  }
+
+ private:
+  void pump() {
+    std::array<char, 65536> buffer;
+    const ssize_t count = read_some(input_, buffer);
+    if (count < 0 && errno == EAGAIN) return;
+    if (count <= 0) return end();
+    const std::string_view fresh(buffer.data(), static_cast<size_t>(count));
+    const size_t whole = fresh.rfind('\n') + 1;
+    if (whole > 0) pass_on(std::exchange(partial_, {}).append(fresh.substr(0, whole)));
+    partial_ += fresh.substr(whole);
+    if (partial_.size() >= longest_line) pass_on(std::exchange(partial_, {}) + '\n');
+  }
+
+  void end() {
+    if (!partial_.empty()) pass_on(std::exchange(partial_, {}) + '\n');
+    watch_.stop();
+    input_.reset();
+  }
+
+  void pass_on(std::string_view lines) const {
+    best_effort(keep(kept_dir_, label_, lines));
+    const std::string prefix = text("[{}] ", printable(label_));
+    std::string labelled;
+    while (!lines.empty()) {
+      const size_t length = lines.find('\n') + 1;
+      labelled.append(prefix).append(lines.substr(0, length));
+      lines.remove_prefix(length);
+    }
+    write_lines(output_, labelled);
+  }
+
+  FdView kept_dir_;
+  std::string label_;
+  Fd input_;
+  int output_;
+  std::string partial_;
+  Watch watch_;
+};
+
+}  // namespace
+
+Result<> hand_to_relay(FdView socket, std::string_view label, const std::array<Fd, 2>& streams) {
+  Parcel parcel(const_cast<char*>(label.data()), label.size());
+  const std::array numbers{streams[0].get(), streams[1].get()};
+  cmsghdr* attachment = CMSG_FIRSTHDR(&parcel.header);
+  attachment->cmsg_level = SOL_SOCKET;
+  attachment->cmsg_type = SCM_RIGHTS;
+  attachment->cmsg_len = CMSG_LEN(sizeof numbers);
+  std::memcpy(CMSG_DATA(attachment), numbers.data(), sizeof numbers);
+  if (sendmsg(socket, &parcel.header, MSG_DONTWAIT | MSG_NOSIGNAL) < 0) return os_error("reach the output relay");
+  return {};
+}
+
+Result<> run_relay(FdView socket, const std::string& kept_dir) {
+  block_signals({SIGPIPE, SIGTERM, SIGINT, SIGHUP});
+  raise_descriptor_limit();
+  best_effort(make_directories(cwd, kept_dir, 0700));
+  const Fd kept = enter_directory(cwd, kept_dir).value_or({});
+  EventLoop loop;
+  TRY(loop.open({SIGCHLD}, [](const ReceivedSignal&) {}));
+  std::list<Stream> streams;
+  bool shut = false;
+  Watch arrivals(loop, [&] {
+    std::array<char, NAME_MAX> label;
+    Parcel parcel(label.data(), label.size());
+    const ssize_t length = recvmsg(socket, &parcel.header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    shut = length == 0;
+    const cmsghdr* attachment = length > 0 ? CMSG_FIRSTHDR(&parcel.header) : nullptr;
+    for (size_t index = 0; attachment != nullptr && CMSG_LEN((index + 1) * sizeof(int)) <= attachment->cmsg_len;
+         ++index) {
+      int number = -1;
+      std::memcpy(&number, CMSG_DATA(attachment) + index * sizeof number, sizeof number);
+      streams.emplace_back(loop, kept, std::string(label.data(), static_cast<size_t>(length)), Fd(number),
+                           static_cast<int>(index) + 1);
+    }
+  });
+  TRY(arrivals.start(socket));
+  while (!shut) {
+    loop.turn();
+    streams.remove_if([](const Stream& stream) { return stream.ended(); });
+  }
+  for (Stream& stream : streams) stream.drain();
+  return {};
+}
+
+}  // namespace senary::log

@@ -1,0 +1,97 @@
+#include "senary/operations/logs.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "senary/client/log_tail.hpp"
+#include "senary/client/waiting.hpp"
+#include "senary/log/relay.hpp"
+#include "senary/protocol/run_directory.hpp"
+#include "senary/sys/directory.hpp"
+#include "senary/sys/processes.hpp"
+#include "senary/sys/trust.hpp"
+
+namespace senary::operations {
+namespace {
+
+constexpr size_t longest_tail = 8192;
+
+/// The first directory after `s6-log` or `logutil-service` among some words.
+std::optional<std::string> directory_in(const Strings& words, const ServiceDir& logger) {
+  const auto is_logger = [](const std::string& word) {
+    return base_name(word) == "s6-log" || base_name(word) == "logutil-service";
+  };
+  const auto program = std::find_if(words.begin(), words.end(), is_logger);
+  if (program == words.end()) return std::nullopt;
+  for (auto word = program + 1; word != words.end(); ++word) {
+    const bool is_plain = *(word - 1) != "-f" && word->find('$') == std::string::npos;
+    if (is_plain && word->starts_with('/')) return *word;
+    if (is_plain && word->starts_with('.')) return text("{}/{}", logger.path(), *word);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> directory_of(const ServiceDir& logger) {
+  const Status status = logger.status().value_or({});
+  if (auto running = status.up() ? directory_in(process_arguments(status.pid), logger) : std::nullopt) return running;
+  // A gateway slot names it in a file, since its logger is not always running.
+  const std::string named(trim(read_file(logger.fd(), "../data/logs", 4096).value_or("")));
+  if (named.starts_with('/')) return named;
+  Strings words;
+  for (const auto& line : split(read_file(logger.fd(), "run", 65536).value_or(""), "\n")) {
+    if (trim(line).starts_with('#')) continue;
+    for (auto& word : split(line, " \t\r\"'\\;")) words.push_back(std::move(word));
+  }
+  return directory_in(words, logger);
+}
+
+/// Its `log/`, or the end of its pipeline, which may be the service itself.
+Result<ServiceDir> logger_of(const ServiceDir& service) {
+  if (auto log = service.logger()) return log;
+  ServiceDir last = TRY(ServiceDir::open(service.path()));
+  // Stock s6-rc keeps pipelines in its database, so there only a logger that is named itself is found.
+  for (int stages = 0; stages < 64; ++stages) {
+    const auto next = last.settings().word("pipe-to").value_or({});
+    if (!next) break;
+    last = TRY(ServiceDir::open(text("{}/../{}", last.path(), *next)));
+  }
+  return last;
+}
+
+}  // namespace
+
+Result<LogSource> find_log(const Subject& subject) {
+  LogSource source;
+  if (subject.dir) {
+    Influence influence = influence_over(TRY(inspect(subject.dir->fd())));
+    influence.include(trace_path(subject.dir->fd(), "log/run").value_or({}).influence);
+    if (geteuid() == 0 && influence.owner) source.reader = TRY(identity_of(*influence.owner));
+    const ActingAs acting = TRY(source.act());
+    const ServiceDir logger = TRY(logger_of(*subject.dir));
+    source.dir = directory_of(logger).value_or("");
+    if (!source.dir.empty()) return source;
+    if (logger.path() != subject.dir->path())
+      return failure(ENOENT, "unable to tell where {} writes: it is not an s6-log with a plain path", logger.path());
+  }
+  const std::string kept = run_path(log::kept_lines_directory);
+  if (is_directory(cwd, kept)) return LogSource{text("{}/{}", kept, base_name(subject.name)), std::nullopt};
+  return failure(ENOENT,
+                 "{} has no logger, so its output is only in the container's log; with SENARY_LOG_PREFIX=1 its recent "
+                 "lines are kept here too",
+                 subject.name);
+}
+
+Strings recent_lines(const Subject& subject, size_t count) {
+  const auto read = [&]() -> Result<std::string> {
+    const LogSource source = TRY(find_log(subject));
+    const ActingAs acting = TRY(source.act());
+    // A logger that ends with its service may still be writing the last words.
+    const auto logger = subject.dir && !subject.dir->status().value_or({}).want_up ? subject.dir->logger() : Error();
+    if (logger && logger->settings().flag("flag-on-demand")) best_effort(await(*logger, Goal::finished, now() + 500ms));
+    return read_log_tail(cwd, source.dir, count, longest_tail);
+  };
+  return split(read().value_or(""), "\n");
+}
+
+}  // namespace senary::operations

@@ -1,0 +1,103 @@
+#include "support/fake_service.hpp"
+#include "support/test.hpp"
+
+namespace senary::test {
+namespace {
+
+using On = machine::Event::Kind;
+using Flag = machine::Settings::Flag;
+using Time = machine::Settings::Time;
+
+}  // namespace
+
+TEST_CASE("backoff doubles to its most, and resets after 30 s up or on request", "[policy]") {
+  FakeService service;
+  service.backoff_setting = Backoff{100ms, 500ms};
+  const auto next_delay = [&](Millis uptime) {
+    service.bring_up();
+    service.clock += uptime;
+    service.crash();
+    return service.due_in();
+  };
+  for (const Millis expected : {100ms, 200ms, 400ms, 500ms, 500ms}) CHECK(next_delay(29s) == expected);
+  CHECK(next_delay(30s) == 100ms);
+  for (int crash = 0; crash < 100; ++crash) next_delay(0s);
+  CHECK(service.due_in() == 500ms);
+  CHECK(service.command('u') == "run");
+  CHECK(next_delay(0s) == 100ms);
+}
+
+TEST_CASE("restart-limit gives up as finish 125 does, until a start is asked for", "[policy]") {
+  FakeService service;
+  service.limit_setting = 2;
+  for (int round = 0; round < 2; ++round) {
+    for (const char* effects : {"!dD", "!dD", "warn !dOD"}) {
+      service.bring_up();
+      CHECK(service.crash() == effects);
+    }
+    CHECK_FALSE(service.state.status.want_up);
+    CHECK(service.due_in() == -1ms);
+    CHECK(service.command('u') == "run");
+  }
+  CHECK(service.state.history.restarts == 4);
+}
+
+TEST_CASE("a restart that was asked for counts against no limit", "[policy]") {
+  FakeService service;
+  service.limit_setting = 0;
+  service.bring_up();
+  service.command('r');
+  CHECK(service.crash() == "!dD");
+  CHECK(service.state.status.want_up);
+}
+
+TEST_CASE("a critical service stops the container only by an exit that nobody asked for", "[policy]") {
+  FakeService service;
+  service.flags = {Flag::critical};
+  for (const char letter : {'r', 'k', 'd', 'O'}) {
+    service.bring_up();
+    service.command(letter);
+    CHECK(service.crash() == "!dD");
+    service.command('u');
+  }
+  service.bring_up();
+  CHECK(service.crash(0) == "!dD halt:0");
+  service.command('u');
+  service.limit_setting = 1;
+  for (const char* effects : {"!dD", "warn !dOD halt:3"}) {
+    service.bring_up();
+    CHECK(service.crash(3) == effects);
+  }
+}
+
+TEST_CASE("leftovers hold up the next start", "[policy]") {
+  FakeService service;
+  service.flags = {Flag::kill_leftovers};
+  service.bring_up();
+  CHECK(service.send(On::run_died) == "-KILL watch tally finish");
+  service.send(On::finish_over);
+  CHECK(service.command('u').empty());
+  CHECK(service.send(On::leftovers_gone) == "run");
+}
+
+TEST_CASE("health is checked once ready, and three failures in a row restart", "[policy]") {
+  FakeService service;
+  service.flags = {Flag::ready_check, Flag::health_check};
+  service.bring_up();
+  const auto check = [&](int wait_status) {
+    CHECK(service.expire() == "check");
+    return service.send(On::check_over, wait_status);
+  };
+  CHECK(check(256).empty());
+  CHECK(check(0) == "!U");
+  CHECK(service.due_in() == service.times[Time::health_interval]);
+  for (const int wait_status : {256, 256, 0, 256}) CHECK(check(wait_status).empty());
+  CHECK(service.expire() == "check");
+  CHECK(service.due_in() == 5s);
+  CHECK(service.expire() == "kill-check");
+  CHECK(check(256) == "warn PWR CONT");
+  CHECK(service.expire() == "KILL");
+  CHECK(service.state.status.want_up);
+}
+
+}  // namespace senary::test
