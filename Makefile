@@ -43,9 +43,20 @@ $(BUILD)/generated/commands.inc: FORCE
 	@list=$$(printf 'COMMAND(%s)\n' $(PROGRAM_FILES) $(addprefix senary_,$(SUBCOMMAND_FILES))); \
 	  [ "$$list" = "$$(cat $@ 2>/dev/null)" ] || echo "$$list" >$@
 
-$(BUILD)/obj/src/%.o: src/%.cpp | build-packages $(BUILD)/generated/commands.inc
+# Parsing these once halves the build. Every file still includes what it uses.
+COMMON_HEADER ?= $(BUILD)/precompiled/common.hpp
+$(BUILD)/precompiled/common.hpp.gch: | build-packages
+	@mkdir -p $(@D)
+	@printf '#include <%s>\n' algorithm array chrono functional list map memory optional span string \
+	  unordered_map vector fmt/core.h >$(basename $@)
+	@$(CXX) $(COMPILE_FLAGS) $(CODE_FLAGS) $(CXXFLAGS) -x c++-header $(basename $@) -o $@
+
+# It configures fmt before including it.
+$(BUILD)/obj/src/sys/format.o: COMMON_HEADER :=
+
+$(BUILD)/obj/src/%.o: src/%.cpp $(COMMON_HEADER:=.gch) | build-packages $(BUILD)/generated/commands.inc
 	@mkdir -p $(@D); echo "  CXX $<"
-	@$(CXX) $(COMPILE_FLAGS) $(CODE_FLAGS) $(CXXFLAGS) -MMD -MP -c $< -o $@
+	@$(CXX) $(COMPILE_FLAGS) $(CODE_FLAGS) $(CXXFLAGS) $(addprefix -include ,$(COMMON_HEADER)) -MMD -MP -c $< -o $@
 
 $(BUILD)/obj/src/commands/catalog.o: $(BUILD)/generated/commands.inc
 

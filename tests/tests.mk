@@ -1,6 +1,8 @@
 # `make test` runs every case; `make test ONLY='[log]'` those that a Catch2 test spec selects.
 TEST_PACKAGES := catch2 s6 execline runc busybox-static tini procps
-LINT_PACKAGES := clang-format clang-tidy shellcheck
+# From version 22 clang-tidy skips system headers, which makes it several times faster.
+TIDY ?= clang-tidy-22
+LINT_PACKAGES := clang-format $(TIDY) shellcheck
 TEST_SOURCES := $(call sources_in,tests/support tests/unit tests/scenario)
 TEST_OBJECTS := $(call objects_of,$(TEST_SOURCES))
 TEST_FLAGS = $(COMPILE_FLAGS) -Itests $(CXXFLAGS) -O0
@@ -44,7 +46,7 @@ lint-packages:
 
 $(BUILD)/tidy/%.ok: %.cpp .clang-tidy $(filter %.hpp,$(CPP_FILES)) | lint-packages $(BUILD)/generated/commands.inc
 	@mkdir -p $(@D); echo "  TIDY $<"
-	@clang-tidy --quiet $< -- $(COMPILE_FLAGS) -Itests -fno-caret-diagnostics
+	@$(TIDY) --quiet $< -- $(COMPILE_FLAGS) -Itests
 	@touch $@
 
 lint: $(TIDY_STAMPS) | lint-packages

@@ -37,8 +37,8 @@ Result<> CatchAll::start() {
   const std::string path = run_path("uncaught-logs");
   const Fd dir = TRY(make_directory(cwd, path, 02750));
   Pipe pipe = TRY(make_pipe());
-  // So that a service which has dropped its privileges can still open /dev/stdout.
-  best_effort(set_mode(pipe.write, 0622, "the log pipe"));
+
+  best_effort(set_mode(pipe.write, shared_pipe_mode, "the log pipe"));
   input_ = std::move(pipe.read);
   console_out_ = TRY(duplicate(STDOUT_FILENO));
   console_err_ = TRY(duplicate(STDERR_FILENO));

@@ -25,8 +25,8 @@ Result<Streams> make_streams() {
   Streams streams;
   for (Fd& read_end : streams.read_ends) {
     Pipe pipe = TRY(descriptor_budget::lasting_pipe());
-    // So that a service which has dropped its privileges can still open /dev/stderr.
-    TRY(set_mode(pipe.write, 0622, "a pipe"));
+
+    TRY(set_mode(pipe.write, shared_pipe_mode, "a pipe"));
     read_end = std::move(pipe.read);
     streams.write_ends.push_back(std::move(pipe.write));
   }

@@ -67,6 +67,7 @@ Result<Fd> Launch::prepare_run(const FileSettings& settings, const ServiceFiles&
   }
   if (!notification_fd) return Fd();
   Pipe pipe = TRY(descriptor_budget::lasting_pipe());
+  best_effort(set_mode(pipe.write, shared_pipe_mode, "the notification pipe"));
   fcntl(pipe.read.get(), F_SETFL, O_NONBLOCK);
   hand_over(std::move(pipe.write), *notification_fd);
   return std::move(pipe.read);

@@ -24,11 +24,17 @@ LogPipe::LogPipe(EventLoop& loop, Service& logger)
 Result<> LogPipe::ensure_open() {
   if (!open_.read) {
     open_ = TRY(descriptor_budget::lasting_pipe());
-    // So that a service which has dropped its privileges can still open /dev/stdout.
-    best_effort(set_mode(open_.write, 0622, "a log pipe"));
+
+    best_effort(set_mode(open_.write, shared_pipe_mode, "a log pipe"));
   }
   if (awaited_ && !watch_.active()) TRY(watch_.start(open_.read));
   return {};
+}
+
+void LogPipe::adopt(Pipe pipe) {
+  if (open_.read) return;
+  open_ = std::move(pipe);
+  best_effort(ensure_open());
 }
 
 Result<int> LogPipe::writer() {

@@ -56,6 +56,21 @@ class Step {
     return effects_;
   }
 
+  Effects take_over(const Status& status, const History& history) {
+    state_ = {};
+    state_.phase = Phase::up;
+    status_ = status;
+    history_ = history;
+    state_.started_at = now_ - std::clamp<Duration>(wall_ - status.changed_at, 0ms, stable_uptime);
+    if (status.ready) state_.ready_at = state_.started_at;
+    begin_checks();
+    emit(Do::publish);
+    notify(status.ready ? "suU" : "su");
+    // The stop's timer went with the old supervisor.
+    if (!status.want_up && !history.once) stop();
+    return effects_;
+  }
+
  private:
   void while_down(const Event& event) {
     switch (event.kind) {
@@ -189,13 +204,17 @@ class Step {
     if (std::exchange(state_.restarting, false)) ++history_.restarts;
     if (history_.cannot_start || history_.skipped || history_.crashes == 0) history_.problem.clear();
     history_.cannot_start = history_.skipped = false;
-    if (settings_.has(Flag::ready_check)) {
-      state_.checks = {.kind = Checks::Kind::ready, .deadline = now_ + first_ready_poll};
-    } else if (settings_.has(Flag::health_check) && !settings_.has(Flag::notifies)) {
-      schedule_health_check(0);
-    }
+    begin_checks();
     publish();
     notify("u");
+  }
+
+  void begin_checks() {
+    if (!status_.ready && settings_.has(Flag::ready_check)) {
+      state_.checks = {.kind = Checks::Kind::ready, .deadline = now_ + first_ready_poll};
+    } else if (settings_.has(Flag::health_check) && (status_.ready || !settings_.has(Flag::notifies))) {
+      schedule_health_check(0);
+    }
   }
 
   void run_failed(int error, std::string_view message) {
@@ -441,6 +460,11 @@ class Step {
 
 Effects step(State& state, const Event& event, const Moment& moment, const Settings& settings) {
   return Step(state, moment, settings).take(event);
+}
+
+Effects take_over(State& state, const Status& status, const History& history, const Moment& moment,
+                  const Settings& settings) {
+  return Step(state, moment, settings).take_over(status, history);
 }
 
 }  // namespace senary::machine

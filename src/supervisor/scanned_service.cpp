@@ -35,6 +35,10 @@ void ScannedService::attach_logger(ScannedService& logger) {
 
 void ScannedService::begin() {
   began_at_ = now();
+  if (const Survivor* survivor = service_.survivor(); survivor != nullptr && (is_logger_ || logger_ != nullptr)) {
+    auto pipe = survivor->reopen_pipe(is_logger_ ? 0 : 1);
+    if (pipe) (is_logger_ ? this : logger_)->input().adopt(std::move(*pipe));
+  }
   service_.begin();
 }
 
@@ -74,6 +78,8 @@ Result<> ScannedService::connect(Launch& launch) {
 const Ownership* ScannedService::inherited_ownership() const {
   return producer_ != nullptr ? &producer_->service_.ownership() : nullptr;
 }
+
+bool ScannedService::may_be_survived() const { return scanner_.options().may_be_survived; }
 
 bool ScannedService::intercept(char letter) {
   // When the whole tree is going down, the end of a pipeline reads all that was written before it stops.

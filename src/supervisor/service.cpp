@@ -31,7 +31,7 @@ Service::Service(EventLoop& loop, Host& host, Delegation& delegation, Fd dir, In
       timer_(loop, [this] { on_timer(); }),
       control_watch_(loop, [this] { read_commands(); }),
       notification_watch_(loop, [this] { read_notification(); }),
-      spawn_watch_(loop, [this] { settle_spawn(); }) {}
+      spawn_watch_(loop, [this] { spawning_ ? settle_spawn() : survivor_died(); }) {}
 
 Service::~Service() {
   for (const pid_t child : {state_.status.pid, check_pid_, spawning_ ? spawning_->child.pid : 0}) loop_.forget(child);
@@ -40,11 +40,22 @@ Service::~Service() {
 Result<> Service::acquire() {
   auto acquired = files_.acquire(TRY(ownership_.file_identity()));
   if (acquired) acquired = control_watch_.start(files_.control().fifo());
-  if (!acquired) files_.release();
+  auto found = acquired && host_.may_be_survived() ? Survivor::find(files_, dir_) : std::optional<Survivor>();
+  if (!found) acquired = found.error();
+  if (acquired && *found) {
+    survivor_ = std::make_unique<Survivor>(std::move(**found));
+    acquired = spawn_watch_.start(survivor_->fd());
+  }
+  if (!acquired) {
+    control_watch_.stop();
+    files_.release();
+    survivor_.reset();
+  }
   return acquired;
 }
 
 void Service::begin() {
+  if (survivor_) return take_over();
   check(files_.clear_deaths());
   handle({On::supervised, settings_.flag("down") ? 0 : 1});
 }
@@ -74,7 +85,19 @@ void Service::handle(const machine::Event& event) {
 }
 
 void Service::apply(const machine::Event& event) {
-  for (const auto& effect : machine::step(state_, event, {now(), wall_now()}, settings_)) perform(effect);
+  carry_out(machine::step(state_, event, {now(), wall_now()}, settings_));
+}
+
+Result<> Service::deliver(const machine::Effect& signal) const {
+  const bool to_group = signal.kind == Do::signal_group;
+  if (survivor_ && survivor_->pid() == signal.pid) return survivor_->signal(signal.value, to_group);
+  auto sent = send_signal(to_group ? -signal.pid : signal.pid, signal.value);
+  // A child that is only just forked has no group yet.
+  return sent.failed_with(ESRCH) && to_group ? send_signal(signal.pid, signal.value) : sent;
+}
+
+void Service::carry_out(const machine::Effects& effects) {
+  for (const auto& effect : effects) perform(effect);
   if (!spawning_) flush();
   arm_timer();
   host_.changed();
@@ -89,9 +112,7 @@ void Service::perform(const machine::Effect& effect) {
       return;
     case Do::signal:
     case Do::signal_group: {
-      auto sent = send_signal(effect.kind == Do::signal ? effect.pid : -effect.pid, effect.value);
-      // A child that is only just forked has no group yet.
-      if (sent.failed_with(ESRCH) && effect.kind == Do::signal_group) sent = send_signal(effect.pid, effect.value);
+      const auto sent = deliver(effect);
       return sent.failed_with(ESRCH) ? void() : check(sent);
     }
     case Do::create_down: return check(files_.set_down_file(true));

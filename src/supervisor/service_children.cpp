@@ -1,4 +1,5 @@
 // The part of Service that starts its scripts and hears of their deaths.
+#include <poll.h>
 #include <sys/wait.h>
 
 #include "senary/protocol/run_directory.hpp"
@@ -11,8 +12,35 @@ using On = machine::Event::Kind;
 
 /// After this long, a child that has neither executed nor failed counts as started.
 constexpr Millis spawn_patience = 1s;
+/// For a survivor whose parent has reaped it, on a kernel that then forgets how it ended.
+constexpr int unknown_exit_code = 255;
 
 }  // namespace
+
+void Service::take_over() {
+  const auto read = [&](const char* name) {
+    const auto file = files_.open_existing(name);
+    return file ? read_all(*file, 16384, name).value_or("") : "";
+  };
+  Status status = unpack_status(read("status")).value_or({});
+  // The old supervisor may have been killed between the spawn and the status.
+  if (status.pid != survivor_->pid() || !status.up())
+    status = {wall_now(), wall_now(), survivor_->pid(), 0, false, false, true, false};
+  if (const auto number = status.ready ? std::nullopt : settings_.descriptor("notification-fd")) {
+    notification_ = survivor_->reopen_pipe(*number).value_or({}).read;
+    if (notification_) fcntl(notification_.get(), F_SETFL, O_NONBLOCK);
+    if (notification_) check(notification_watch_.start(notification_));
+  }
+  carry_out(machine::take_over(state_, status, unpack_history(read("history")), {now(), wall_now()}, settings_));
+}
+
+void Service::survivor_died() {
+  if (!survivor_ || wait_for(survivor_->fd(), POLLIN, now()) == 0) return;
+  spawn_watch_.stop();
+  const int unknown = state_.status.want_up ? unknown_exit_code << 8 : settings_.down_signal();
+  child_died(Script::run, survivor_->wait_status().value_or(unknown));
+  survivor_.reset();
+}
 
 void Service::spawn_run() {
   if (const auto variable = settings_.condition()) {
@@ -38,6 +66,8 @@ Result<Child> Service::launch(Script script, Strings arguments) {
   if (script == Script::run) {
     notification_ = TRY(launch.prepare_run(settings_, files_, name_));
     if (notification_) TRY(notification_watch_.start(notification_));
+    // On a full disk it is better to run unrecorded than not at all.
+    if (host_.may_be_survived()) launch.record_birth_in(begin_process_record(files_, dir_).value_or({}));
   }
   // A script may look at its own status as its first act.
   if (script == Script::run && unpublished_ && !publish_failure_reported_) flush();
@@ -51,13 +81,13 @@ void Service::spawn(Script script, Strings arguments) {
   if (!child->report) return spawned(script, child->pid);
   spawning_ = Spawning{script, std::move(*child)};
   chores_at_ = std::min(chores_at_, now() + spawn_patience);
-  if (!spawn_watch_.start(spawning_->child.report)) settle_spawn();
+  if (spawn_watch_.active() || !spawn_watch_.start(spawning_->child.report)) settle_spawn();
 }
 
 void Service::settle_spawn() {
   // The outcome may lead straight to another spawn.
   while (spawning_) {
-    spawn_watch_.stop();
+    if (!survivor_ || !up()) spawn_watch_.stop();
     const Spawning settled = std::move(*spawning_);
     spawning_.reset();
     if (leftover_group_ == 0) chores_at_ = never;

@@ -114,6 +114,18 @@ Result<> ServiceFiles::set_down_file(bool present) const {
   return present ? touch(dir_, "down") : remove_file(dir_, "down");
 }
 
+Result<Fd> ServiceFiles::create(const char* name) const {
+  const ActingAs acting = TRY(act_as(identity_));
+  const Fd supervise = TRY(open_subdirectory("supervise"));
+  TRY(remove_file(supervise, name));
+  return open_at(supervise, name, O_WRONLY | O_CREAT | O_EXCL, 0644);
+}
+
+Result<Fd> ServiceFiles::open_existing(const char* name) const {
+  const ActingAs acting = TRY(act_as(identity_));
+  return open_regular(TRY(open_subdirectory("supervise")), name, O_RDONLY, Links::refuse);
+}
+
 Result<Fd> ServiceFiles::open(const char* name, int flags) const {
   const ActingAs acting = TRY(act_as(identity_));
   return open_own_file(TRY(open_subdirectory("supervise")), name, flags, 0644);

@@ -34,7 +34,8 @@ std::optional<ProcessInfo> inspect_process(pid_t pid) {
       .group = static_cast<pid_t>(field(5)),
       .inert = ((fields[0] == "Z" || fields[0] == "X") && field(20) <= 1) || (field(9) & kernel_thread) != 0,
       .start_time = field(22),
-      .name = line.substr(name_start + 1, name_end - name_start - 1)};
+      .name = line.substr(name_start + 1, name_end - name_start - 1),
+      .wait_status = fields.size() >= 50 ? static_cast<int>(field(52)) : 0};
 }
 
 Result<std::vector<ProcessInfo>> list_processes() {

@@ -56,8 +56,16 @@ bool redirect(std::vector<Redirection>& redirections) {
   return true;
 }
 
+void record_birth(int record, pid_t pid) {
+  timespec time{};
+  if (record < 0 || clock_gettime(CLOCK_BOOTTIME, &time) != 0) return;
+  const Birth birth{pid, time.tv_sec * int64_t{1'000'000'000} + time.tv_nsec};
+  [[maybe_unused]] const ssize_t written = write(record, &birth, sizeof birth);
+}
+
 bool arrange_child(Launch& launch) {
   const SpawnRequest& request = launch.request;
+  record_birth(request.birth_record, static_cast<pid_t>(syscall(SYS_getpid)));
   if (request.directory != AT_FDCWD && fchdir(request.directory) != 0) return false;
   if (launch.shares_descriptors && syscall(SYS_close_range, staging.end, ~0U, close_range_unshare) != 0) return false;
   if (request.grouping == Grouping::own_session && setsid() < 0) return false;
@@ -159,7 +167,10 @@ Result<Child> start_forked(Launch& launch) {
 
 Result<Child> start_child(const SpawnRequest& request) {
   Launch launch{request, Program(request.arguments, request.options), request.redirections};
-  return can_share_memory && !request.prepare && !request.await ? start_shared(launch) : start_forked(launch);
+  auto child = can_share_memory && !request.prepare && !request.await ? start_shared(launch) : start_forked(launch);
+  // In a namespace of its own, the child knows itself only as pid 1.
+  if (child && request.new_pid_namespace) record_birth(request.birth_record, child->pid);
+  return child;
 }
 
 Result<> spawn_outcome(FdView report) {

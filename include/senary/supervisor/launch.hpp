@@ -23,6 +23,11 @@ class Launch {
   /// For a descriptor that only the child is to have.
   void hand_over(Fd from, int to);
 
+  void record_birth_in(Fd record) {
+    request_.birth_record = record.get();
+    handed_over_.push_back(std::move(record));
+  }
+
   /// Applies `run-as`, and `owner` if the service is a user's.
   Result<> choose_identity(const FileSettings& settings, std::optional<uid_t> owner);
 

@@ -10,6 +10,9 @@ class LogPipe {
  public:
   LogPipe(EventLoop& loop, Service& logger);
 
+  /// Holds a pipe that an earlier supervisor made, unless it has one.
+  void adopt(Pipe pipe);
+
   Result<int> writer();
   /// For the logger's next run: the closed pipe while it holds anything, else the open one.
   Result<int> reader();

@@ -143,4 +143,8 @@ inline constexpr Millis stable_uptime = 30s;
 /// An event that means nothing in the current phase changes nothing.
 Effects step(State& state, const Event& event, const Moment& moment, const Settings& settings);
 
+/// In place of the event `supervised`, for a service that is running already. `status` is how it was last known.
+Effects take_over(State& state, const Status& status, const History& history, const Moment& moment,
+                  const Settings& settings);
+
 }  // namespace senary::machine

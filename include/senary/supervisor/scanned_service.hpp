@@ -40,6 +40,7 @@ class ScannedService final : public Service::Host {
  private:
   Result<> connect(Launch& launch) override;
   const Ownership* inherited_ownership() const override;
+  bool may_be_survived() const override;
   bool intercept(char letter) override;
   bool await_input() override;
   void before_death() override;

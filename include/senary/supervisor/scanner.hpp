@@ -19,6 +19,8 @@ class Scanner {
     int console = -1;
     bool run_as_owner = false;
     mode_t control_directory_mode = 0700;
+    /// Record each process, so that another scanner can take over if this one is killed.
+    bool may_be_survived = false;
   };
 
   struct Hooks {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "senary/supervisor/launch.hpp"
+#include "senary/supervisor/survivor.hpp"
 #include "senary/sys/event_loop.hpp"
 
 namespace senary {
@@ -16,6 +17,8 @@ class Service {
     virtual Result<> connect(Launch& /*launch*/) { return {}; }
     /// For a logger, the ownership of its service.
     virtual const Ownership* inherited_ownership() const { return nullptr; }
+    /// Whether the service could outlive this supervisor and meet another.
+    virtual bool may_be_survived() const { return true; }
     /// Returns true to deal with a control letter itself.
     virtual bool intercept(char /*letter*/) { return false; }
     /// Asks for an `input_arrived` event. Returns false if the service has no input to wait for.
@@ -46,6 +49,8 @@ class Service {
   void command(char letter) { handle({machine::Event::Kind::command, letter}); }
 
   const machine::State& state() const { return state_; }
+  /// The running `run`, if an earlier supervisor started it.
+  const Survivor* survivor() const { return survivor_.get(); }
   bool up() const { return state_.phase == machine::Phase::up; }
   bool released() const { return state_.phase == machine::Phase::released; }
   /// Neither running nor about to start.
@@ -66,7 +71,9 @@ class Service {
   };
 
   void apply(const machine::Event& event);
+  void carry_out(const machine::Effects& effects);
   void perform(const machine::Effect& effect);
+  Result<> deliver(const machine::Effect& signal) const;
   void check(const Result<>& result) const;
   void flush();
   void release();
@@ -76,6 +83,8 @@ class Service {
   void read_notification();
   void close_notification();
 
+  void take_over();
+  void survivor_died();
   void spawn_run();
   void spawn_finish(pid_t group);
   void spawn(Script script, Strings arguments);
@@ -95,6 +104,7 @@ class Service {
   machine::State state_;
 
   std::optional<Spawning> spawning_;
+  std::unique_ptr<Survivor> survivor_;
   Fd notification_;
   pid_t check_pid_ = 0;
   bool check_failure_reported_ = false;
@@ -111,6 +121,7 @@ class Service {
   Timer timer_;
   Watch control_watch_;
   Watch notification_watch_;
+  /// For a spawn's report, or a survivor's death.
   Watch spawn_watch_;
 };
 

@@ -28,6 +28,10 @@ class ServiceFiles {
 
   /// Opens a file of supervise/ for writing.
   Result<Fd> open(const char* name, int flags) const;
+  /// Makes a file of supervise/ anew.
+  Result<Fd> create(const char* name) const;
+  /// Opens one for reading.
+  Result<Fd> open_existing(const char* name) const;
 
  private:
   /// `name` may be a link, if nobody with fewer rights than ours could have made it.

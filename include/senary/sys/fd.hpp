@@ -67,6 +67,9 @@ struct Pipe {
   Fd write;
 };
 
+/// The mode of a pipe that a service writes to, so that it can open /dev/stdout after it has dropped its privileges.
+inline constexpr mode_t shared_pipe_mode = 0622;
+
 /// openat, always close-on-exec and never acquiring a terminal.
 Result<Fd> open_at(FdView dir, Path path, int flags, mode_t mode = 0);
 Result<Pipe> make_pipe();

@@ -18,6 +18,8 @@ struct ProcessInfo {
   /// Clock ticks from boot to its start. With the pid, this names a process for good.
   uint64_t start_time = 0;
   std::string name;
+  /// Of a zombie that we may inspect.
+  int wait_status = 0;
 };
 
 std::optional<ProcessInfo> inspect_process(pid_t pid);

@@ -15,6 +15,13 @@ struct Redirection {
 
 enum class Grouping { inherited, own_group, own_session };
 
+/// What a child writes about itself as its first act.
+struct Birth {
+  int64_t pid;
+  /// Nanoseconds.
+  int64_t since_boot;
+};
+
 struct SpawnRequest {
   Strings arguments;
   Program::Options options = {};
@@ -22,6 +29,8 @@ struct SpawnRequest {
   std::vector<Redirection> redirections = {};
   Grouping grouping = Grouping::inherited;
   bool new_pid_namespace = false;
+  /// Where to write the child's Birth, if anywhere.
+  int birth_record = -1;
   /// Runs in the child, once it holds no private descriptor of ours. It may change the child's identity.
   std::function<Result<>()> prepare = {};
   /// Runs in the child after `prepare` and may wait for ever, so the spawn counts as a success before it.

@@ -1,0 +1,127 @@
+#include "senary/supervisor/survivor.hpp"
+
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "senary/sys/processes.hpp"
+#include "senary/sys/signals.hpp"
+#include "senary/sys/spawn.hpp"
+
+namespace senary {
+namespace {
+
+constexpr const char* record_name = "process";
+
+/// A pid and a start time mean something only for one boot and one PID namespace, and a record for one service.
+std::string record_header(FdView dir) {
+  static const std::string machine =
+      text("{} {}", trim(read_file(cwd, "/proc/sys/kernel/random/boot_id", 64).value_or("")),
+           read_link(cwd, "/proc/self/ns/pid").value_or(""));
+  const FileInfo info = inspect(dir).value_or({});
+  return text("{} {} {}\n", machine, info.st_dev, info.st_ino);
+}
+
+/// A process that started later has merely been given the same pid.
+bool started_just_before(const ProcessInfo& process, const Birth& birth) {
+  const auto tick = std::chrono::duration_cast<Duration>(1s) / sysconf(_SC_CLK_TCK);
+  const Duration lag = Duration(birth.since_boot) - tick * static_cast<int64_t>(process.start_time);
+  return lag >= 0s && lag < 60s;
+}
+
+/// PIDFD_GET_INFO, from Linux 6.15, knows the exit of a process that has been reaped.
+std::optional<int> exit_from_pidfd(int pidfd) {
+  struct {
+    uint64_t mask;
+    std::array<uint32_t, 13> unused;
+    int32_t exit_code;
+  } info{};
+  constexpr uint64_t wants_exit = 1U << 3U;
+  info.mask = wants_exit;
+  if (syscall(SYS_ioctl, pidfd, _IOWR(0xFF, 11, info), &info) != 0 || (info.mask & wants_exit) == 0)
+    return std::nullopt;
+  return info.exit_code;
+}
+
+}  // namespace
+
+Result<Fd> begin_process_record(const ServiceFiles& files, FdView dir) {
+  Fd record = TRY(files.create(record_name));
+  TRY(write_all(record, record_header(dir), record_name));
+  return record;
+}
+
+Result<std::optional<Survivor>> Survivor::find(const ServiceFiles& files, FdView dir) {
+  // Not being able to look just now must not pass for there being none.
+  const auto none_unless_passing = [](const Error& error) {
+    return is_passing(error.code) ? error : Result<std::optional<Survivor>>();
+  };
+  const auto file = files.open_existing(record_name);
+  const auto record = file ? read_all(*file, 4096, record_name) : file.error();
+  if (!record) return none_unless_passing(record.error());
+  const std::string header = record_header(dir);
+  Birth birth{};
+  if (!record->starts_with(header) || record->size() < header.size() + sizeof birth) return {};
+  std::memcpy(&birth, record->data() + record->size() - sizeof birth, sizeof birth);
+
+  Survivor survivor;
+  survivor.pid_ = static_cast<pid_t>(birth.pid);
+  // The pidfd first: what /proc says afterwards is then about the process that it holds, or about a later one.
+  auto pidfd = open_process(survivor.pid_);
+  if (!pidfd) return none_unless_passing(pidfd.error());
+  const auto process = survivor.pid_ > 1 ? inspect_process(survivor.pid_) : std::nullopt;
+  if (!process || process->inert || !started_just_before(*process, birth)) return {};
+  const Influence influence = influence_over(TRY(inspect(*file)));
+  if (influence.shared || (influence.owner && process_uid(survivor.pid_) != influence.owner)) return {};
+  survivor.pidfd_ = std::move(*pidfd);
+  survivor.start_time_ = process->start_time;
+  survivor.claimant_ = influence.owner;
+  return std::optional(std::move(survivor));
+}
+
+Result<> Survivor::signal(int number, bool whole_group) const {
+  const bool has_exited = wait_for(pidfd_, POLLIN, now()) != 0;
+  // A group keeps its number for as long as it has members, so only a new process of that number makes it another's.
+  if (has_exited &&
+      (!whole_group ||
+       inspect_process(pid_).value_or(ProcessInfo{.start_time = start_time_, .name = ""}).start_time != start_time_))
+    return {};
+  const pid_t target = whole_group ? -pid_ : pid_;
+  if (claimant_) return send_signal_as(*claimant_, target, number);
+  if (!whole_group && syscall(SYS_pidfd_send_signal, pidfd_.get(), number, nullptr, 0) == 0) return {};
+  return send_signal(target, number);
+}
+
+std::optional<int> Survivor::wait_status() const {
+  const auto zombie = inspect_process(pid_);
+  const bool may_read = read_link(cwd, text("/proc/{}/ns/pid", pid_)).error().code != EACCES;
+  if (zombie && zombie->start_time == start_time_ && may_read) return zombie->wait_status;
+  return exit_from_pidfd(pidfd_.get());
+}
+
+Result<Pipe> Survivor::reopen_pipe(int number) const {
+  const std::string path = text("/proc/{}/fd/{}", pid_, number);
+  auto handle = open_at(cwd, path, O_PATH);
+  if (const auto uid = handle.failed_with(EACCES) ? process_uid(pid_) : std::nullopt) {
+    // Without CAP_SYS_PTRACE, even root may look only at its own processes.
+    const ActingAs acting = TRY(ActingAs::user(TRY(identity_of(*uid))));
+    handle = open_at(cwd, path, O_PATH);
+  }
+  if (!handle) return handle.error();
+  const std::string held = text("/proc/self/fd/{}", handle->get());
+  // Ours are the only pipes with this mode, so a service cannot have another of root's pipes read on its behalf.
+  const FileInfo info = TRY(inspect(*handle));
+  if (!TRY(read_link(cwd, held)).starts_with("pipe:") || (info.st_mode & 0777U) != shared_pipe_mode ||
+      info.st_uid != geteuid()) {
+    return failure(EINVAL, "descriptor {} of pid {} is not a supervisor's pipe", number, pid_);
+  }
+  Pipe pipe{TRY(open_at(cwd, held, O_RDONLY | O_NONBLOCK)), {}};
+  pipe.write = TRY(open_at(cwd, held, O_WRONLY));
+  fcntl(pipe.read.get(), F_SETFL, 0);
+  return pipe;
+}
+
+}  // namespace senary
