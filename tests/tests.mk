@@ -57,3 +57,4 @@ format: | lint-packages
 	@clang-format -i $(CPP_FILES)
 
 -include $(TEST_OBJECTS:.o=.d) $(TEST_HEADER).d
+include tests/soak.mk

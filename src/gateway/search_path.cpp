@@ -12,8 +12,6 @@
 namespace senary::gateway {
 namespace {
 
-constexpr const char* user_path = "SENARY_USER_PATH";
-
 bool is_within(const std::string& path, const std::string& top) { return (path + '/').starts_with(top + '/'); }
 
 /// Any user but root counts as the service user, whose ids are yet to be remapped.

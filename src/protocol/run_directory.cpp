@@ -1,5 +1,7 @@
 #include "senary/protocol/run_directory.hpp"
 
+#include <unistd.h>
+
 #include "senary/sys/directory.hpp"
 
 namespace senary {
@@ -8,6 +10,11 @@ std::string run_path(std::string_view relative) {
   std::string path(variable("SENARY_RUN_DIR"));
   if (path.empty()) path = "/run";
   return relative.empty() ? path : text("{}/{}", path, relative);
+}
+
+std::optional<std::string> guarded_path() {
+  if (geteuid() != 0 || !exists(cwd, text("{}/{}", run_path(container_environment), user_path))) return std::nullopt;
+  return container_variable("PATH").value_or({});
 }
 
 bool keeps_environment() { return parse_unsigned(variable("S6_KEEP_ENV")).value_or(0) != 0; }

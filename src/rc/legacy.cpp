@@ -75,9 +75,9 @@ class ScriptsJob final : public Job {
 
   Result<> launch() {
     const Fd working_dir = TRY(enter_directory(cwd, context_.live.dir()));
-    const SpawnRequest request{.arguments = runnable({current_}),
-                               .options = {.environment = &context_.environment},
-                               .directory = working_dir.get()};
+    const Environment environment = context_.script_environment();
+    const SpawnRequest request{
+        .arguments = runnable({current_}), .options = {.environment = &environment}, .directory = working_dir.get()};
     TRY(process_.start(request, [this](int wait_status) {
       timer_.set(never);
       say(Level::info, text("{} exited {}", current_, shell_exit_code(wait_status)));

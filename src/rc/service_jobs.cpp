@@ -56,7 +56,7 @@ class OneshotJob final : public Job {
       return {};
     }
 
-    Environment environment = context_.environment;
+    Environment environment = context_.script_environment();
     environment.set("RC_NAME", definition_.name);
 
     const Fd working_dir = TRY(enter_directory(cwd, context_.live.dir()));
@@ -158,6 +158,12 @@ class LongrunJob final : public Job {
 };
 
 }  // namespace
+
+Environment Context::script_environment() const {
+  Environment variables = environment;
+  if (const auto path = guarded_path()) variables.set("PATH", *path);
+  return variables;
+}
 
 std::unique_ptr<Job> make_job(Context& context, size_t service, Direction direction) {
   const Node& node = context.live.graph().services[service];

@@ -45,9 +45,12 @@ Result<> Launch::choose_identity(const FileSettings& settings, std::optional<uid
       return failure(EPERM, "run-as is refused: the service belongs to {}, the only user it may name", own.label());
     if (!identity) identity = own;
   }
-  if (!identity) return {};
+  const auto path = identity ? std::nullopt : guarded_path();
+  if (!identity && !path) return {};
   environment_ = Environment::current();
-  run_as_user(request_, environment_, *identity);
+  request_.options.environment = &environment_;
+  if (path) environment_.set("PATH", *path);
+  if (identity) run_as_user(request_, environment_, *identity);
   return {};
 }
 

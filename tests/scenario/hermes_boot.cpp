@@ -161,15 +161,18 @@ TEST_CASE("root runs no program that hermes has planted on PATH", "[hermes][root
   const Files files{
       {"planted", "#!/bin/sh\necho planted >/journal\n"},
       {"etc/cont-init.d/01-hermes-setup", "#!/command/with-contenv sh\nchown hermes /opt/data; echo $PATH >/journal\n"},
+      {"etc/cont-init.d/03-plain", script("id")},
       {"opt/hermes/.venv/bin/hermes", "#!/bin/sh\necho $PATH >/journal; exec /bin/sleep 1000\n"}};
+  const Files plain = oneshot("once", {{"up", "id"}}) +
+                      longrun("plain", {{"run", script("id; echo >&3; exec sleep 1000")}, {"notification-fd", "3"}});
   // The home is root's until the boot repairs it.
-  Container box(files, image({.env = {"HERMES_GATEWAY_BOOTSTRAP_STATE=running"}, .prepare = R"(
+  Container box(files + plain, image({.env = {"HERMES_GATEWAY_BOOTSTRAP_STATE=running"}, .prepare = R"(
     mkdir -p opt/data/.local/bin
     for name in sh chown sleep cat id senary with-contenv s6-log execlineb; do
       [ $name = s6-log ] || cp planted opt/hermes/.venv/bin/$name; cp planted opt/data/.local/bin/$name
     done
     chown -R 10000 opt/hermes/.venv; chown -R 0 opt/data)"},
-                             {}));
+                                     {}));
   CHECK(box.journal() == "/opt/hermes/bin:/command:/usr/bin:/bin:/opt/hermes/.venv/bin:/opt/data/.local/bin");
   CHECK(box.journal() == "/opt/hermes/.venv/bin:" + image_path);
   CHECK(box.journal() == "/opt/hermes/.venv/bin:" + image_path);

@@ -12,6 +12,12 @@ inline constexpr const char* container_environment = "s6/container_environment";
 /// Names the variables that senary set for a service's identity, so that `with-contenv` keeps them.
 inline constexpr const char* identity_marker = "SENARY_IDENTITY";
 
+/// Holds the image's PATH once a boot script has moved the directories that users can write to its end.
+inline constexpr const char* user_path = "SENARY_USER_PATH";
+
+/// That reordered PATH, which from then on every script that senary starts as root gets.
+std::optional<std::string> guarded_path();
+
 /// Whether S6_KEEP_ENV is set in this process.
 bool keeps_environment();
 

@@ -17,6 +17,9 @@ struct Context {
   bool attended = false;
   /// May add streams to the command of a oneshot. The descriptors stay open until it has started.
   std::function<std::vector<Fd>(const std::string& service)> output_for = {};
+
+  /// `environment`, as it is for a script that starts now.
+  Environment script_environment() const;
 };
 
 /// The work of moving one service up or down.
