@@ -85,7 +85,7 @@ ActingAs::~ActingAs() {
   const int saved = errno;
   setfsuid(geteuid());
   setfsgid(getegid());
-  setgroups(own_groups_.size(), own_groups_.data());
+  while (setgroups(own_groups_.size(), own_groups_.data()) != 0 && errno == ENOMEM) sleep_until(now() + 1ms);
   restore_dumpable(was_dumpable_);
   errno = saved;
 }

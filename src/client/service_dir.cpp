@@ -19,6 +19,7 @@ Result<Fd> open_unredirected(FdView dir, Path path, Open open) {
   const auto meant = reach_unredirected(dir, path.c_str());
   if (meant.failed_with(EPERM)) return meant.error();
   Fd opened = TRY(open());
+  if (!meant && !meant.failed_with(ENOENT)) return meant.error();
   if (!meant || FileId::of(TRY(inspect(*meant))) != FileId::of(TRY(inspect(opened))))
     return failure(ENOENT, "{} was replaced while it was being opened", path.c_str());
   return opened;

@@ -50,7 +50,7 @@ Result<> observe(Summary& summary, const ServiceDir& service) {
 
 Result<> summarise(Site& site, Summary& summary) {
   const Slot slot = TRY(open_slot(site, slot_entry(summary.profile)));
-  const State state = read_state(profile_directory_of(site, slot)).value_or({});
+  const State state = read_state(TRY(profile_directory_of(site, slot))).value_or({});
   const auto controller = site.as(slot.controller);
   summary.desired = state.desired.value_or(exists(slot.service.fd(), "down") ? "stopped" : "running");
   return observe(summary, slot.service);

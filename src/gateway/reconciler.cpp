@@ -55,6 +55,10 @@ Result<> add_slot(Site& site, Step& step) {
   const std::string profile_dir = profile_directory(site.home(), step.profile);
   report::check(remove_stale_files(profile_dir));
   auto variables = read_kept_variables(profile_dir);
+  if (!variables && is_passing(variables.error().code)) {
+    step.action = Action::skipped;
+    return variables.error();
+  }
   if (!variables) {
     report::warning("{}; gateway {} stays down", variables.error().message, step.profile);
     step.action = Action::registered;

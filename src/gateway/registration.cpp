@@ -23,7 +23,7 @@ Environment changed(Environment variables, const Registration& wanted) {
 }
 
 Result<> apply_variables(Site& site, const Slot& slot, const Environment& kept, const Registration& wanted) {
-  if (!slot.home()) {
+  if (!TRY(slot.read_home())) {
     report::warning("senary did not make {}, so the variables apply once it is registered anew", slot.service.path());
     return {};
   }
@@ -60,7 +60,7 @@ Result<> apply(Site& site, const Slot& slot, const Registration& wanted) {
   }
   if (wanted.variables.empty()) return wanted.start ? start(site, slot) : Result<>();
 
-  const std::string profile_dir = profile_directory(home, slot.profile());
+  const std::string profile_dir = TRY(profile_directory_of(site, slot));
   const Environment kept = TRY(read_kept_variables(profile_dir));
   TRY(keep_variables(profile_dir, changed(kept, wanted)));
   auto applied = apply_variables(site, slot, kept, wanted);
@@ -75,7 +75,7 @@ Result<std::string> stop_and_retire(Site& site, Slot&& locked, bool record) {
   best_effort(mark_down(site, slot, true));
   TRY(TRY(Stopping::begin(site, slot)).finish(site));
   // After the exit, because a gateway rewrites the file as it stops; before the rename, for a concurrent reconciler.
-  if (record) report::check(record_wish(profile_directory_of(site, slot), Wish::stopped));
+  if (record) report::check(record_wish(TRY(profile_directory_of(site, slot)), Wish::stopped));
   return retire_slot(site, slot);
 }
 
@@ -121,7 +121,7 @@ Result<> ensure_supervised(Site& site, const Slot& slot) {
 }
 
 Result<> record_wish(Site& site, const Slot& slot, Wish wish) {
-  const std::string profile_dir = profile_directory_of(site, slot);
+  const std::string profile_dir = TRY(profile_directory_of(site, slot));
   // `default` always exists, even on a volume where nothing has made the home yet.
   if (slot.profile() == default_profile) best_effort(make_directories(cwd, profile_dir));
   auto recorded = record_wish(profile_dir, wish);

@@ -43,7 +43,9 @@ Result<Identity> find_user(const std::optional<std::string>& given) {
 
 std::string default_template(const std::string& executable) {
   const std::string beside = dir_name(dir_name(executable)) + "/etc/senary/gateway";
-  return !beside.starts_with("//") && is_directory(cwd, beside) ? beside : "/etc/senary/gateway";
+  const auto info = inspect(cwd, beside);
+  const bool may_exist = info ? S_ISDIR(info->st_mode) : !info.failed_with(ENOENT) && !info.failed_with(ENOTDIR);
+  return !beside.starts_with("//") && may_exist ? beside : "/etc/senary/gateway";
 }
 
 bool can_write(const Identity& user, const FileInfo& dir) {

@@ -44,13 +44,17 @@ bool takes_commands(const ServiceDir& service) {
 
 }  // namespace
 
-std::optional<std::string> Slot::home() const {
-  const auto home = read_slot_data(service.fd(), "home");
-  if (!home || !exists(service.fd(), "data/senary") ||
-      read_slot_data(service.fd(), "profile").value_or("") != profile()) {
-    return std::nullopt;
-  }
-  return *home;
+std::optional<std::string> Slot::home() const { return read_home().value_or({}); }
+
+Result<std::optional<std::string>> Slot::read_home() const {
+  auto home = [&]() -> Result<std::string> {
+    TRY(inspect(service.fd(), "data/senary"));
+    if (TRY(read_slot_data(service.fd(), "profile")) != profile()) return Error{ENOENT, ""};
+    return read_slot_data(service.fd(), "home");
+  }();
+  if (home) return std::optional(std::move(*home));
+  if (is_passing(home.error().code) || home.failed_with(EACCES)) return within(service.path(), home.error());
+  return std::optional<std::string>();
 }
 
 std::string slot_entry(std::string_view profile) { return text("{}{}", slot_prefix, profile); }
@@ -99,7 +103,9 @@ bool is_in_place(Site& site, const Slot& slot) {
 
 Result<Slot> build_slot(Site& site, const std::string& profile, const Environment& variables, bool down) {
   const TemplateEntry* model = TRY(site.model());
-  const bool has_profile = profile_exists(site.home(), profile).value_or(false);
+  const auto found = profile_exists(site.home(), profile);
+  if (!found && is_passing(found.error().code)) return found.error();
+  const bool has_profile = found && *found;
   const SlotContent content{site.slot_data(profile, has_profile), variables, down};
   const auto explain = [&](const Error& error) {
     return within(text("unable to build {}/{}", site.scan_path(), slot_entry(profile)), error);
@@ -124,8 +130,10 @@ Result<> delete_entry(Site& site, const std::string& entry) {
   return removed ? removed : within(site.scan_path(), removed.error());
 }
 
-std::string profile_directory_of(const Site& site, const Slot& slot) {
-  return profile_directory(slot.home().value_or(site.home()), slot.profile());
+Result<std::string> profile_directory_of(const Site& site, const Slot& slot) {
+  auto home = slot.read_home();
+  if (!home && is_passing(home.error().code)) return home.error();
+  return profile_directory(std::move(home).value_or({}).value_or(site.home()), slot.profile());
 }
 
 Result<> mark_down(Site& site, const Slot& slot, bool down) {

@@ -69,7 +69,9 @@ Result<> set_aside(FdView dir) {
 
 Result<> rewrite(FdView dir, Wish wish, const std::string& profile_dir) {
   const auto info = inspect(dir, state_file);
-  const mode_t mode = info && S_ISREG(info->st_mode) ? info->st_mode & 0777U : 0644;
+  // A mode that is unknown must not be widened.
+  const mode_t fallback = info || info.failed_with(ENOENT) ? 0644 : 0600;
+  const mode_t mode = info && S_ISREG(info->st_mode) ? info->st_mode & 0777U : fallback;
   const auto old = read_file(dir, state_file, largest_state_file);
   if (old.failed_with(EIO) || (!old && is_passing(old.error().code))) return old.error();
   auto content = old ? with_wish(*old, wish, wall_now()) : old.error();

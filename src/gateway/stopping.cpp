@@ -23,7 +23,10 @@ void kill_group(Site& site, pid_t group) {
 }
 
 Result<> release(const ServiceDir& service, bool pruned, bool is_logger) {
-  const auto released = [&] { return !service.supervised().value_or(false); };
+  const auto released = [&] {
+    const auto supervised = service.supervised();
+    return supervised ? !*supervised : !is_passing(supervised.error().code);
+  };
   if (!pruned) best_effort(service.send(is_logger ? "ox" : "dx"));
   // A logger ends by itself once it has read everything.
   if (await_condition(service, released, now() + margin)) return {};
@@ -54,10 +57,14 @@ Result<> Stopping::finish(Site& site) const {
   const ServiceDir& service = slot_->service;
   pid_t group = group_;
   const auto finished = [&] {
-    const Status status = service.status().value_or({});
+    const auto seen = service.status();
+    // A status that cannot be read says nothing about the gateway.
+    if (!seen && (is_passing(seen.error().code) || seen.failed_with(EACCES)))
+      return service.send("").failed_with(ENXIO);
+    const Status status = seen ? *seen : Status();
     if (status.up()) group = status.pid;
     // Until the supervisor has read the command, it may still start the gateway.
-    return (status.pid == 0 && !status.finishing && !status.want_up) || !service.send("");
+    return (status.pid == 0 && !status.finishing && !status.want_up) || service.send("").failed_with(ENXIO);
   };
   if (!await_condition(service, finished, kill_at_)) {
     best_effort(service.send("dk"));
@@ -85,7 +92,9 @@ Result<> dispose_of(Site& site, const std::string& entry, bool pruned) {
   if (!slot) return slot.error();
   const auto controller = site.as(slot->controller);
   TRY(release(slot->service, pruned, false));
-  if (const auto logger = slot->service.logger()) TRY(release(*logger, pruned, true));
+  const auto logger = slot->service.logger();
+  if (!logger && is_passing(logger.error().code)) return logger.error();
+  if (logger) TRY(release(*logger, pruned, true));
   return delete_entry(site, entry);
 }
 

@@ -12,6 +12,11 @@ namespace {
 FoundProfile with_state(const std::string& home, const std::string& name) {
   const auto state = read_state(profile_directory(home, name));
   const bool has_file = !state.failed_with(ENOENT);
+  // A slot that was made down now would be kept so by every later pass.
+  if (!state && is_passing(state.error().code)) {
+    report::warning("{}; skipping profile {} until the next pass", state.error().message, name);
+    return {.name = name, .usable = false};
+  }
   if (!state && has_file) report::warning("{}; profile {} counts as stopped", state.error().message, name);
   return {.name = name, .state = state ? *state : State(), .has_state_file = has_file};
 }

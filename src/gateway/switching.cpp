@@ -99,7 +99,8 @@ class Batch {
   Result<> await_stop(Job& job) {
     if (job.stopping) TRY(job.stopping->finish(site_));
     // A gateway rewrites the state file as it exits.
-    return record_wish(profile_directory_of(site_, job.slot), change_ == Switch::stop ? Wish::stopped : Wish::running);
+    return record_wish(TRY(profile_directory_of(site_, job.slot)),
+                       change_ == Switch::stop ? Wish::stopped : Wish::running);
   }
 
   Result<> signal_start(Job& job) {
@@ -133,8 +134,8 @@ class Batch {
   Result<> await_trial(Job& job) {
     const auto controller = site_.as(job.slot.controller);
     const auto has_died = [&] {
-      const Status status = job.slot.service.status().value_or({});
-      return !status.up() || status.pid != job.pid;
+      const auto status = job.slot.service.status();
+      return status ? !status->up() || status->pid != job.pid : status.failed_with(ENOENT);
     };
     job.fell = await_condition(job.slot.service, has_died, job.deadline);
     return {};

@@ -8,6 +8,7 @@
 #include <array>
 
 #include "senary/log/outputs.hpp"
+#include "senary/sys/memory.hpp"
 #include "senary/sys/signals.hpp"
 
 namespace senary::log {
@@ -43,6 +44,8 @@ class Logger {
 
 Result<> Logger::open(const Script& script) {
   TRY(fill_standard_descriptors());
+  // Lines that have been read exist nowhere else.
+  keep_memory_reserve();
   // Blocked, these become errors of the write that raised them.
   block_signals({SIGPIPE, SIGXFSZ});
   signals_ = TRY(SignalQueue::open({SIGTERM, SIGHUP, SIGALRM, SIGCHLD}));
@@ -102,6 +105,7 @@ void Logger::read_input() {
   const std::span<char> room = lines_.room();
   const ssize_t count = read_some(STDIN_FILENO, input_ == Input::finishing_line ? room.first(1) : room);
   if (count < 0 && errno == EAGAIN) return;
+  if (count < 0 && is_passing(errno)) return sleep_until(now() + 10ms);
   if (count < 0) report::warning("{}", os_error("read stdin").message);
   if (count <= 0) return end_input();
   lines_.received(static_cast<size_t>(count));

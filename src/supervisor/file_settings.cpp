@@ -25,6 +25,14 @@ auto FileSettings::or_default(const char* file, Read read) const {
   return std::move(value).value_or({});
 }
 
+template <class Read>
+auto FileSettings::or_default_unless_passing(const char* file, Read read) const {
+  auto value = as_owner(file, read);
+  if (value || is_passing(value.error().code)) return value;
+  report::emit_as("s6-supervise", report::Level::warning, value.error().message + "; using the default", name_);
+  return decltype(value)();
+}
+
 bool FileSettings::has(Flag flag) const {
   switch (flag) {
     case Flag::timeout_killpg: return reader_.flag("flag-timeout-killpg");
@@ -33,7 +41,10 @@ bool FileSettings::has(Flag flag) const {
     case Flag::critical: return reader_.flag("flag-critical");
     case Flag::ready_check: return reader_.flag("ready-check");
     case Flag::health_check: return reader_.flag("health-check");
-    case Flag::notifies: return descriptor("notification-fd").has_value();
+    case Flag::notifies: {
+      const auto number = descriptor("notification-fd");
+      return number ? number->has_value() : reader_.flag("notification-fd");
+    }
   }
   return false;
 }
@@ -70,12 +81,12 @@ size_t FileSettings::tally_size() const {
   return std::min<size_t>(size, most_deaths);
 }
 
-std::optional<int> FileSettings::descriptor(const char* file) const {
-  return or_default(file, [&] { return reader_.descriptor(file); });
+Result<std::optional<int>> FileSettings::descriptor(const char* file) const {
+  return or_default_unless_passing(file, [&] { return reader_.descriptor(file); });
 }
 
-std::optional<std::string> FileSettings::condition() const {
-  return or_default("condition-env", [&] { return reader_.condition(); });
+Result<std::optional<std::string>> FileSettings::condition() const {
+  return or_default_unless_passing("condition-env", [&] { return reader_.condition(); });
 }
 
 Result<std::optional<std::string>> FileSettings::word(const char* file) const {

@@ -56,8 +56,8 @@ Result<> Launch::choose_identity(const FileSettings& settings, std::optional<uid
 
 Result<Fd> Launch::prepare_run(const FileSettings& settings, const ServiceFiles& files, const std::string& name) {
   request_.new_pid_namespace = settings.flag("flag-newpidns");
-  const auto lock_fd = settings.descriptor("lock-fd");
-  const auto notification_fd = settings.descriptor("notification-fd");
+  const auto lock_fd = TRY(settings.descriptor("lock-fd"));
+  const auto notification_fd = TRY(settings.descriptor("notification-fd"));
   if (lock_fd) {
     if (lock_fd == notification_fd) return failure(EINVAL, "unable to start: notification-fd and lock-fd are the same");
     Fd lock = TRY(files.open("service-lock", O_WRONLY));

@@ -70,11 +70,18 @@ void Scanner::control(std::string_view letters) {
     report::warning("ignoring an unknown control command in {}", quote(letters));
   }
   if (any_of("ah")) scan(false);
-  if (any_of("hnN"))
-    retire_where(any_of("N") ? Exit::immediate : Exit::orderly, [&](ScannedService& one) { return !is_listed(one); });
+  if (any_of("hnN")) prune_due_ = any_of("N") ? Exit::immediate : Exit::orderly;
+  prune();
   for (const char letter : {'t', 'i', 'q', 'b'}) {
     if (letters.find(letter) != std::string_view::npos) hooks_.stop_requested(letter);
   }
+}
+
+void Scanner::prune() {
+  if (!prune_due_) return;
+  const Exit how = *prune_due_;
+  if (last_complete_scan_ == scans_) prune_due_.reset();
+  retire_where(how, [&](ScannedService& one) { return !is_listed(one); });
 }
 
 void Scanner::scan(bool quiet) {
@@ -97,6 +104,7 @@ void Scanner::scan(bool quiet) {
   if (report::check(listed)) last_complete_scan_ = scans_;
   retry_timer_.set(retry || (!listed && worth_retrying(listed.error())) ? now() + retry_interval : never);
   rescan_timer_.set(deadline_after(options_.rescan_interval));
+  prune();
   drop_deleted();
 }
 

@@ -26,7 +26,7 @@ void Service::take_over() {
   // The old supervisor may have been killed between the spawn and the status.
   if (status.pid != survivor_->pid() || !status.up())
     status = {wall_now(), wall_now(), survivor_->pid(), 0, false, false, true, false};
-  if (const auto number = status.ready ? std::nullopt : settings_.descriptor("notification-fd")) {
+  if (const auto number = status.ready ? std::nullopt : settings_.descriptor("notification-fd").value_or({})) {
     notification_ = survivor_->reopen_pipe(*number).value_or({}).read;
     if (notification_) fcntl(notification_.get(), F_SETFL, O_NONBLOCK);
     if (notification_) check(notification_watch_.start(notification_));
@@ -43,8 +43,10 @@ void Service::survivor_died() {
 }
 
 void Service::spawn_run() {
-  if (const auto variable = settings_.condition()) {
-    const auto unmet = unmet_condition(*variable);
+  const auto variable = settings_.condition();
+  if (!variable) return spawn_failed(Script::run, variable.error());
+  if (*variable) {
+    const auto unmet = unmet_condition(**variable);
     if (!unmet) return spawn_failed(Script::run, unmet.error());
     if (*unmet) return apply({On::run_skipped, 0, **unmet});
   }

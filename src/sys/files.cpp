@@ -9,12 +9,23 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "senary/sys/clock.hpp"
+
 namespace senary {
 namespace {
 
 int link_flag(Links links) { return links == Links::refuse ? O_NOFOLLOW : 0; }
 
 Error wrong_kind(Path path, const char* kind) { return failure(EINVAL, "{} is not {}", path.c_str(), kind); }
+
+/// Many callers take a failed look for an absent file, so a moment's lack of kernel memory is waited out.
+bool look_at(FdView dir, Path path, FileInfo& info, Links links) {
+  for (int retries = 3;; --retries) {
+    if (fstatat(dir, path, &info, links == Links::refuse ? AT_SYMLINK_NOFOLLOW : 0) == 0) return true;
+    if ((errno != ENOMEM && errno != EINTR) || retries == 0) return false;
+    sleep_until(now() + 1ms);
+  }
+}
 
 Result<> fill_new_file(FdView dir, Path path, std::string_view content, const Replacement& how) {
   const Fd file = TRY(open_at(dir, path, O_WRONLY | O_CREAT | O_EXCL, how.mode & 0777U));
@@ -39,20 +50,18 @@ Result<FileInfo> inspect(FdView fd) {
 
 Result<FileInfo> inspect(FdView dir, Path path, Links links) {
   FileInfo info{};
-  if (fstatat(dir, path, &info, links == Links::refuse ? AT_SYMLINK_NOFOLLOW : 0) != 0) {
-    return os_error("inspect {}", path.c_str());
-  }
+  if (!look_at(dir, path, info, links)) return os_error("inspect {}", path.c_str());
   return info;
 }
 
 bool exists(FdView dir, Path path, Links links) {
   FileInfo info;
-  return fstatat(dir, path, &info, links == Links::refuse ? AT_SYMLINK_NOFOLLOW : 0) == 0;
+  return look_at(dir, path, info, links);
 }
 
 bool is_directory(FdView dir, Path path) {
   FileInfo info;
-  return fstatat(dir, path, &info, 0) == 0 && S_ISDIR(info.st_mode);
+  return look_at(dir, path, info, Links::follow) && S_ISDIR(info.st_mode);
 }
 
 Result<Fd> open_regular(FdView dir, Path path, int flags, Links links, mode_t mode) {

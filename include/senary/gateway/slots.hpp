@@ -30,6 +30,8 @@ struct Slot {
   std::string profile() const { return entry.substr(slot_prefix.size()); }
   /// The home that senary made it for. Nothing if someone else made it.
   std::optional<std::string> home() const;
+  /// The same, but a shortage or a refusal is an error rather than a slot of someone else's.
+  Result<std::optional<std::string>> read_home() const;
 };
 
 std::string slot_entry(std::string_view profile);
@@ -53,7 +55,7 @@ Result<Slot> build_slot(Site& site, const std::string& profile, const Environmen
 Result<> delete_entry(Site& site, const std::string& entry);
 
 /// The directory of the slot's profile, in the home that the slot was made for.
-std::string profile_directory_of(const Site& site, const Slot& slot);
+Result<std::string> profile_directory_of(const Site& site, const Slot& slot);
 
 /// Makes or removes `down`.
 Result<> mark_down(Site& site, const Slot& slot, bool down);

@@ -20,9 +20,10 @@ class FileSettings final : public machine::Settings {
 
   bool flag(const char* file) const { return reader_.flag(file); }
   size_t tally_size() const;
-  std::optional<int> descriptor(const char* file) const;
+  /// This and `condition` shape a whole run, so a shortage is an error here, on which the start is tried again.
+  Result<std::optional<int>> descriptor(const char* file) const;
   /// The variable that `condition-env` names.
-  std::optional<std::string> condition() const;
+  Result<std::optional<std::string>> condition() const;
   /// For a file that has no default, so an error is the caller's to handle.
   Result<std::optional<std::string>> word(const char* file) const;
   Result<std::optional<Identity>> run_as() const;
@@ -32,6 +33,8 @@ class FileSettings final : public machine::Settings {
   auto as_owner(const char* file, Read read) const;
   template <class Read>
   auto or_default(const char* file, Read read) const;
+  template <class Read>
+  auto or_default_unless_passing(const char* file, Read read) const;
 
   SettingsReader reader_;
   const Ownership& ownership_;

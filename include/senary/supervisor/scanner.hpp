@@ -86,6 +86,7 @@ class Scanner {
   void enrol(Owned service);
   void remove_dangling_links();
   void drop_deleted();
+  void prune();
   template <class Predicate>
   void retire_where(ScannedService::Exit how, Predicate predicate);
   Result<std::string> script_path(const std::string& name);
@@ -103,6 +104,8 @@ class Scanner {
   unsigned scans_ = 0;
   unsigned last_complete_scan_ = 0;
   bool closing_ = false;
+  /// A pruning that was asked for stays due until a scan has seen the whole directory.
+  std::optional<ScannedService::Exit> prune_due_;
   Instant last_complaint_;
   DeletionWatch deletions_;
   Watch control_watch_;
