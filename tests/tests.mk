@@ -1,5 +1,5 @@
 # `make test` runs every case; `make test ONLY='[log]'` those that a Catch2 test spec selects.
-TEST_PACKAGES := catch2 s6 execline runc busybox-static tini procps
+TEST_PACKAGES := catch2 s6 execline runc busybox-static tini procps strace
 # From version 22 clang-tidy skips system headers, which makes it several times faster.
 TIDY ?= clang-tidy-22
 LINT_PACKAGES := clang-format $(TIDY) shellcheck
