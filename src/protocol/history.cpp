@@ -3,6 +3,12 @@
 #include "senary/sys/strings.hpp"
 
 namespace senary {
+namespace {
+
+/// In milliseconds, the most that a Duration holds. 32 bits would end at 49 days.
+constexpr auto longest_uptime = static_cast<uint64_t>(std::chrono::floor<Millis>(Duration::max()).count());
+
+}  // namespace
 
 std::string pack_history(const History& history) {
   return text(
@@ -21,7 +27,7 @@ History unpack_history(std::string_view content) {
     const auto number = static_cast<unsigned>(parse_unsigned(value).value_or(0));
     if (key == "restarts") history.restarts = number;
     if (key == "crashes") history.crashes = number;
-    if (key == "last-uptime") history.last_uptime = Millis(number);
+    if (key == "last-uptime") history.last_uptime = Millis(parse_unsigned(value, longest_uptime).value_or(0));
     if (key == "restart-at") history.restart_at = parse_stamp_label(value).value_or(WallTime());
     if (key == "gave-up") history.gave_up = printable(value);
     if (key == "problem") history.problem = printable(value);
