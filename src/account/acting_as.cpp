@@ -21,19 +21,46 @@ void restore_dumpable(bool was_dumpable) {
   if (was_dumpable) prctl(PR_SET_DUMPABLE, 1, 0, 0, 0);
 }
 
-/// Returns kill's result. While the real and saved uids stay 0, the user cannot signal us in return.
+/// Makes a change of ids, which would otherwise cancel the signal that is asked for at the parent's death.
+template <class Change>
+void keeping_death_signal(Change change) {
+  int signal = 0;
+  prctl(PR_GET_PDEATHSIG, &signal, 0, 0, 0);
+  const pid_t parent = signal != 0 ? getppid() : 0;
+  change();
+  if (signal == 0) return;
+  prctl(PR_SET_PDEATHSIG, signal, 0, 0, 0);
+  if (getppid() != parent) kill(getpid(), signal);
+}
+
+/// Returns kill's result. The user can signal us in return only while `real` is theirs.
 int kill_with_uids(uid_t real, uid_t effective, pid_t pid, int signal) {
   const uid_t own_real = getuid();
   const uid_t own_effective = geteuid();
+  const auto own_file_uid = static_cast<uid_t>(setfsuid(unchanged));
   const bool was_dumpable = is_dumpable();
-  if (setresuid(real, effective, unchanged) != 0) return -1;
-  const int outcome = kill(pid, signal);
-  const int saved = errno;
-  // The saved uid permits this, so only a lack of kernel memory can refuse it.
-  while (setresuid(own_real, own_effective, unchanged) != 0) sleep_until(now() + 1ms);
+  int outcome = -1;
+  int error = 0;
+  keeping_death_signal([&] {
+    const bool changed = setresuid(real, effective, unchanged) == 0;
+    if (changed) outcome = kill(pid, signal);
+    error = errno;
+    // The saved uid permits this, so only a lack of kernel memory can refuse it.
+    while (changed && setresuid(own_real, own_effective, unchanged) != 0) sleep_until(now() + 1ms);
+    // setresuid has reset it, which would end an ActingAs early.
+    setfsuid(own_file_uid);
+  });
   restore_dumpable(was_dumpable);
-  errno = saved;
+  errno = error;
   return outcome;
+}
+
+/// The real uid counts for kill too: as 0 it would reach root's processes, and as `uid` let that user stop or kill us.
+int kill_only_as(uid_t uid, pid_t pid, int signal) {
+  constexpr uid_t nobodys = unchanged - 1;
+  const int outcome = kill_with_uids(nobodys, uid, pid, signal);
+  // A user namespace may have no such uid.
+  return outcome != 0 && errno == EINVAL ? kill_with_uids(uid, uid, pid, signal) : outcome;
 }
 
 Error undelivered(pid_t pid, int signal) {
@@ -65,8 +92,10 @@ Result<ActingAs> ActingAs::user(const Identity& identity) {
     return os_error("act as {}, which takes root with the SETUID and SETGID capabilities", identity.label());
   }
   guard.active_ = true;
-  setfsgid(identity.gid);
-  setfsuid(identity.uid);
+  keeping_death_signal([&] {
+    setfsgid(identity.gid);
+    setfsuid(identity.uid);
+  });
   // These calls report no failure; asking for an invalid id returns the current one.
   if (static_cast<uid_t>(setfsuid(unchanged)) != identity.uid ||
       static_cast<gid_t>(setfsgid(unchanged)) != identity.gid) {
@@ -83,8 +112,10 @@ ActingAs::ActingAs(ActingAs&& other) noexcept
 ActingAs::~ActingAs() {
   if (!active_) return;
   const int saved = errno;
-  setfsuid(geteuid());
-  setfsgid(getegid());
+  keeping_death_signal([] {
+    setfsuid(geteuid());
+    setfsgid(getegid());
+  });
   while (setgroups(own_groups_.size(), own_groups_.data()) != 0 && errno == ENOMEM) sleep_until(now() + 1ms);
   restore_dumpable(was_dumpable_);
   errno = saved;
@@ -108,7 +139,7 @@ Result<> send_signal(pid_t pid, int signal) {
 
 Result<> send_signal_as(uid_t uid, pid_t pid, int signal) {
   if (pid >= -1 && pid <= 1) return failure(ESRCH, "unable to send {}: there is no process", signal_name(signal));
-  const int outcome = uid == geteuid() ? kill(pid, signal) : kill_with_uids(uid, uid, pid, signal);
+  const int outcome = uid == geteuid() ? kill(pid, signal) : kill_only_as(uid, pid, signal);
   if (outcome != 0) return undelivered(pid, signal);
   return {};
 }

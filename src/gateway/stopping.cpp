@@ -16,8 +16,6 @@ constexpr Millis default_grace = 10s;
 constexpr Millis margin = 2s;
 
 void kill_group(Site& site, pid_t group) {
-  // Changing uids for the signal would also undo the rights in force, so none may be.
-  const auto caller = site.as(geteuid());
   if (group == getpgrp() || !send_signal_as(site.user().uid, -group, SIGKILL)) return;
   for (const Instant deadline = now() + margin; group_is_alive(group) && now() < deadline;) sleep_until(now() + 1ms);
 }

@@ -118,18 +118,20 @@ class Init {
   }
 
   Result<> start_sequencer() {
+    const pid_t init = getpid();
     const pid_t pid = fork();
     if (pid < 0) return os_error("start the boot and shutdown sequence");
-    if (pid == 0) become_sequencer();
+    if (pid == 0) become_sequencer(init);
     sequencer_ = pid;
     loop_.expect(pid, [this](int wait_status) { sequencer_ended(wait_status); });
     return {};
   }
 
-  [[noreturn]] void become_sequencer() {
+  [[noreturn]] void become_sequencer(pid_t init) {
     prctl(PR_SET_NAME, "senary-init", 0, 0, 0);
     // It must not go on alone if an init that is not PID 1 is killed.
     prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
+    if (getppid() != init) _exit(internal_failure);
     forget_descriptor_staging();
     close_private_descriptors(std::array{plan_.directory, plan_.relay_socket});
     report::never_block(message_patience);
