@@ -71,5 +71,5 @@ demo: $(EXECUTABLE)
 clean:
 	rm -rf $(BUILD)
 
-include src/build/install.mk tests/tests.mk tests/faults.mk
+include src/build/install.mk tests/tests.mk tests/faults.mk tests/fuzz.mk
 -include $(OBJECTS:.o=.d)

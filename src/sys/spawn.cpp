@@ -19,7 +19,11 @@ namespace {
 constexpr unsigned close_range_unshare = 1U << 1U;
 constexpr int exec_failed = 127;
 
-#if defined(__SANITIZE_ADDRESS__)
+// AddressSanitizer cannot follow a child onto a stack inside ours. g++ announces it in one way and clang in another.
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 constexpr bool can_share_memory = false;
 #else
 constexpr bool can_share_memory = true;

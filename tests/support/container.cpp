@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "senary/sys/directory.hpp"
+#include "senary/sys/environment.hpp"
 #include "senary/sys/processes.hpp"
 #include "senary/sys/signals.hpp"
 #include "senary/sys/spawn.hpp"
@@ -18,16 +19,16 @@ namespace {
 
 using Json = nlohmann::json;
 
-// Arguments: the root directory, then programs to copy.
+// Arguments: the root directory, senary, which needs libraries if it is sanitized, then programs to copy.
 constexpr const char* make_base_image = R"(
-  mkdir "$1"; cd "$1"; shift
+  mkdir "$1"; cd "$1"; senary=$2; shift 2
   mkdir -p usr/bin usr/lib usr/local/bin etc var root tmp run opt/data proc dev
   ln -s usr/bin bin; ln -s usr/lib lib; ln -s /run var/run
   chmod 1777 tmp; chown 10000:10000 opt/data
   cp /bin/busybox usr/bin; cp /bin/dash usr/bin/sh
   "$PWD/usr/bin/busybox" --install usr/bin
   rm -f usr/bin/init usr/bin/halt usr/bin/reboot usr/bin/poweroff
-  { printf '%s\n' "$@"; ldd /bin/dash "$@" | grep -o '/[^ ]* (0x' | cut -d' ' -f1; } |
+  { printf '%s\n' "$@"; ldd /bin/dash "$senary" "$@" | grep -o '/[^ ]* (0x' | cut -d' ' -f1; } |
     sort -u | xargs cp -L --parents --remove-destination -t .
 )";
 
@@ -56,6 +57,8 @@ Json mounts_of(const ContainerOptions& options, const std::string& journal) {
   add("/dev/pts", "devpts", "devpts", {"newinstance", "ptmxmode=0666", "mode=0620", "gid=5"});
   if (!options.run_mount.empty()) add("/run", "tmpfs", "tmpfs", options.run_mount);
   add("/journal", "bind", journal, {"bind"});
+  if (const std::string reports(variable("SENARY_TEST_REPORTS")); !reports.empty())
+    add(reports, "bind", reports, {"bind"});
   for (const auto& [at, source] : options.binds) add(at, "bind", source, {"rbind"});
   return mounts;
 }
@@ -128,7 +131,8 @@ Container::Container(const Files& files, ContainerOptions options)
 }
 
 void Container::build_image(const Files& files) const {
-  run_or_fail(concatenate({"/bin/sh", "-ec", make_base_image, "-", root()}, options_.programs));
+  run_or_fail(
+      concatenate({"/bin/sh", "-ec", make_base_image, "-", root(), staged() + "/command/senary"}, options_.programs));
   for (const auto& tree : options_.trees) run_or_fail({"/bin/cp", "-a", "--remove-destination", tree + "/.", root()});
   write_files(root(), accounts + files);
   // runc gives a tmpfs the mode of the directory that it covers.
