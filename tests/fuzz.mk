@@ -9,9 +9,9 @@ SANITIZED_SETTINGS = BUILD=$(SANITIZED) CXX=clang++ CXXFLAGS='$(SANITIZER_FLAGS)
   LINK_MODE='-fuse-ld=lld -no-pie' \
   TEST_SOURCES='$(call sources_in,tests/support tests/unit)'
 # These inject failures into the sanitizers' own calls, set limits that they cannot run under, or measure memory.
-UNSANITIZED_TAGS := ~[faults]~[exhaustion]~[soak]~[.]
+UNSANITIZED_TAGS := ~[faults]~[exhaustion]~[soak]~[unsanitized]~[.]
 comma := ,
-SANITIZED_CASES = $(subst $(comma),$(UNSANITIZED_TAGS)$(comma),$(ONLY))$(UNSANITIZED_TAGS)
+SANITIZED_CASES = $(UNSANITIZED_TAGS)$(subst $(comma),$(comma)$(UNSANITIZED_TAGS),$(ONLY))
 # Every user can reach it, wherever the checkout is.
 REPORTS := /dev/shm/senary-reports-$(firstword $(shell pwd | cksum))
 

@@ -35,7 +35,7 @@ TEST_CASE("s6-log ends lines at NUL, at the limit and at the end of input", "[lo
   CHECK(here.ok("printf '%09000d' 0 | s6-log 1 | awk '{print length}' | xargs") == "8192 808");
 }
 
-TEST_CASE("s6-log streams an endless line in bounded memory", "[log]") {
+TEST_CASE("s6-log streams an endless line in bounded memory", "[log][unsanitized]") {
   Scratch here;
   const pid_t logger = here.start("mkfifo in; exec s6-log -l 0 - +^keep px ./d <in");
   here.until("test -p in");
