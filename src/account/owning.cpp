@@ -143,7 +143,8 @@ Result<Fd> reach_from(FdView start, const std::string& path, int& links) {
       const Influence influence = influence_over(around);
       if (influence_over(info).owner || influence.owner || (influence.shared && (around.st_mode & S_ISVTX) == 0))
         return failure(ELOOP, "{} is a symbolic link that another user may have planted; give the real path", step);
-      if (++links > most_links) return failure(ELOOP, "it leads through too many symbolic links");
+      if (++links > most_links)
+        return failure(ELOOP, "it leads through too many symbolic links (more than {})", most_links);
       next = TRY(reach_from(dir, TRY(read_link(next, "")), links));
     } else if (!S_ISDIR(info.st_mode)) {
       return failure(ENOTDIR, "{} is not a directory", step);

@@ -38,7 +38,8 @@ Result<Reached> reach(FdView dir, const std::string& path, int& links_left) {
     if (S_ISLNK(reached.info.st_mode)) {
       if (const auto owner = influence_over(reached.info).owner) return planted("the link " + step, *owner);
       if (reached.info.st_nlink > 1) return failure(EPERM, "the link {} has a second hard link", step);
-      if (--links_left < 0) return failure(ELOOP, "{} leads through too many symbolic links", step);
+      if (--links_left < 0)
+        return failure(ELOOP, "{} leads through too many symbolic links (more than {})", step, most_links);
       Reached target = TRY(reach(reached.file, TRY(read_link(next, "")), links_left));
       next = std::move(target.file);
       reached.info = target.info;

@@ -50,7 +50,8 @@ Result<Traced> trace_path(FdView dir, const std::string& path) {
     const FileInfo info = TRY(inspect(*next));
     Influence influence = influence_over(info);
     if (S_ISLNK(info.st_mode)) {
-      if (++links > most_links) return failure(ELOOP, "{} leads through too many symbolic links", path);
+      if (++links > most_links)
+        return failure(ELOOP, "{} leads through too many symbolic links (more than {})", path, most_links);
       if (!traced.link_owner) traced.link_owner = influence.owner;
       // Unless the kernel protects hard links, whoever can write to a directory can give root's link a name in it.
       if (info.st_nlink > 1 && influence_over(TRY(inspect(traced.file))).any()) influence.shared = true;

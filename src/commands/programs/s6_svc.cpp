@@ -50,7 +50,7 @@ Result<std::string> letters_of(const Invocation& call) {
     if (!letter) return usage_error("{} is not among the signals that a supervisor sends", value);
     letters += *letter;
   }
-  if (letters.size() > most_letters) return usage_error("too many commands");
+  if (letters.size() > most_letters) return usage_error("too many commands: the limit is {}", most_letters);
   return letters;
 }
 
