@@ -39,12 +39,14 @@ class ScriptsJob final : public Job {
         finishing_(direction == Direction::down),
         stage_(finishing_ ? "cont-finish" : "cont-init"),
         process_(context.loop),
-        timer_(context.loop, [this] { expire(); }) {}
+        timer_(context.loop, [this] { expire(); }),
+        retry_(context.loop, [this] { run_current() ? void() : run_next(); }) {}
 
   std::string activity() const override { return current_; }
 
   void abandon() override {
     remaining_.clear();
+    retry_.cancel();
     process_.signal(SIGTERM);
   }
 
@@ -64,13 +66,19 @@ class ScriptsJob final : public Job {
       current_ = text("{}/{}", dir_, remaining_.back());
       remaining_.pop_back();
       say(Level::info, "running " + current_);
-      const auto started = launch();
-      if (started) return;
-      note_failure(current_, started.error().message);
+      if (run_current()) return;
     }
     const OnFailure policy = failed_.empty() || finishing_ ? OnFailure::go_on : failure_policy();
     if (policy == OnFailure::warn) say(Level::warning, "some scripts exited nonzero: " + join(failed_, ", "));
     finish({policy == OnFailure::stop ? "some scripts exited nonzero: " + join(failed_, ", ") : "", 0});
+  }
+
+  /// False if it has failed to start, for good.
+  bool run_current() {
+    const auto started = launch();
+    if (started || retry_.after(started.error())) return true;
+    note_failure(current_, started.error().message);
+    return false;
   }
 
   Result<> launch() {
@@ -108,6 +116,7 @@ class ScriptsJob final : public Job {
   Strings failed_;
   Process process_;
   Timer timer_;
+  Retry retry_;
 };
 
 }  // namespace

@@ -27,18 +27,30 @@ class OneshotJob final : public Job {
         definition_(definition),
         direction_(direction),
         process_(context.loop),
-        timer_(context.loop, [this] { expire(); }) {}
+        timer_(context.loop, [this] { expire(); }),
+        retry_(context.loop, [this] { attempt(); }) {}
 
   std::string activity() const override {
     return text("{} to finish {}", definition_.name, quote(join(command(), " ")));
   }
-  void abandon() override { process_.signal(SIGTERM); }
+  void abandon() override {
+    retry_.cancel();
+    process_.signal(SIGTERM);
+  }
 
  private:
   const Strings& command() const { return direction_ == Direction::up ? definition_.up : definition_.down; }
 
   void start() override {
-    if (const auto started = launch(); !started) finish({started.error().message, wait_status_of(started.error())});
+    const Millis own_limit = direction_ == Direction::up ? definition_.timeout_up : definition_.timeout_down;
+    timer_.set(
+        std::min(deadline_after(own_limit), direction_ == Direction::down ? deadline_after(stop_timeout()) : never));
+    attempt();
+  }
+
+  void attempt() {
+    const auto started = launch();
+    if (!started && !retry_.after(started.error())) finish({started.error().message, wait_status_of(started.error())});
   }
 
   Result<> launch() {
@@ -66,10 +78,6 @@ class OneshotJob final : public Job {
     const std::vector<Fd> streams = context_.output_for ? context_.output_for(definition_.name) : std::vector<Fd>();
     for (size_t index = 0; index < streams.size(); ++index)
       request.redirections.push_back({streams[index].get(), static_cast<int>(index) + 1});
-
-    const Millis own_limit = direction_ == Direction::up ? definition_.timeout_up : definition_.timeout_down;
-    timer_.set(
-        std::min(deadline_after(own_limit), direction_ == Direction::down ? deadline_after(stop_timeout()) : never));
     return process_.start(request, [this](int wait_status) {
       timer_.set(never);
       finish({wait_status == 0 ? "" : "its command ended with " + describe_exit(wait_status), wait_status});
@@ -77,6 +85,7 @@ class OneshotJob final : public Job {
   }
 
   void expire() {
+    retry_.cancel();
     process_.signal(SIGKILL);
     finish({"it timed out, and its command was killed", SIGKILL});
   }
@@ -86,6 +95,7 @@ class OneshotJob final : public Job {
   Direction direction_;
   Process process_;
   Timer timer_;
+  Retry retry_;
 };
 
 class LongrunJob final : public Job {

@@ -18,6 +18,8 @@ using Time = Settings::Time;
 constexpr Millis restart_delay = 1s;
 constexpr Millis delay_after_broken_spawn = 60s;
 constexpr Millis kill_repeat = 5s;
+constexpr Millis quick_finish_retry = 20ms;
+constexpr Millis finish_patience_when_stopping = 500ms;
 constexpr Millis check_timeout = 5s;
 constexpr Millis first_ready_poll = 10ms;
 constexpr Millis slowest_ready_poll = 200ms;
@@ -354,8 +356,11 @@ class Step {
 
   /// Leaving `finish` out could lose its verdict of 125, so it gets a few more tries.
   void finish_delayed() {
-    if (now_ - state_.died_at >= kill_repeat || state_.leaving || !status_.want_up) return finish_over(0);
-    state_.deadline = now_ + restart_delay;
+    const Duration waited = now_ - state_.died_at;
+    const bool stopping = state_.leaving || !status_.want_up;
+    if (waited >= (stopping ? finish_patience_when_stopping : kill_repeat)) return finish_over(0);
+    // Soon at first: the first try comes before `run` is reaped, whose pid may be the one that is missing.
+    state_.deadline = now_ + std::clamp<Duration>(waited, quick_finish_retry, restart_delay);
     publish();
   }
 

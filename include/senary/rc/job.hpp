@@ -51,7 +51,7 @@ class Process {
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   /// The command runs on, unheeded.
-  ~Process() { loop_.forget(pid_); }
+  ~Process();
 
   Result<> start(SpawnRequest request, std::function<void(int wait_status)> on_exit);
   /// Signals its whole process group.
@@ -60,6 +60,20 @@ class Process {
  private:
   EventLoop& loop_;
   pid_t pid_ = 0;
+};
+
+/// Repeats a step that failed for lack of pids, descriptors or memory, which other jobs give back as they end.
+class Retry {
+ public:
+  Retry(EventLoop& loop, Callback step) : timer_(loop, std::move(step)) {}
+
+  /// Whether the step will be repeated: while any Process runs, and for a second after the last. All steps share that
+  /// second, so a shortage that lasts delays a shutdown only once.
+  bool after(const Error& error);
+  void cancel() { timer_.set(never); }
+
+ private:
+  Timer timer_;
 };
 
 /// The wait status with which a shell would report a command that could not be started.
