@@ -24,8 +24,8 @@ struct Streams {
 Result<Streams> make_streams() {
   Streams streams;
   for (Fd& read_end : streams.read_ends) {
-    Pipe pipe = TRY(descriptor_budget::lasting_pipe());
-
+    // Labels can be done without, so they leave the last descriptors to the pipes that cannot.
+    Pipe pipe = TRY(descriptor_budget::lasting_pipe(descriptor_budget::Use::new_service));
     TRY(set_mode(pipe.write, shared_pipe_mode, "a pipe"));
     read_end = std::move(pipe.read);
     streams.write_ends.push_back(std::move(pipe.write));

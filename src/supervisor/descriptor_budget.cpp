@@ -7,6 +7,7 @@ namespace {
 
 constexpr int kept_for_passing_work = 12;
 int limit = 1024;
+int reserved = 0;
 
 }  // namespace
 
@@ -16,15 +17,19 @@ void set_up() {
 }
 
 Result<> admit(FdView fd, Use use) {
-  const int kept_for_pipes = use == Use::new_service ? 8 + limit / 32 : 0;
+  const int kept_for_pipes = use == Use::new_service ? 8 + limit / 32 + reserved : 0;
   if (fd < limit - kept_for_passing_work - kept_for_pipes) return {};
   return failure(EMFILE, "the limit of {} open descriptors is reached; raise it (ulimit -n, --ulimit nofile)", limit);
 }
 
-Result<Pipe> lasting_pipe() {
+Result<Pipe> lasting_pipe(Use use) {
   Pipe pipe = TRY(make_pipe());
-  TRY(admit(pipe.write, Use::pipe));
+  TRY(admit(pipe.write, use));
   return pipe;
+}
+
+void Reservation::hold(bool wanted) {
+  if (std::exchange(held_, wanted) != wanted) reserved += wanted ? 2 : -2;
 }
 
 }  // namespace senary::descriptor_budget

@@ -27,6 +27,7 @@ Result<> LogPipe::ensure_open() {
 
     best_effort(set_mode(open_.write, shared_pipe_mode, "a log pipe"));
   }
+  room_.hold(false);
   if (awaited_ && !watch_.active()) TRY(watch_.start(open_.read));
   return {};
 }
@@ -84,6 +85,7 @@ void LogPipe::wind_down(Urgency urgency) {
   if (logger_.down() && !has_unread()) {
     watch_.stop();
     open_ = {};
+    room_.hold(true);
     closed_.reset();
   }
   if (!logger_.up()) return;
@@ -93,6 +95,7 @@ void LogPipe::wind_down(Urgency urgency) {
     watch_.stop();
     closed_ = std::move(open_.read);
     open_.write.reset();
+    room_.hold(true);
   }
   draining_ = logger_.state().status.pid;
   last_busy_ = now();

@@ -31,6 +31,8 @@ void ScannedService::attach_logger(ScannedService& logger) {
   logger_ = &logger;
   logger.producer_ = this;
   logger.is_logger_ = true;
+  // At once, so that the next service finds the pipe's descriptors reserved.
+  logger.input();
 }
 
 void ScannedService::begin() {

@@ -10,6 +10,7 @@ namespace senary::descriptor_budget {
 void set_up();
 
 enum class Use {
+  /// Also what a service can run without.
   new_service,
   /// A log or notification pipe of a service that is already supervised.
   pipe,
@@ -18,6 +19,20 @@ enum class Use {
 /// EMFILE if `fd` is too high to keep.
 Result<> admit(FdView fd, Use use);
 
-Result<Pipe> lasting_pipe();
+Result<Pipe> lasting_pipe(Use use = Use::pipe);
+
+/// Keeps new services from taking the room of a pipe that will be made later.
+class Reservation {
+ public:
+  Reservation() { hold(true); }
+  Reservation(const Reservation&) = delete;
+  Reservation& operator=(const Reservation&) = delete;
+  ~Reservation() { hold(false); }
+
+  void hold(bool wanted);
+
+ private:
+  bool held_ = false;
+};
 
 }  // namespace senary::descriptor_budget

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "senary/supervisor/descriptor_budget.hpp"
 #include "senary/supervisor/service.hpp"
 
 namespace senary {
@@ -44,6 +45,8 @@ class LogPipe {
 
   Service& logger_;
   Pipe open_;
+  /// Held while there is no open pipe.
+  descriptor_budget::Reservation room_;
   /// The read end of a pipe that we no longer write to.
   Fd closed_;
   bool awaited_ = false;
