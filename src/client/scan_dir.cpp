@@ -9,7 +9,6 @@ namespace senary {
 namespace {
 
 constexpr const char* control_fifo = ".s6-svscan/control";
-constexpr Millis scan_patience = 5s;
 
 }  // namespace
 
@@ -20,14 +19,14 @@ Result<bool> scanner_listens(FdView scan_dir) {
   return true;
 }
 
-Result<bool> control_scanner(FdView scan_dir, std::string_view letters) {
+Result<bool> control_scanner(FdView scan_dir, std::string_view letters, Millis patience) {
   const auto control = write_control(scan_dir, control_fifo, letters);
   if (control.failed_with(ENXIO) || control.failed_with(ENOENT)) return failure(ENXIO, "supervisor not listening");
   if (!control) return control.error();
   if (letters.find_first_of("aht") == std::string_view::npos || !is_senary_fifo(control->get())) return false;
   // The scanner acts on what it has read before it reads again. So once a harmless second letter, written after the
   // first ones were taken, has been taken too, the scan is over.
-  const Instant deadline = now() + scan_patience;
+  const Instant deadline = now() + patience;
   const auto taken = [&] { return wait_for(*control, POLLOUT, deadline) == POLLOUT; };
   return taken() && write(control->get(), "z", 1) == 1 && taken();
 }

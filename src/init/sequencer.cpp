@@ -20,6 +20,8 @@ using rc::Direction;
 using rc::OnFailure;
 
 constexpr Millis lock_patience = 1s;
+/// With thousands of services on a busy machine, the first scan takes longer than a client would wait.
+constexpr Millis boot_scan_patience = 120s;
 
 enum BootFailure { incomplete = 1, timed_out = 2 };
 
@@ -65,8 +67,8 @@ class Sequencer {
     return incomplete;
   }
 
-  Result<> tell_scanner(std::string_view letters) {
-    TRY(control_scanner(TRY(enter_directory(cwd, run_path("service"))), letters));
+  Result<> tell_scanner(std::string_view letters, Millis patience = scan_patience) {
+    TRY(control_scanner(TRY(enter_directory(cwd, run_path("service"))), letters, patience));
     return {};
   }
 
@@ -85,7 +87,7 @@ class Sequencer {
     if (stopping()) return {};
     live_.emplace(TRY(rc::Live::create(TRY(read_graph()), Environment::current())));
     TRY(live_->lock(now() + lock_patience));
-    TRY(tell_scanner("a"));
+    TRY(tell_scanner("a", boot_scan_patience));
     if (!stopping()) start_services();
     live_->unlock();
     return {};

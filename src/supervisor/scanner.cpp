@@ -95,7 +95,7 @@ void Scanner::scan(bool quiet) {
     while (const char* name = TRY(reader.next())) {
       const auto visited = name[0] == '.' ? Result<>() : visit(name);
       if (visited) continue;
-      if (!quiet) report::warning("unable to supervise {}: {}", name, visited.error().message);
+      if (!quiet) report_refusal(name, visited.error());
       retry = retry || worth_retrying(visited.error());
     }
     return {};
@@ -106,6 +106,15 @@ void Scanner::scan(bool quiet) {
   rescan_timer_.set(deadline_after(options_.rescan_interval));
   prune();
   drop_deleted();
+}
+
+void Scanner::report_refusal(const char* name, const Error& cause) {
+  if (now() >= refusals_since_ + 1s) {
+    recent_refusals_.clear();
+    refusals_since_ = now();
+  }
+  const auto [message, is_new] = recent_refusals_.insert(text("unable to supervise {}: {}", name, cause.message));
+  if (is_new) report::warning("{}", *message);
 }
 
 Result<> Scanner::visit(const std::string& name) {

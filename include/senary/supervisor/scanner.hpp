@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "senary/supervisor/deletion_watch.hpp"
 #include "senary/supervisor/scanned_service.hpp"
@@ -80,6 +81,8 @@ class Scanner {
   using Owned = std::unique_ptr<ScannedService>;
 
   void scan(bool quiet);
+  /// Says the same thing at most once a second, however often scans are asked for.
+  void report_refusal(const char* name, const Error& cause);
   Result<> visit(const std::string& name);
   Result<Owned> adopt(FdView parent, const std::string& entry, Influence influence, const std::string& name);
   ScannedService* find(FileId id);
@@ -107,6 +110,8 @@ class Scanner {
   /// A pruning that was asked for stays due until a scan has seen the whole directory.
   std::optional<ScannedService::Exit> prune_due_;
   Instant last_complaint_;
+  std::set<std::string> recent_refusals_;
+  Instant refusals_since_;
   DeletionWatch deletions_;
   Watch control_watch_;
   Timer rescan_timer_;
