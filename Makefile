@@ -1,4 +1,4 @@
-# Entry points: all, demo, test, lint, install, install-clients, clean. See README.md.
+# The targets are listed in README.md, docs/releases.md and docs/contributing.md.
 VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?=
@@ -24,7 +24,7 @@ MAKEFLAGS += --no-print-directory
 sources_in = $(sort $(shell find $(1) -name '*.cpp'))
 objects_of = $(patsubst %.cpp,$(BUILD)/obj/%.o,$(1))
 
-SOURCES := $(call sources_in,src)
+SOURCES := $(filter-out src/build/%,$(call sources_in,src))
 OBJECTS := $(call objects_of,$(SOURCES))
 LIBRARY_OBJECTS := $(filter-out %/main.o,$(OBJECTS))
 PROGRAM_FILES := $(basename $(notdir $(filter src/commands/programs/%,$(SOURCES))))
@@ -66,10 +66,11 @@ $(BUILD)/senary: $(OBJECTS)
 
 demo: $(EXECUTABLE)
 	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
-	  $(MAKE) -s install PREFIX="$$scratch/senary" DESTDIR= && docs/demo "$$scratch"
+	  $(MAKE) -s install-runtime PREFIX="$$scratch/senary" DESTDIR= && docs/demo "$$scratch"
 
 clean:
 	rm -rf $(BUILD)
 
-include src/build/install.mk tests/tests.mk tests/faults.mk tests/fuzz.mk
--include $(OBJECTS:.o=.d)
+include src/build/install.mk src/build/dist.mk
+include tests/tests.mk tests/faults.mk tests/fuzz.mk tests/soak.mk tests/installation.mk
+-include $(OBJECTS:.o=.d) $(BUILD)/obj/src/build/manuals.d

@@ -7,6 +7,7 @@ TEST_SOURCES := $(call sources_in,tests/support tests/unit tests/scenario)
 TEST_OBJECTS := $(call objects_of,$(TEST_SOURCES))
 TEST_FLAGS = $(COMPILE_FLAGS) -Itests $(CXXFLAGS) -O0
 TEST_HEADER := $(BUILD)/precompiled/support/test.hpp
+TEST_HEADER_FLAGS = -include $(TEST_HEADER)
 STAGE := $(abspath $(BUILD))/stage
 
 .PHONY: test stage lint format test-packages lint-packages
@@ -19,9 +20,9 @@ $(TEST_HEADER).gch: tests/support/test.hpp | test-packages
 	@echo '#include "$(abspath $<)"' >$(TEST_HEADER)
 	@$(CXX) $(TEST_FLAGS) -MMD -MP -x c++-header $(TEST_HEADER) -o $@
 
-$(BUILD)/obj/tests/%.o: tests/%.cpp $(TEST_HEADER).gch | $(BUILD)/generated/commands.inc
+$(BUILD)/obj/tests/%.o: tests/%.cpp $(if $(TEST_HEADER_FLAGS),$(TEST_HEADER).gch) | $(BUILD)/generated/commands.inc
 	@mkdir -p $(@D); echo "  CXX $<"
-	@$(CXX) $(TEST_FLAGS) $(if $(filter %/main.cpp,$<),,-include $(TEST_HEADER)) -MMD -MP -c $< -o $@
+	@$(CXX) $(TEST_FLAGS) $(if $(filter %/main.cpp,$<),,$(TEST_HEADER_FLAGS)) -MMD -MP -c $< -o $@
 
 $(BUILD)/tests: $(TEST_OBJECTS) $(LIBRARY_OBJECTS)
 	@echo "  LINK $@"
@@ -29,14 +30,14 @@ $(BUILD)/tests: $(TEST_OBJECTS) $(LIBRARY_OBJECTS)
 
 stage: $(EXECUTABLE)
 	@rm -rf $(STAGE)
-	@$(MAKE) -s install DESTDIR=$(STAGE)/full PREFIX=
+	@$(MAKE) -s install-runtime DESTDIR=$(STAGE)/full PREFIX=
 	@$(MAKE) -s install-clients DESTDIR=$(STAGE)/clients PREFIX=
 	@$(MAKE) -s install-hermes DESTDIR=$(STAGE)/hermes PREFIX=
 
 test: $(BUILD)/tests stage
 	@tests/run $(BUILD)/tests $(STAGE) '$(ONLY)'
 
-CPP_FILES = $(shell find src include tests -name '*.[ch]pp')
+CPP_FILES = $(shell find src include tests docs -name '*.[ch]pp')
 SHELL_SCRIPTS = $(shell grep -rlE '^#!/(usr/)?bin/(ba)?sh|^#!/command/with-contenv /bin/sh' \
   --exclude='*.[ch]pp' --exclude='*.md' .ci src tests docs s6-rc.d cont-init.d)
 TIDY_STAMPS = $(patsubst %.cpp,$(BUILD)/tidy/%.ok,$(filter %.cpp,$(CPP_FILES)))
@@ -57,4 +58,3 @@ format: | lint-packages
 	@clang-format -i $(CPP_FILES)
 
 -include $(TEST_OBJECTS:.o=.d) $(TEST_HEADER).d
-include tests/soak.mk

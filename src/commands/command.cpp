@@ -18,14 +18,6 @@ std::string spelling(const Option& option) {
   return option.letter != 0 ? text("-{} (--{})", option.letter, option.name) : text("--{}", option.name);
 }
 
-std::vector<const Option*> options_of(const Command& command) {
-  std::vector<const Option*> all;
-  for (const auto& option : command.options) all.push_back(&option);
-  all.push_back(&help_option);
-  all.push_back(&version_option);
-  return all;
-}
-
 Error unknown_option(std::string_view word, const std::vector<const Option*>& known) {
   Strings names;
   for (const Option* option : known) names.push_back(text("--{}", option->name));
@@ -161,6 +153,14 @@ int run_command(const Command& command, std::span<char*> arguments) {
   fail(0, outcome.error());
   report::line(text("{}: usage: {} (see --help)", command.name, usage_line(command)));
   return command.is_subcommand() ? 2 : 100;
+}
+
+std::vector<const Option*> options_of(const Command& command) {
+  std::vector<const Option*> all;
+  for (const auto& option : command.options) all.push_back(&option);
+  all.push_back(&help_option);
+  all.push_back(&version_option);
+  return all;
 }
 
 std::string usage_line(const Command& command) {

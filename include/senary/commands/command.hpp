@@ -93,6 +93,8 @@ Result<> print(std::string_view output);
 /// Parses `arguments`, which start with the command's name, answers --help and --version, and runs the command.
 int run_command(const Command& command, std::span<char*> arguments);
 
+/// Its own, then --help and --version.
+std::vector<const Option*> options_of(const Command& command);
 std::string usage_line(const Command& command);
 std::string help_text(const Command& command);
 std::string version_text();
