@@ -6,7 +6,7 @@ DESTDIR ?=
 
 CXXFLAGS ?= -O2
 # g++ 12 sees overlaps that are not there in std::string (its bug 105329).
-WARNINGS := -Wall -Wextra -Werror -Wno-restrict -Wno-unknown-warning-option
+WARNINGS := -Wall -Wextra $(if $(CI),-Werror) -Wno-restrict -Wno-unknown-warning-option
 COMPILE_FLAGS = -std=c++20 $(WARNINGS) -Iinclude -I$(BUILD)/generated -DSENARY_VERSION='"$(VERSION)"' $(CPPFLAGS)
 CODE_FLAGS := -ffunction-sections -fdata-sections -fstack-protector-strong
 # libcap-ng refers to NSS in capng_change_id, which senary never calls and which would pull all of NSS in.
@@ -44,8 +44,9 @@ $(BUILD)/generated/commands.inc: FORCE
 	  [ "$$list" = "$$(cat $@ 2>/dev/null)" ] || echo "$$list" >$@
 
 # Parsing these once halves the build. Every file still includes what it uses.
-COMMON_HEADER ?= $(BUILD)/precompiled/common.hpp
-$(BUILD)/precompiled/common.hpp.gch: | build-packages
+COMMON_HEADER := $(BUILD)/precompiled/common.hpp
+PCH_SUFFIX ?= gch
+$(BUILD)/precompiled/common.hpp.$(PCH_SUFFIX): | build-packages
 	@mkdir -p $(@D)
 	@printf '#include <%s>\n' algorithm array chrono functional list map memory optional span string \
 	  unordered_map vector fmt/core.h >$(basename $@)
@@ -54,7 +55,7 @@ $(BUILD)/precompiled/common.hpp.gch: | build-packages
 # It configures fmt before including it.
 $(BUILD)/obj/src/sys/format.o: COMMON_HEADER :=
 
-$(BUILD)/obj/src/%.o: src/%.cpp $(COMMON_HEADER:=.gch) | build-packages $(BUILD)/generated/commands.inc
+$(BUILD)/obj/src/%.o: src/%.cpp $(COMMON_HEADER).$(PCH_SUFFIX) | build-packages $(BUILD)/generated/commands.inc
 	@mkdir -p $(@D); echo "  CXX $<"
 	@$(CXX) $(COMPILE_FLAGS) $(CODE_FLAGS) $(CXXFLAGS) $(addprefix -include ,$(COMMON_HEADER)) -MMD -MP -c $< -o $@
 
@@ -72,5 +73,5 @@ clean:
 	rm -rf $(BUILD)
 
 include src/build/install.mk src/build/dist.mk
-include tests/tests.mk tests/faults.mk tests/fuzz.mk tests/soak.mk tests/installation.mk
+include tests/tests.mk tests/faults.mk tests/fuzz.mk tests/soak.mk tests/installation.mk tests/bench.mk
 -include $(OBJECTS:.o=.d) $(BUILD)/obj/src/build/manuals.d

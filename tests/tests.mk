@@ -2,7 +2,7 @@
 TEST_PACKAGES := catch2 s6 execline runc busybox-static tini procps strace
 # From version 22 clang-tidy skips system headers, which makes it several times faster.
 TIDY ?= clang-tidy-22
-LINT_PACKAGES := clang-format $(TIDY) shellcheck
+LINT_PACKAGES := clang-format $(TIDY) $(subst -tidy,,$(TIDY)) shellcheck
 TEST_SOURCES := $(call sources_in,tests/support tests/unit tests/scenario)
 TEST_OBJECTS := $(call objects_of,$(TEST_SOURCES))
 TEST_FLAGS = $(COMPILE_FLAGS) -Itests $(CXXFLAGS) -O0
@@ -45,9 +45,21 @@ TIDY_STAMPS = $(patsubst %.cpp,$(BUILD)/tidy/%.ok,$(filter %.cpp,$(CPP_FILES)))
 lint-packages:
 	@src/build/need-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES)
 
-$(BUILD)/tidy/%.ok: %.cpp .clang-tidy $(filter %.hpp,$(CPP_FILES)) | lint-packages $(BUILD)/generated/commands.inc
+$(BUILD)/tidy/src.pch: $(COMMON_HEADER).$(PCH_SUFFIX)
+$(BUILD)/tidy/tests.pch: $(TEST_HEADER).gch
+$(BUILD)/tidy/src.pch $(BUILD)/tidy/tests.pch: | lint-packages
+	@mkdir -p $(@D)
+	@$(subst -tidy,++,$(TIDY)) $(COMPILE_FLAGS) -fpch-instantiate-templates -x c++-header \
+	  $(basename $(filter %.gch,$^)) -o $@
+
+# A file that configures a library before including it cannot start from a precompiled header.
+tidy_header = $(if $(filter %/format.cpp %/main.cpp,$(1)),,-include-pch \
+  $(BUILD)/tidy/$(if $(filter tests/unit/% tests/scenario/% tests/support/%,$(1)),tests,src).pch)
+
+$(BUILD)/tidy/%.ok: %.cpp .clang-tidy $(filter %.hpp,$(CPP_FILES)) $(BUILD)/tidy/src.pch $(BUILD)/tidy/tests.pch \
+  | $(BUILD)/generated/commands.inc
 	@mkdir -p $(@D); echo "  TIDY $<"
-	@$(TIDY) --quiet $< -- $(COMPILE_FLAGS) -Itests
+	@$(TIDY) --quiet $< -- $(COMPILE_FLAGS) -Itests $(call tidy_header,$<)
 	@touch $@
 
 lint: $(TIDY_STAMPS) | lint-packages

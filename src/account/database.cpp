@@ -27,7 +27,8 @@ Result<std::vector<Entry>> read_entries(const std::string& path, std::optional<E
   if (content.failed_with(ENOENT)) return entries;
   const auto lines = content ? clean_text(*content, path) : content;
   // Callers take EINVAL for a mistake in the name that they asked for.
-  if (!lines) return lines.failed_with(EINVAL) ? Error{EIO, lines.error().message} : lines.error();
+  if (!lines)
+    return lines.failed_with(EINVAL) || lines.failed_with(EILSEQ) ? Error{EIO, lines.error().message} : lines.error();
   for (const auto& line : split(*lines, "\n")) {
     const Fields fields = fields_of(trim(line));
     // A comment, or a reference to NIS.

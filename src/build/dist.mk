@@ -32,8 +32,10 @@ $(THIRD_PARTY)/ready: | dist-packages
 
 # $(call release_make,ARCH) runs this Makefile again with the cross compiler.
 release_make = $(MAKE) BUILD=$(BUILD)/release/$(1) THIRD_PARTY=$(THIRD_PARTY) RELEASE_ARCH=$(1) ZIG=$(ZIG) \
-  CXX='$(ZIG) c++ -target $(1)-linux-musl' COMMON_HEADER= TEST_HEADER_FLAGS= LINK_MODE='-static -s' LDLIBS= \
-  CXXFLAGS='-Os -g0 -fno-sanitize=all -ffile-prefix-map=$(CURDIR)=.' CPPFLAGS='-isystem $(THIRD_PARTY)/include'
+  CXX='$(ZIG) c++ -target $(1)-linux-musl' PCH_SUFFIX=pch TEST_HEADER_FLAGS= LINK_MODE='-static -s' LDLIBS= \
+  CXXFLAGS='-Oz -g0 -fno-sanitize=all -fpch-instantiate-templates -Xclang -fno-pch-timestamp \
+    -ffile-prefix-map=$(CURDIR)=.' \
+  CPPFLAGS='-isystem $(THIRD_PARTY)/include'
 
 ifndef RELEASE_ARCH
 $(call release_of,%): $(THIRD_PARTY)/ready FORCE | $(ZIG)

@@ -103,7 +103,7 @@ _senary_names() {
 )";
 }
 
-constexpr const char* bash_completer = R"(
+constexpr const char* bash_completer = R"sh(
 _senary() {
   local command=${COMP_WORDS[0]##*/} word=${COMP_WORDS[COMP_CWORD]} flags valued kind members index=1 name
   COMPREPLY=()
@@ -121,13 +121,13 @@ _senary() {
     # Names are not given to compgen, which would expand them.
     *) while IFS= read -r name; do
       [[ $name == "$word"* ]] && COMPREPLY+=("$(printf %q "$name")")
-    done < <(_senary_names "$kind") ;
-;
-esac return 0
+    done < <(_senary_names "$kind") ;;
+  esac
+  return 0
 }
-)";
+)sh";
 
-constexpr const char* zsh_completer = R"(
+constexpr const char* zsh_completer = R"sh(
 local command=${words[1]:t} flags valued kind members index=2
 _senary_describe "$command" || return 1
 while [[ $kind == family ]] && ((index < CURRENT)); do
@@ -139,16 +139,12 @@ done
 case $kind in
   family) compadd -- ${=members} ;;
   services | profiles | paths) compadd -- ${(f)"$(_senary_names $kind)"} || _files -/ ;;
-  directories) _files -/ ;
-;
-  users) _users ;
-  ;
-  programs) _command_names -e ;
-  ;
-  files) _files ;
-  ;
+  directories) _files -/ ;;
+  users) _users ;;
+  programs) _command_names -e ;;
+  files) _files ;;
 esac
-)";
+)sh";
 
 Result<> write_all_manuals(const std::string& share) {
   const auto write = [&](const std::string& path, const std::string& content) -> Result<> {

@@ -26,7 +26,11 @@ Error unknown_option(std::string_view word, const std::vector<const Option*>& kn
 }
 
 Result<Invocation> parse(const Command& command, std::span<char*> arguments) {
-  const auto is_sole = [&](std::string_view word) { return arguments.size() == 2 && arguments[1] == word; };
+  // With S6_CMD_ARG0, `docker run IMAGE --help` is meant for the image's program.
+  const bool passes_all_on = command.name == std::string_view("init") && !variable("S6_CMD_ARG0").empty();
+  const auto is_sole = [&](std::string_view word) {
+    return !passes_all_on && arguments.size() == 2 && arguments[1] == word;
+  };
   if (command.raw_arguments && !is_sole("--help") && !is_sole("--version")) {
     return Invocation{{}, Strings(arguments.begin() + 1, arguments.end())};
   }

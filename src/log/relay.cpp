@@ -83,11 +83,17 @@ class Stream {
     const size_t whole = fresh.rfind('\n') + 1;
     if (whole > 0) pass_on(std::exchange(partial_, {}).append(fresh.substr(0, whole)));
     partial_ += fresh.substr(whole);
-    if (partial_.size() >= longest_line) pass_on(std::exchange(partial_, {}) + '\n');
+    if (partial_.size() >= longest_line) pass_on_partial();
+  }
+
+  void pass_on_partial() {
+    partial_ += '\n';
+    pass_on(partial_);
+    partial_.clear();
   }
 
   void end() {
-    if (!partial_.empty()) pass_on(std::exchange(partial_, {}) + '\n');
+    if (!partial_.empty()) pass_on_partial();
     watch_.stop();
     input_.reset();
   }

@@ -93,7 +93,7 @@ void Timer::set(Instant deadline) {
 
 Result<> Watch::start(FdView fd, For direction) {
   stop();
-  epoll_event event{direction == For::reading ? EPOLLIN : EPOLLHUP, {this}};
+  epoll_event event{direction == For::reading ? uint32_t{EPOLLIN} : uint32_t{EPOLLHUP}, {this}};
   if (epoll_ctl(loop_.epoll_.get(), EPOLL_CTL_ADD, fd, &event) != 0) return os_error("watch a descriptor");
   fd_ = fd;
   return {};

@@ -164,4 +164,10 @@ TEST_CASE("needless and unknown variables pass in silence, and a bad number is n
   CHECK_THAT(box.log(), Matches("[^\n]*S6_KILL_GRACETIME is .soon.[^\n]*\n"));
 }
 
+TEST_CASE("with S6_CMD_ARG0, even a sole --help goes to CMD", "[init][root]") {
+  Container box({{"program", script("echo $1 >/journal")}},
+                {.args = {"/init", "--help"}, .env = {"S6_CMD_ARG0=/program"}});
+  CHECK(box.journal() == "--help");
+}
+
 }  // namespace senary::test
