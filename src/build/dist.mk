@@ -30,10 +30,10 @@ $(THIRD_PARTY)/ready: | dist-packages
 	  HAVE_LINUX_MAGIC_H >$(@D)/cap-ng/config.h
 	@touch $@
 
-# $(call release_make,ARCH) runs this Makefile again with the cross compiler.
+# $(call release_make,ARCH) runs this Makefile again with the cross compiler. zig turns a plain -Oz into -Os.
 release_make = $(MAKE) BUILD=$(BUILD)/release/$(1) THIRD_PARTY=$(THIRD_PARTY) RELEASE_ARCH=$(1) ZIG=$(ZIG) \
   CXX='$(ZIG) c++ -target $(1)-linux-musl' PCH_SUFFIX=pch TEST_HEADER_FLAGS= LINK_MODE='-static -s' LDLIBS= \
-  CXXFLAGS='-Oz -g0 -fno-sanitize=all -fpch-instantiate-templates -Xclang -fno-pch-timestamp \
+  CXXFLAGS='-Os -Xclang -Oz -fomit-frame-pointer -g0 -fno-sanitize=all -fpch-instantiate-templates -Xclang -fno-pch-timestamp \
     -ffile-prefix-map=$(CURDIR)=.' \
   CPPFLAGS='-isystem $(THIRD_PARTY)/include'
 

@@ -13,7 +13,7 @@ CLIENT_LAYERS := sys account protocol client
 define install_tree
 	@(cd $(1) && find . -type f) | while read -r file; do \
 	  if [ -x "$(1)/$$file" ]; then mode=755; else mode=644; fi; \
-	  (umask 022 && install -D -m $$mode "$(1)/$$file" "$(2)/$$file$(3)") || exit; done
+	  (umask 022 && install -D -m $$mode "$(1)/$$file" "$(2)/$${file}$(3)") || exit; done
 endef
 
 $(BUILD)/manuals: $(call objects_of,src/build/manuals.cpp) $(LIBRARY_OBJECTS)

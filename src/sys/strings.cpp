@@ -54,8 +54,9 @@ std::string_view without_final_slashes(std::string_view path) {
 
 std::optional<uint64_t> parse_unsigned(std::string_view digits, uint64_t most, int base) {
   uint64_t value = 0;
-  const char* end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, value, base);
+  const char* begin = digits.data();
+  const char* end = begin + digits.size();
+  const auto [stop, error] = std::from_chars(begin, end, value, base);
   if (error != std::errc() || stop != end || value > most) return std::nullopt;
   return value;
 }

@@ -8,7 +8,6 @@ namespace senary::commands {
 namespace {
 
 using operations::Condition;
-using operations::State;
 
 constexpr auto options = std::to_array<Option>({
     {0, "json", nullptr, "Print a JSON array"},
