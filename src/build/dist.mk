@@ -19,12 +19,14 @@ $(abspath $(BUILD))/toolchain/bin/zig:
 	@micromamba create -y -q -p $(abspath $(BUILD))/toolchain -c conda-forge zig=$(ZIG_VERSION) >/dev/null
 
 # Debian's binaries are for glibc, so two libraries are compiled again. The headers are set apart from glibc's.
+# Boost loses a constructor that asks for the kernel's version at every start, to choose how it would copy files.
 $(THIRD_PARTY)/ready: | dist-packages
 	@rm -rf $(@D) && mkdir -p $(@D)/include $(@D)/boost $(@D)/cap-ng
 	@src/build/debian-source libcap-ng-dev $(@D)/download
 	@src/build/debian-source $$(dpkg -S /usr/include/boost/version.hpp | cut -d: -f1) $(@D)/download
 	@tar -xf $(@D)/download/libcap-ng_*.orig.tar.*z -C $(@D)/cap-ng --strip-components=1
 	@tar -xf $(@D)/download/boost*.orig.tar.*z -C $(@D)/boost --strip-components=4 --wildcards '*/libs/filesystem/src'
+	@sed -i 's/^const copy_file_data_init;/;/' $(@D)/boost/operations.cpp
 	@ln -s $(addprefix /usr/include/,boost catch2 fmt nlohmann cap-ng.h) $(@D)/include
 	@printf '#define %s 1\n' _GNU_SOURCE HAVE_PTHREAD_H HAVE_SYSCALL_H HAVE_LINUX_SECUREBITS_H HAVE_SYS_XATTR_H \
 	  HAVE_LINUX_MAGIC_H >$(@D)/cap-ng/config.h
@@ -33,14 +35,17 @@ $(THIRD_PARTY)/ready: | dist-packages
 # $(call release_make,ARCH) runs this Makefile again with the cross compiler. zig turns a plain -Oz into -Os.
 release_make = $(MAKE) BUILD=$(BUILD)/release/$(1) THIRD_PARTY=$(THIRD_PARTY) RELEASE_ARCH=$(1) ZIG=$(ZIG) \
   CXX='$(ZIG) c++ -target $(1)-linux-musl' PCH_SUFFIX=pch TEST_HEADER_FLAGS= LINK_MODE='-static -s' LDLIBS= \
-  CXXFLAGS='-Os -Xclang -Oz -fomit-frame-pointer -g0 -fno-sanitize=all -fpch-instantiate-templates -Xclang -fno-pch-timestamp \
-    -ffile-prefix-map=$(CURDIR)=.' \
+  CXXFLAGS='-Os -Xclang -Oz -flto -fomit-frame-pointer -g0 -fno-sanitize=all -fpch-instantiate-templates \
+    -Xclang -fno-pch-timestamp -ffile-prefix-map=$(CURDIR)=.' \
   CPPFLAGS='-isystem $(THIRD_PARTY)/include'
 
 ifndef RELEASE_ARCH
 $(call release_of,%): $(THIRD_PARTY)/ready FORCE | $(ZIG)
 	@+$(call release_make,$*) $@
 else
+# senary catches nothing, and the means to unwind would be a quarter of the executable.
+CODE_FLAGS += -fno-exceptions -fno-rtti -fno-unwind-tables -fno-asynchronous-unwind-tables
+
 THIRD_PARTY_OBJECTS := $(addprefix $(BUILD)/obj/cap-ng/,cap-ng.o lookup_table.o) \
   $(patsubst $(THIRD_PARTY)/%.cpp,$(BUILD)/obj/%.o,$(sort $(wildcard $(THIRD_PARTY)/boost/*.cpp)))
 
@@ -51,7 +56,7 @@ $(BUILD)/senary $(BUILD)/tests: $(BUILD)/third-party.a
 
 $(BUILD)/obj/boost/%.o: $(THIRD_PARTY)/boost/%.cpp
 	@mkdir -p $(@D); echo "  CXX $<"
-	@$(CXX) -std=c++17 -w $(CPPFLAGS) $(CODE_FLAGS) $(CXXFLAGS) -DBOOST_FILESYSTEM_STATIC_LINK -c $< -o $@
+	@$(CXX) -std=c++17 -w $(CPPFLAGS) $(CODE_FLAGS) $(CXXFLAGS) -fexceptions -frtti -DBOOST_FILESYSTEM_STATIC_LINK -c $< -o $@
 
 # libcap-ng sets itself up on first use too, so its constructor would only add system calls to every start.
 $(BUILD)/obj/cap-ng/%.o: $(THIRD_PARTY)/cap-ng/src/%.c

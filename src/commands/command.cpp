@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "senary/sys/exec.hpp"
+#include "senary/sys/memory.hpp"
 
 namespace senary {
 namespace {
@@ -26,8 +27,7 @@ Error unknown_option(std::string_view word, const std::vector<const Option*>& kn
 }
 
 Result<Invocation> parse(const Command& command, std::span<char*> arguments) {
-  // With S6_CMD_ARG0, `docker run IMAGE --help` is meant for the image's program.
-  const bool passes_all_on = command.name == std::string_view("init") && !variable("S6_CMD_ARG0").empty();
+  const bool passes_all_on = command.passes_all_on != nullptr && command.passes_all_on();
   const auto is_sole = [&](std::string_view word) {
     return !passes_all_on && arguments.size() == 2 && arguments[1] == word;
   };
@@ -146,14 +146,11 @@ Result<> print(std::string_view output) { return write_all(STDOUT_FILENO, output
 
 int run_command(const Command& command, std::span<char*> arguments) {
   report::set_program(command.name);
-  Result<int> outcome;
-  try {
-    outcome = parse_and_run(command, arguments);
-  } catch (const std::bad_alloc&) {
-    outcome = failure(ENOMEM, "out of memory");
-  }
+  const int failure_code = command.is_subcommand() ? 1 : 111;
+  exit_when_memory_runs_out(failure_code);
+  const Result<int> outcome = parse_and_run(command, arguments);
   if (outcome) return *outcome;
-  if (!outcome.failed_with(bad_usage)) return fail(command.is_subcommand() ? 1 : 111, outcome.error());
+  if (!outcome.failed_with(bad_usage)) return fail(failure_code, outcome.error());
   fail(0, outcome.error());
   report::line(text("{}: usage: {} (see --help)", command.name, usage_line(command)));
   return command.is_subcommand() ? 2 : 100;

@@ -64,6 +64,8 @@ struct Command {
   std::span<const Option> options = {};
   /// All arguments are operands, unparsed, except that a sole --help or --version is answered.
   bool raw_arguments = false;
+  /// If this says so, not even those two are.
+  bool (*passes_all_on)() = nullptr;
   /// Further paragraphs of help, already wrapped.
   const char* details = "";
   /// Returns the exit code. An error is printed; a program then exits 111 (100 for a usage error), a subcommand 1 (2).

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cerrno>
+#include <memory>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -16,6 +17,23 @@ struct Error {
   std::string message;
 };
 
+/// An Error that Results pass up without copying it. All of it is out of line, which keeps each TRY a few instructions.
+class SharedError {
+ public:
+  SharedError() = default;
+  explicit SharedError(const Error& error);
+  explicit SharedError(Error&& error);
+  SharedError(const SharedError& other) noexcept;
+  SharedError& operator=(const SharedError& other) noexcept;
+  ~SharedError();
+
+  /// Code 0 and no message if it holds none.
+  operator const Error&() const;
+
+ private:
+  std::shared_ptr<const Error> error_;
+};
+
 struct Done {};
 
 /// A value or an Error. `Result<>` carries no value, and `return {};` is its success.
@@ -25,7 +43,9 @@ class [[nodiscard]] Result {
   Result() : value_(std::in_place) {}
   Result(const T& value) : value_(value) {}
   Result(T&& value) : value_(std::move(value)) {}
-  Result(Error error) : error_(std::move(error)) {}
+  Result(const Error& error) : error_(error) {}
+  Result(Error&& error) : error_(std::move(error)) {}
+  Result(const SharedError& error) : error_(error) {}
 
   explicit operator bool() const { return value_.has_value(); }
   T& operator*() { return *value_; }
@@ -33,20 +53,21 @@ class [[nodiscard]] Result {
   T* operator->() { return &*value_; }
   const T* operator->() const { return &*value_; }
   const Error& error() const { return error_; }
-  bool failed_with(int code) const { return !value_ && error_.code == code; }
+  const SharedError& shared_error() const { return error_; }
+  bool failed_with(int code) const { return !value_ && error().code == code; }
   T value_or(T fallback) && { return value_ ? std::move(*value_) : std::move(fallback); }
 
  private:
   std::optional<T> value_;
-  Error error_;
+  SharedError error_;
 };
 
 /// Yields the value of a Result, or returns its Error from the enclosing function.
-#define TRY(...)                      \
-  ({                                  \
-    auto&& tried = (__VA_ARGS__);     \
-    if (!tried) return tried.error(); \
-    std::move(*tried);                \
+#define TRY(...)                             \
+  ({                                         \
+    auto&& tried = (__VA_ARGS__);            \
+    if (!tried) return tried.shared_error(); \
+    std::move(*tried);                       \
   })
 
 Error describe_errno(int code, fmt::string_view action, fmt::format_args arguments);

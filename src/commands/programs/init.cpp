@@ -11,6 +11,8 @@ constinit const Command init{
     .most_operands = unlimited,
     .completes = Completes::programs,
     .raw_arguments = true,
+    // With S6_CMD_ARG0, `docker run IMAGE --help` is meant for the image's program.
+    .passes_all_on = [] { return !variable("S6_CMD_ARG0").empty(); },
     .details =
         "Reads /etc/s6-overlay/s6-rc.d, /etc/cont-init.d, /etc/services.d and /etc/cont-finish.d.\n"
         "Clears and uses /run/s6, /run/s6-rc and /run/service; SENARY_RUN_DIR stands in for /run.\n"
