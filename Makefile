@@ -73,5 +73,5 @@ clean:
 	rm -rf $(BUILD)
 
 include src/build/install.mk src/build/dist.mk
-include tests/tests.mk tests/faults.mk tests/fuzz.mk tests/soak.mk tests/installation.mk
+include tests/tests.mk tests/faults.mk tests/fuzz.mk tests/soak.mk tests/installation.mk tests/bench.mk
 -include $(OBJECTS:.o=.d) $(BUILD)/obj/src/build/manuals.d

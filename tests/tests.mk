@@ -64,7 +64,7 @@ $(BUILD)/tidy/%.ok: %.cpp .clang-tidy $(filter %.hpp,$(CPP_FILES)) $(BUILD)/tidy
 
 lint: $(TIDY_STAMPS) | lint-packages
 	@clang-format --dry-run --Werror $(CPP_FILES)
-	@shellcheck -x $(SHELL_SCRIPTS) tests/installation/common
+	@shellcheck -x $(SHELL_SCRIPTS) tests/installation/common tests/bench/containers
 
 format: | lint-packages
 	@clang-format -i $(CPP_FILES)

@@ -1,0 +1,15 @@
+# `make bench` measures the release beside its peers. See docs/performance.md.
+BENCH := $(abspath $(BUILD))/bench
+NATIVE_RELEASE := $(call release_of,$(shell uname -m))
+
+.PHONY: bench
+bench: $(NATIVE_RELEASE) $(BENCH)/probe
+	@src/build/need-packages s6 execline runit tini gosu runc busybox-static procps
+	@rm -rf $(BENCH)/senary
+	@$(MAKE) -s install-runtime EXECUTABLE=$< -o $< DESTDIR=$(BENCH)/senary PREFIX=
+	@OVERLAY='$(OVERLAY)' ROUNDS='$(ROUNDS)' tests/bench/run $(BENCH)/senary $(BENCH)/probe $(ONLY)
+
+$(BENCH)/probe: tests/bench/probe.cpp | $(ZIG)
+	@mkdir -p $(@D); echo "  CXX $<"
+	@$(ZIG) c++ -target $$(uname -m)-linux-musl -std=c++20 $(WARNINGS) -Os -g0 -flto -fno-sanitize=all -fno-exceptions \
+	  -static -s $< -o $@
