@@ -61,7 +61,10 @@ $(BUILD)/obj/src/%.o: src/%.cpp $(COMMON_HEADER).$(PCH_SUFFIX) | build-packages 
 
 $(BUILD)/obj/src/commands/catalog.o: $(BUILD)/generated/commands.inc
 
-$(BUILD)/senary: $(OBJECTS)
+# What /init runs is linked first and in one piece, so that it maps few pages of the rest.
+INIT_CODE := $(addprefix $(BUILD)/obj/src/,main.o sys/% protocol/% client/% supervisor/% rc/% init/% account/acting_as.o \
+  account/database.o account/identity.o account/privileges.o commands/catalog.o commands/command.o commands/programs/init.o)
+$(BUILD)/senary: $(filter $(INIT_CODE),$(OBJECTS)) $(filter-out $(INIT_CODE),$(OBJECTS))
 	@echo "  LINK $@"
 	@$(CXX) $(CXXFLAGS) $(LINK_MODE) -Wl,--gc-sections $(LDFLAGS) $^ $(LDLIBS) -o $@
 

@@ -45,6 +45,9 @@ $(call release_of,%): $(THIRD_PARTY)/ready FORCE | $(ZIG)
 else
 # senary catches nothing, and the means to unwind would be a quarter of the executable.
 CODE_FLAGS += -fno-exceptions -fno-rtti -fno-unwind-tables -fno-asynchronous-unwind-tables
+# Nor does it print a fraction.
+CODE_FLAGS += -DFMT_USE_FLOAT=0 -DFMT_USE_DOUBLE=0 -DFMT_USE_LONG_DOUBLE=0 -DFMT_USE_INT128=0
+CODE_FLAGS += -Xclang -fmerge-functions -fno-threadsafe-statics
 
 THIRD_PARTY_OBJECTS := $(addprefix $(BUILD)/obj/cap-ng/,cap-ng.o lookup_table.o) \
   $(patsubst $(THIRD_PARTY)/%.cpp,$(BUILD)/obj/%.o,$(sort $(wildcard $(THIRD_PARTY)/boost/*.cpp)))
@@ -53,6 +56,7 @@ THIRD_PARTY_OBJECTS := $(addprefix $(BUILD)/obj/cap-ng/,cap-ng.o lookup_table.o)
 $(BUILD)/third-party.a: $(THIRD_PARTY_OBJECTS)
 	@rm -f $@ && $(ZIG) ar rcsD $@ $^
 $(BUILD)/senary $(BUILD)/tests: $(BUILD)/third-party.a
+$(BUILD)/senary: $(call objects_of,src/build/no_demangler.cpp)
 
 $(BUILD)/obj/boost/%.o: $(THIRD_PARTY)/boost/%.cpp
 	@mkdir -p $(@D); echo "  CXX $<"

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "senary/protocol/control.hpp"
+#include "senary/protocol/run_directory.hpp"
+#include "senary/sys/directory.hpp"
 
 namespace senary {
 namespace {
@@ -19,6 +21,12 @@ Result<bool> scanner_listens(FdView scan_dir) {
   return true;
 }
 
+void request_scan(FdView scan_dir) {
+  const auto control = write_control(scan_dir, control_fifo, "");
+  if (!control || unread_bytes(*control) > 0) return;
+  [[maybe_unused]] const ssize_t written = write(control->get(), "a", 1);
+}
+
 Result<bool> control_scanner(FdView scan_dir, std::string_view letters, Millis patience) {
   const auto control = write_control(scan_dir, control_fifo, letters);
   if (control.failed_with(ENXIO) || control.failed_with(ENOENT)) return failure(ENXIO, "supervisor not listening");
@@ -29,6 +37,11 @@ Result<bool> control_scanner(FdView scan_dir, std::string_view letters, Millis p
   const Instant deadline = now() + patience;
   const auto taken = [&] { return wait_for(*control, POLLOUT, deadline) == POLLOUT; };
   return taken() && write(control->get(), "z", 1) == 1 && taken();
+}
+
+Result<> tell_scanner(std::string_view letters, Millis patience) {
+  TRY(control_scanner(TRY(enter_directory(cwd, run_path("service"))), letters, patience));
+  return {};
 }
 
 }  // namespace senary

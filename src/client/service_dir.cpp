@@ -12,13 +12,24 @@ namespace {
 
 constexpr Millis control_patience = 10s;
 
+/// Fails if `path`, which has one or two parts, has a link in it.
+template <class Open>
+Result<Fd> open_plain(FdView dir, std::string_view path, Open open) {
+  const size_t slash = path.find('/');
+  if (slash == std::string_view::npos) return open(dir, path.data(), Links::refuse);
+  if (slash == 0 || slash != path.rfind('/')) return Error{ELOOP, ""};
+  const Fd parent = TRY(enter_directory(dir, std::string(path.substr(0, slash)), Links::refuse));
+  return open(parent, path.data() + slash + 1, Links::refuse);
+}
+
 /// Root does not let a user's link turn its opening of `path` on someone else's file.
 template <class Open>
 Result<Fd> open_unredirected(FdView dir, Path path, Open open) {
-  if (geteuid() != 0) return open();
+  if (geteuid() != 0) return open(dir, path, Links::follow);
+  if (auto plain = open_plain(dir, path.c_str(), open); plain || is_passing(plain.error().code)) return plain;
   const auto meant = reach_unredirected(dir, path.c_str());
   if (meant.failed_with(EPERM)) return meant.error();
-  Fd opened = TRY(open());
+  Fd opened = TRY(open(dir, path, Links::follow));
   if (!meant && !meant.failed_with(ENOENT)) return meant.error();
   if (!meant || FileId::of(TRY(inspect(*meant))) != FileId::of(TRY(inspect(opened))))
     return failure(ENOENT, "{} was replaced while it was being opened", path.c_str());
@@ -28,7 +39,8 @@ Result<Fd> open_unredirected(FdView dir, Path path, Open open) {
 }  // namespace
 
 Result<Fd> write_control(FdView dir, Path fifo, std::string_view letters) {
-  Fd control = TRY(open_unredirected(dir, fifo, [&] { return open_fifo(dir, fifo, O_WRONLY, Links::follow); }));
+  Fd control = TRY(open_unredirected(
+      dir, fifo, [](FdView base, Path name, Links links) { return open_fifo(base, name, O_WRONLY, links); }));
   const Instant deadline = now() + control_patience;
   while (!letters.empty() && write(control.get(), letters.data(), letters.size()) < 0) {
     if (errno == EPIPE) errno = ENXIO;
@@ -44,14 +56,15 @@ Result<ServiceDir> ServiceDir::open(const std::string& path, FdView base) {
 }
 
 Result<ServiceDir> ServiceDir::logger() const {
-  auto log = open_unredirected(dir_, "log", [&] { return enter_directory(dir_, "log"); });
+  auto log = open_unredirected(dir_, "log", enter_directory);
   if (!log) return Error{log.failed_with(ENOTDIR) ? ENOENT : log.error().code, within(path_, log.error()).message};
   return ServiceDir(std::move(*log), path_ + "/log");
 }
 
 Result<bool> ServiceDir::supervised() const {
-  const char* name = "supervise/lock";
-  const auto lock = open_unredirected(dir_, name, [&] { return open_at(dir_, name, O_RDONLY | O_NONBLOCK); });
+  const auto lock = open_unredirected(dir_, "supervise/lock", [](FdView base, Path name, Links links) {
+    return open_at(base, name, O_RDONLY | O_NONBLOCK | (links == Links::refuse ? O_NOFOLLOW : 0));
+  });
   if (lock.failed_with(ENOENT)) return false;
   if (!lock) return within(path_, lock.error());
   return is_locked(*lock);
@@ -92,7 +105,7 @@ Result<> ServiceDir::send(std::string_view letters) const {
 }
 
 Result<Listener> ServiceDir::listen() const {
-  auto events = open_unredirected(dir_, "event", [&] { return enter_directory(dir_, "event"); });
+  auto events = open_unredirected(dir_, "event", enter_directory);
   auto listener = events ? Listener::subscribe(std::move(*events)) : events.error();
   if (!listener) return within("unable to listen to " + path_, listener.error());
   return listener;

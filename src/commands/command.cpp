@@ -139,7 +139,7 @@ int fail(int code, const Error& error) {
 
 int chain_load(const Strings& arguments, const Environment* environment) {
   const Error error = exec_program(arguments, environment);
-  return fail(error.code == ENOENT ? 127 : 126, error);
+  return fail(exec_failure_code(error.code), error);
 }
 
 Result<> print(std::string_view output) { return write_all(STDOUT_FILENO, output, "to stdout"); }

@@ -69,10 +69,18 @@ Result<> add_slot(Site& site, Step& step) {
   return step.action == Action::kept ? Result<>() : slot.error();
 }
 
-void await_slots(Site& site, const std::vector<Step>& plan) {
+/// A slot is built with no status, and the scanner takes its logger on last.
+bool is_new_and_taken_on(Site& site, const Step& step) {
+  return (step.action == Action::started || step.action == Action::registered) &&
+         exists(site.scan_dir(), slot_entry(step.profile) + "/log/supervise/status");
+}
+
+/// `scan_is_over` is known only of a senary scanner.
+void await_slots(Site& site, const std::vector<Step>& plan, bool scan_is_over) {
   Instant deadline = now() + supervision_patience;
   for (const Step& step : plan) {
     if (step.action == Action::removed || step.action == Action::skipped) continue;
+    if (scan_is_over && is_new_and_taken_on(site, step)) continue;
     const auto slot = open_slot(site, slot_entry(step.profile));
     // Stock s6 starts a process a service, so the time is counted from the last sign of progress.
     if (slot && report::check(await_supervision(site, *slot, deadline)) && now() < deadline) {
@@ -124,7 +132,7 @@ bool apply_plan(Site& site, std::vector<Step>& plan, bool scan) {
   const Result<bool> told = scan ? site.tell_scanner(retired.empty() ? "a" : "an") : Error{ENXIO, ""};
   if (!told.failed_with(ENXIO)) report::check(told);
   for (const auto& entry : retired) report::check(dispose_of(site, entry, static_cast<bool>(told)));
-  if (told) await_slots(site, plan);
+  if (told) await_slots(site, plan, *told);
   return complete;
 }
 

@@ -67,11 +67,6 @@ class Sequencer {
     return incomplete;
   }
 
-  Result<> tell_scanner(std::string_view letters, Millis patience = scan_patience) {
-    TRY(control_scanner(TRY(enter_directory(cwd, run_path("service"))), letters, patience));
-    return {};
-  }
-
   rc::Context make_context(bool shutdown) {
     rc::Context context{.loop = loop_, .live = *live_, .environment = Environment::current(), .shutdown = shutdown};
     if (plan_.relay_socket >= 0)
@@ -175,8 +170,13 @@ class Sequencer {
   void run_command() {
     best_effort(boot_state::set_phase(boot_state::Phase::running));
     diverts_signals_ = rc::tuning_number("S6_CMD_RECEIVE_SIGNALS", 0) != 0;
+    // What the boot has used is given back first, so that nothing that lasts comes to lie among it.
+    if (boot_ && boot_->over()) {
+      boot_.reset();
+      context_.reset();
+      live_->shelve();
+    }
     if (!plan_.command.empty()) command_.start(plan_.command, plan_.directory);
-    if (boot_ && boot_->over()) boot_.reset();
     while (!stop_requested_ && !command_.exit_code()) loop_.turn();
     if (!stop_requested_) stop_with(*command_.exit_code());
   }
@@ -189,7 +189,7 @@ class Sequencer {
     boot_.reset();
     // From here on, the scanner keeps nothing that it lets go of.
     report::check(tell_scanner("t"));
-    if (!live_) {
+    if (!live_ || !report::check(live_->unshelve())) {
       auto found = rc::Live::open(run_path("s6-rc"));
       if (!found) return;
       live_.emplace(std::move(*found));

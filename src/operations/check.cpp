@@ -189,7 +189,8 @@ class Check {
     if (!exists(cwd, dir + "/run"))
       findings_.warning(dir + "/run", "it is missing", "add the script that runs the service");
     for (const char* name : {"/run", "/finish"}) note_windows_text(dir + name);
-    rc::check_service_files(dir, false, findings_);
+    if (const auto opened = enter_directory(cwd, dir))
+      rc::check_service_files(dir, SettingsReader(*opened), false, findings_);
     run_as(dir, false);
     supervised_scripts(dir, false);
     if (base_name(dir) != "log" && is_directory(cwd, dir + "/log")) legacy_service(dir + "/log");

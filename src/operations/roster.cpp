@@ -10,8 +10,8 @@ namespace senary::operations {
 Result<Roster> Roster::open(const std::optional<std::string>& scan_dir) {
   Roster roster;
   const std::string own = run_path("service");
-  const std::string configured(variable("S6_PROFILE_GATEWAY_SCANDIR"));
-  roster.scan_dir_ = scan_dir.value_or(configured.empty() || is_directory(cwd, own) ? own : configured);
+  // These commands are about all of the container's services, so its own tree comes before one for gateways alone.
+  roster.scan_dir_ = scan_dir.value_or(is_directory(cwd, own) ? own : gateway_scan_path());
   if (real_path(roster.scan_dir_).value_or("") != real_path(own).value_or("?")) return roster;
   auto live = rc::Live::open(run_path("s6-rc"));
   if (live) roster.live_.emplace(std::move(*live));

@@ -12,6 +12,11 @@ std::string run_path(std::string_view relative) {
   return relative.empty() ? path : text("{}/{}", path, relative);
 }
 
+std::string gateway_scan_path() {
+  const std::string_view configured = variable("S6_PROFILE_GATEWAY_SCANDIR");
+  return configured.empty() ? run_path("service") : std::string(configured);
+}
+
 std::optional<std::string> guarded_path() {
   if (geteuid() != 0 || !exists(cwd, text("{}/{}", run_path(container_environment), user_path))) return std::nullopt;
   return container_variable("PATH").value_or({});

@@ -18,7 +18,8 @@ class DefinitionReader {
  public:
   DefinitionReader(const std::string& path, FdView dir, Findings& findings)
       : dir_(dir),
-        settings_(dir),
+        listing_(list_directory(dir)),
+        settings_(dir, listing_ ? &*listing_ : nullptr),
         findings_(findings),
         definition_{.name = std::string(base_name(path)), .dir = path} {}
 
@@ -41,6 +42,7 @@ class DefinitionReader {
 
   /// Nothing if the file is absent or unreadable.
   std::optional<std::string> content(const char* file) {
+    if (settings_.absent(file)) return std::nullopt;
     const auto raw = read_file(dir_, file, largest_text);
     if (raw.failed_with(ENOENT)) return std::nullopt;
     auto cleaned = raw ? clean_text(*raw, file) : raw;
@@ -75,12 +77,12 @@ class DefinitionReader {
   }
 
   bool read_type() {
-    if (settings_.absent("type")) {
+    const auto written = content("type");
+    if (!written && settings_.absent("type")) {
       if (is_user_bundle(definition_.name)) return true;
       findings_.error(path("type"), "it is missing", "write longrun, oneshot or bundle in it");
       return false;
     }
-    const auto written = content("type");
     if (!written) return false;
     const std::string type = lowercase(trim(*written));
     const Strings types{"longrun", "oneshot", "bundle"};
@@ -97,7 +99,7 @@ class DefinitionReader {
   std::vector<Reference> references(const char* kind) {
     std::vector<Reference> found;
     const std::string folder = text("{}.d", kind);
-    if (!exists(dir_, folder)) {
+    if (!settings_.flag(folder.c_str())) {
       for (auto& name : lines(kind)) found.push_back({std::move(name), path(kind)});
       return found;
     }
@@ -144,10 +146,12 @@ class DefinitionReader {
     definition_.producer_for = one_name("producer-for");
     definition_.consumer_for = lines("consumer-for");
     definition_.pipeline_name = one_name("pipeline-name");
-    check_service_files(definition_.dir, true, findings_);
+    check_service_files(definition_.dir, settings_, true, findings_);
   }
 
   FdView dir_;
+  /// Most of the possible files are absent, and on a layered file system each such lookup goes through every layer.
+  Result<Strings> listing_;
   SettingsReader settings_;
   Findings& findings_;
   Definition definition_;

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "senary/protocol/settings.hpp"
-#include "senary/sys/directory.hpp"
-
 namespace senary::rc {
 
 void Findings::error(std::string path, std::string cause, std::string remedy) {
@@ -20,10 +17,8 @@ bool Findings::has_errors() const {
                      [](const Finding& one) { return one.severity == Finding::Severity::error; });
 }
 
-void check_service_files(const std::string& dir, bool is_definition, Findings& findings) {
-  const auto opened = enter_directory(cwd, dir);
-  if (!opened) return;
-  const SettingsReader settings(*opened);
+void check_service_files(const std::string& dir, const SettingsReader& settings, bool is_definition,
+                         Findings& findings) {
   const auto check = [&](const char* file, const auto& value, bool stops_boot) {
     if (value) return;
     const std::string path = text("{}/{}", dir, file);

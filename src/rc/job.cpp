@@ -48,6 +48,6 @@ void Process::signal(int number) const {
   if (const auto sent = send_signal(-pid_, number); !sent.failed_with(ESRCH)) report::check(sent);
 }
 
-int wait_status_of(const Error& spawn_failure) { return (spawn_failure.code == ENOENT ? 127 : 126) << 8; }
+int wait_status_of(const Error& spawn_failure) { return exec_failure_code(spawn_failure.code) << 8; }
 
 }  // namespace senary::rc

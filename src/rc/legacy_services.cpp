@@ -16,9 +16,6 @@ namespace {
 
 using report::Level;
 
-/// After `timeout-kill` has struck, `finish` still has its turn.
-constexpr Millis wait_after_kill = 1s;
-
 struct Member {
   Member(EventLoop& loop, std::string service_name, ServiceDir dir)
       : name(std::move(service_name)), wait(loop, std::move(dir)) {}
@@ -60,11 +57,6 @@ class GroupJob : public Job {
       if (member.pending) names.push_back(member.name);
     }
     return join(names, ", ");
-  }
-
-  Result<> tell_scanner(std::string_view letters) const {
-    TRY(control_scanner(TRY(enter_directory(cwd, scan_path_)), letters));
-    return {};
   }
 
   virtual void conclude() = 0;
@@ -162,11 +154,12 @@ class StopJob final : public GroupJob {
     kill_at_ = deadline_after(stop_timeout());
     const std::string from = context_.shutdown ? scan_path_ : run_path("s6/legacy-services");
     for (const auto& name : list_visible(cwd, from).value_or({})) {
-      // A user's link must not get a service of root's stopped out of its turn.
       const std::string path = text("{}/{}", from, name);
-      if (auto reached = reach_unredirected(cwd, path)) {
-        ServiceDir dir(std::move(*reached), path);
-        if (!is_s6_rc_service(dir, name)) stop(name, std::move(dir));
+      // Most are s6-rc's, which a glance shows. The second look is at the very directory that would be stopped.
+      if (!is_s6_rc_service(path, inspect(cwd, path))) {
+        // A user's link must not get a service of root's stopped out of its turn.
+        auto reached = reach_unredirected(cwd, path);
+        if (reached && !is_s6_rc_service(path, inspect(*reached))) stop(name, ServiceDir(std::move(*reached), path));
       }
       if (!context_.shutdown) report::check(remove_file(cwd, text("{}/{}", scan_path_, name)));
     }
@@ -175,10 +168,10 @@ class StopJob final : public GroupJob {
     settle();
   }
 
-  bool is_s6_rc_service(const ServiceDir& dir, const std::string& name) const {
-    const FileId id = FileId::of(inspect(dir.fd()).value_or({}));
-    const std::string own_name(base_name(read_link(cwd, dir.path()).value_or(name)));
-    return id == FileId::of(inspect(cwd, text("{}/servicedirs/{}", context_.live.dir(), own_name)).value_or({}));
+  bool is_s6_rc_service(const std::string& path, const Result<FileInfo>& info) const {
+    const std::string own_name(base_name(read_link(cwd, path).value_or(path)));
+    const auto own = inspect(cwd, text("{}/servicedirs/{}", context_.live.dir(), own_name));
+    return info && own && FileId::of(*info) == FileId::of(*own);
   }
 
   void stop(const std::string& name, ServiceDir dir) {

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "senary/client/scan_dir.hpp"
+#include "senary/protocol/events.hpp"
 #include "senary/protocol/run_directory.hpp"
 #include "senary/rc/scripts.hpp"
 #include "senary/sys/directory.hpp"
@@ -12,6 +14,7 @@ namespace senary::rc {
 namespace {
 
 constexpr std::string_view database_header = "senary-rc=1";
+constexpr size_t services_per_scan = 4;
 constexpr size_t largest_database = size_t{256} << 20U;
 /// The standing, whether there is a wait status, the wait status, the stamp.
 constexpr size_t record_size = 4 + packed_stamp_size;
@@ -53,7 +56,7 @@ Result<Graph> unpack_graph(std::string_view packed) {
   Graph graph;
   Indices* members = nullptr;
   for (const auto& item : std::span(items).subspan(1)) {
-    const std::string key = item.substr(0, item.find('='));
+    const std::string_view key = std::string_view(item).substr(0, item.find('='));
     const std::string value = item.substr(std::min(item.size(), key.size() + 1));
     const size_t number = parse_unsigned(value).value_or(0);
     if (key == "service") graph.services.push_back({{.name = value}});
@@ -86,6 +89,9 @@ Result<> make_service_dir(const Definition& definition, FdView parent, FdView sc
   const Fd dir = TRY(make_directory(parent, definition.name, 0755));
   TRY(copy_definition(definition.dir, dir));
   TRY(touch(dir, "down"));
+  // The scanner would make these, but it has more to do than we have.
+  TRY(make_directory(dir, "supervise", 0700));
+  TRY(make_directory(dir, "event", event_directory_mode));
   if (!definition.producer_for.empty()) TRY(create_file(dir, "pipe-to", definition.producer_for + '\n', 0644));
   if (!definition.consumer_for.empty()) TRY(touch(dir, "flag-piped-input"));
   return make_link("../s6-rc/servicedirs/" + definition.name, scan_dir, definition.name);
@@ -102,11 +108,14 @@ Result<Live> Live::create(Graph graph, const Environment& environment) {
   const Fd scan_dir = TRY(enter_directory(cwd, run_path("service")));
   const Record initial{Standing::down, std::nullopt, wall_now()};
   std::string records;
+  size_t longruns = 0;
   for (const Node& service : live.graph_.services) {
     records += pack_record(initial);
     if (!service.is_longrun()) continue;
     if (const auto made = make_service_dir(service.definition, service_dirs, scan_dir); !made)
       return within(service.name(), made.error());
+    // The scanner takes these on, on another processor, while the next are made.
+    if (++longruns % services_per_scan == 0) request_scan(scan_dir);
   }
   TRY(create_file(dir, "state", records, 0644));
   TRY(create_file(dir, "lock", "", 0600));
@@ -123,6 +132,17 @@ Result<Live> Live::open(const std::string& dir) {
   live.graph_ = TRY(unpack_graph(TRY(read_file(cwd, dir + "/database", largest_database))));
   TRY(live.read_records());
   return live;
+}
+
+void Live::shelve() {
+  shelved_ = open_regular(cwd, dir_ + "/database", O_RDONLY).value_or({});
+  if (shelved_) graph_ = {};
+}
+
+Result<> Live::unshelve() {
+  if (shelved_)
+    graph_ = TRY(unpack_graph(TRY(read_all(std::exchange(shelved_, {}), largest_database, "the database"))));
+  return {};
 }
 
 Result<> Live::read_records() {

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/filesystem/directory.hpp>
 
 #include "senary/protocol/run_directory.hpp"
 #include "senary/sys/directory.hpp"
@@ -13,8 +12,6 @@
 
 namespace senary::rc {
 namespace {
-
-namespace fs = boost::filesystem;
 
 constexpr size_t largest_copy = size_t{1} << 30U;
 constexpr int deepest_copy = 64;
@@ -48,9 +45,8 @@ bool is_among(const Names& names, std::string_view name) {
 }
 
 std::string head_of(FdView file) {
-  std::string head(4096, '\0');
-  head.resize(static_cast<size_t>(std::max<ssize_t>(pread(file, head.data(), head.size(), 0), 0)));
-  return head;
+  std::array<char, 4096> head;
+  return {head.data(), static_cast<size_t>(std::max<ssize_t>(pread(file, head.data(), head.size(), 0), 0))};
 }
 
 bool starts_as_windows_text(std::string_view head) {
@@ -72,7 +68,7 @@ class Copier {
   }
 
   Result<> service(const std::string& from, FdView to, bool is_logger = false) {
-    for (const auto& name : TRY(entries(from))) {
+    for (const auto& name : TRY(list_directory(cwd, from))) {
       const std::string path = text("{}/{}", from, name);
       if (is_among(script_names, name)) {
         TRY(script(path, to, name));
@@ -86,17 +82,6 @@ class Copier {
   }
 
  private:
-  static Result<Strings> entries(const std::string& dir) {
-    Strings names;
-    boost::system::error_code error;
-    for (fs::directory_iterator entry(dir, error); !error && entry != fs::directory_iterator();
-         entry.increment(error)) {
-      names.push_back(entry->path().filename().string());
-    }
-    if (error) return failure(error.value(), "unable to list {}: {}", dir, error.message());
-    return names;
-  }
-
   Result<> script(const std::string& from, FdView to, const std::string& name) const {
     const Fd source = TRY(open_regular(cwd, from, O_RDONLY));
     const std::string head = head_of(source);
@@ -118,7 +103,8 @@ class Copier {
     const mode_t mode = info.st_mode & 07777U;
     if (S_ISDIR(info.st_mode)) {
       const Fd made = TRY(make_directory(to, name, 0700));
-      for (const auto& entry : TRY(entries(from))) TRY(anything(text("{}/{}", from, entry), made, entry, depth + 1));
+      for (const auto& entry : TRY(list_directory(cwd, from)))
+        TRY(anything(text("{}/{}", from, entry), made, entry, depth + 1));
       TRY(set_mode(made, mode | S_IRWXU, name));
     } else if (S_ISLNK(info.st_mode)) {
       TRY(make_link(TRY(read_link(cwd, from)), to, name));

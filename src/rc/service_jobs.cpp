@@ -12,9 +12,6 @@
 namespace senary::rc {
 namespace {
 
-/// After SIGKILL, `finish` still has its turn.
-constexpr Millis wait_after_kill = 1s;
-
 Result<std::optional<std::string>> reason_to_skip(const SettingsReader& settings) {
   const auto variable = settings.condition();
   return variable && *variable ? unmet_condition(**variable) : std::optional<std::string>();

@@ -57,9 +57,9 @@ bool ControlPoint::is_at(FdView dir, Path path) const {
 }
 
 std::string ControlPoint::take(size_t most) {
-  std::string letters(most, '\0');
-  letters.resize(static_cast<size_t>(std::max<ssize_t>(read_some(fifo_, letters), 0)));
-  return letters;
+  std::array<char, 4096> letters;
+  const ssize_t count = read_some(fifo_, std::span(letters).first(std::min(most, letters.size())));
+  return {letters.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))};
 }
 
 }  // namespace senary

@@ -3,6 +3,7 @@
 #include "senary/supervisor/descriptor_budget.hpp"
 #include "senary/sys/memory.hpp"
 #include "senary/sys/report.hpp"
+#include "senary/sys/scheduling.hpp"
 #include "senary/sys/signals.hpp"
 
 namespace senary {
@@ -12,6 +13,7 @@ Result<> prepare_to_supervise() {
   TRY(fill_standard_descriptors());
   descriptor_budget::set_up();
   keep_memory_reserve();
+  prefer_short_turns();
   report::never_block();
   return {};
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "senary/protocol/control.hpp"
+#include "senary/sys/exec.hpp"
 #include "senary/sys/signals.hpp"
 
 namespace senary::machine {
@@ -235,7 +236,7 @@ class Step {
       notify("OD");
     }
     if ((!limited || !status_.want_up) && settings_.has(Flag::critical))
-      emit(Do::stop_container, error == ENOENT ? 127 : 126);
+      emit(Do::stop_container, exec_failure_code(error));
   }
 
   void run_skipped(std::string_view why) {

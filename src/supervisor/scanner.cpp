@@ -105,7 +105,9 @@ void Scanner::scan(bool quiet) {
   retry_timer_.set(retry || (!listed && worth_retrying(listed.error())) ? now() + retry_interval : never);
   rescan_timer_.set(deadline_after(options_.rescan_interval));
   prune();
-  drop_deleted();
+  // What this scan has found is there.
+  retire_where(Exit::deleted,
+               [&](ScannedService& one) { return one.seen_in != scans_ && is_removed(one.service().dir()); });
 }
 
 void Scanner::report_refusal(const char* name, const Error& cause) {
@@ -233,6 +235,7 @@ void Scanner::drop_deleted() {
 
 void Scanner::close() {
   closing_ = true;
+  deletions_.wind_down();
   rescan_timer_.set(never);
   retry_timer_.set(never);
 }

@@ -23,7 +23,8 @@ Result<> overwrite_status(FdView supervise, std::string_view record) {
 
 Result<Fd> ServiceFiles::open_subdirectory(const char* name) const {
   auto direct = open_directory(dir_, name, Links::refuse);
-  if (direct || !S_ISLNK(inspect(dir_, name, Links::refuse).value_or({}).st_mode)) return direct;
+  if (direct || direct.failed_with(ENOENT) || !S_ISLNK(inspect(dir_, name, Links::refuse).value_or({}).st_mode))
+    return direct;
   if (identity_) return open_directory(dir_, name);
   Traced traced = TRY(trace_path(dir_, name));
   traced.influence.include(influence_over(TRY(inspect(dir_))));
@@ -91,11 +92,15 @@ Result<> ServiceFiles::record_death(const Status& status, size_t most) const {
   const ActingAs acting = TRY(act_as(identity_));
   const Fd supervise = TRY(open_subdirectory("supervise"));
   const std::string death = pack_death(status.changed_at, status.wait_status);
-  const auto tally = open_own_file(supervise, "death_tally", O_RDWR | O_APPEND, 0644);
-  std::string kept = tally ? read_all(*tally, most_deaths * packed_death_size, "death_tally").value_or("?") : "?";
-  const size_t count = kept.size() / packed_death_size;
-  if (count < most && kept.size() % packed_death_size == 0)
+  const auto tally = open_regular(supervise, "death_tally", O_RDWR | O_APPEND, Links::refuse);
+  const auto info = tally ? inspect(*tally) : tally.error();
+  const bool is_ours = info && info->st_nlink == 1;
+  if (const auto size = is_ours ? static_cast<size_t>(info->st_size) : 0;
+      is_ours && size < most * packed_death_size && size % packed_death_size == 0)
     return in_supervise(write_all(*tally, death, "death_tally"));
+  if (!info && is_passing(info.error().code)) return within("supervise", info.error());
+  std::string kept = is_ours ? read_all(*tally, most_deaths * packed_death_size, "death_tally").value_or("") : "";
+  const size_t count = kept.size() / packed_death_size;
   kept.resize(count * packed_death_size);
   kept.erase(0, (count - std::min(count, most - 1)) * packed_death_size);
   return in_supervise(replace_file(supervise, "death_tally", kept + death));

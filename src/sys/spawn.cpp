@@ -154,7 +154,7 @@ Result<Child> start_shared(Launch& launch) {
   block_signals({SIGPIPE});
   if (!write_all(report, message, "the report"))
     best_effort(write_all(STDERR_FILENO, printable(error.message) + '\n', "stderr"));
-  _exit(error.code == ENOENT ? exec_failed : exec_failed - 1);
+  _exit(exec_failure_code(error.code));
 }
 
 Result<Child> start_forked(Launch& launch) {

@@ -34,14 +34,15 @@ Influence influence_over(const FileInfo& info) {
 }
 
 Result<Traced> trace_path(FdView dir, const std::string& path) {
-  Traced traced{TRY(enter_directory(dir, ".")), {}};
+  Traced traced;
+  const auto reached = [&]() -> FdView { return traced.file ? traced.file : dir; };
   Strings pending;
-  push_steps(pending, path);
+  push_steps(pending, path.empty() ? "." : path);
 
   for (int links = 0; !pending.empty();) {
     const std::string step = std::move(pending.back());
     pending.pop_back();
-    auto next = open_at(traced.file, step, O_PATH | O_NOFOLLOW);
+    auto next = open_at(reached(), step, O_PATH | O_NOFOLLOW);
     if (next.failed_with(ENOENT) && pending.empty()) {
       traced.file.reset();
       break;
@@ -54,7 +55,7 @@ Result<Traced> trace_path(FdView dir, const std::string& path) {
         return failure(ELOOP, "{} leads through too many symbolic links (more than {})", path, most_links);
       if (!traced.link_owner) traced.link_owner = influence.owner;
       // Unless the kernel protects hard links, whoever can write to a directory can give root's link a name in it.
-      if (info.st_nlink > 1 && influence_over(TRY(inspect(traced.file))).any()) influence.shared = true;
+      if (info.st_nlink > 1 && influence_over(TRY(inspect(reached(), "."))).any()) influence.shared = true;
       push_steps(pending, TRY(read_link(*next, "")));
     } else {
       // In a directory such as /tmp, nobody can replace another's entry.

@@ -19,4 +19,12 @@ TEST_CASE("every command has --help and --version and names an unknown option", 
   }
 }
 
+TEST_CASE("a command that runs out of memory says so", "[cli][unsanitized]") {
+  Scratch here;
+  const Outcome outcome = here.run(
+      "mkdir vars; for n in $(seq 300); do truncate -s 128K vars/V$n; done; ulimit -d 8192; s6-envdir -fL vars true");
+  CHECK(outcome.code == 111);
+  CHECK(outcome.err == "s6-envdir: fatal: out of memory");
+}
+
 }  // namespace senary::test

@@ -9,8 +9,9 @@ namespace {
 constexpr const char* before = R"sh(
 state=home/profiles/a/gateway_state.json
 chmod 600 $state
-is_up() { [ "$(s6-svstat -o up scan/gateway-$1)" = true ] && ! flock -n home/$1.lock true; }
-is_gone() { flock -n home/$1.lock true; }
+# Taking turns, so that this look does not hold the lock just as the gateway wants it.
+is_gone() { flock home/turn flock -n home/$1.lock true; }
+is_up() { [ "$(s6-svstat -o up scan/gateway-$1)" = true ] && ! is_gone $1; }
 converge() { attempt senary "$@" --user nobody; [ $code = 0 ] || senary "$@"; }
 start() { senary gateway register $1 --start; await "grep -qx $1 home/runs"; }
 start other
@@ -61,11 +62,13 @@ void inject_into(const std::string& command, Fault kind, size_t sample) {
   Files files = profile("a", text(R"({{"precious": 1, "desired_state": "{}"}})", wish)) + profile("other");
   if (command == "reconcile") files = files + profile("orphan");
   const char* hook = R"sh(home=${JOURNAL%/*}/home
-exec 9>>"$home/$name.lock"; flock -n 9 || touch "$home/twice"
+exec 9>>"$home/$name.lock"; flock "$home/turn" flock -n 9 || touch "$home/twice"
 trap 'echo last words; exit' TERM
 sleep 1000 9>&- &
 echo "$name$COLOUR" >>"$home/runs"; wait)sh";
-  files = files + Files{{"home/hook", hook}, {"home/runs", ""}, {"home/a.lock", ""}, {"home/other.lock", ""}};
+  files =
+      files +
+      Files{{"home/hook", hook}, {"home/runs", ""}, {"home/turn", ""}, {"home/a.lock", ""}, {"home/other.lock", ""}};
   INFO(command);
   inject_faults({text("{}{}{}", before, commands.at(command), after),
                  [&] { return std::make_unique<Gateways>(Scanner::senary, files); }},

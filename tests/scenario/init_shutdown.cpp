@@ -122,6 +122,14 @@ TEST_CASE("shutdown needs no free space in /run", "[init][root]") {
   CHECK(box.rest_of_journal() == "+a +b -b -a finish");
 }
 
+TEST_CASE("shutdown keeps its order after the service database has been removed", "[init][root]") {
+  Container box(longrun("a", reporting_longrun("a")) + oneshot("b", reporting_oneshot("b"), "a"));
+  CHECK(box.journal(3) == "+a +b cmd");
+  box.ok("rm /run/s6-rc/database");
+  CHECK(box.stop() == 0);
+  CHECK(box.rest_of_journal() == "-b -a");
+}
+
 TEST_CASE("if the sequencer is killed, another stops the services in order", "[init][root]") {
   Container box(longrun("a", reporting_longrun("a")) + oneshot("b", reporting_oneshot("b"), "a"));
   CHECK(box.journal(3) == "+a +b cmd");

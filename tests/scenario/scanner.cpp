@@ -53,6 +53,23 @@ TEST_CASE("a deleted service is stopped with its logger, also behind a link and 
   tree.until(text("! test -e /proc/{} -o -e /proc/{}", pids.at(0), pids.at(1)));
 }
 
+TEST_CASE("a deletion also ends a service that holds up the scanner's stop", "[scanner]") {
+  Tree tree({{"scan/a/run", script("trap 'echo deaf >$JOURNAL' TERM; echo up >$JOURNAL; while :; do sleep 1; done")}});
+  tree.journal();
+  tree.ok("s6-svscanctl -t scan");
+  CHECK(tree.journal() == "deaf");
+  tree.ok("rm -r scan/a");
+  CHECK(tree.wait(tree.scanner()) == 0);
+}
+
+TEST_CASE("services are scheduled as the scanner was asked to be", "[scanner][root]") {
+  const std::string launcher = GENERATE("env", "nice -n 5", "nice -n -5", "chrt -b 0");
+  const std::string report = "echo $(nice) $(cut -d' ' -f41 /proc/$$/stat) $(grep -s slice /proc/$$/sched)";
+  Tree tree({{"scan/a/run", script(report + " >$JOURNAL; exec sleep 1000")}, {"report", script(report)}},
+            launcher + " s6-svscan");
+  CHECK(tree.journal() == tree.ok(launcher + " ./report"));
+}
+
 TEST_CASE("a service that is let go of but still listed is supervised again", "[scanner]") {
   Tree tree({{"scan/a/run", script("echo up >$JOURNAL; exec sleep 1000")}});
   tree.journal();

@@ -52,11 +52,12 @@ bool is_among(std::string_view call, std::string_view names) {
 std::vector<Errno> errors_of(std::string_view call, std::string_view line) {
   const auto has = [&](const char* part) { return line.find(part) != std::string_view::npos; };
   const bool is_stream = has("<pipe:") || has("<anon_inode:") || has("/control>") || has("/event/");
-  if (call == "openat" && has("O_CREAT")) return {no_space, no_descriptor, no_memory, interrupted, denied};
-  if (call == "openat") return {no_descriptor, no_memory, interrupted, denied};
-  if (call == "read") return is_stream ? std::vector{again, interrupted} : std::vector{interrupted, no_memory};
+  if (is_among(call, "open openat") && has("O_CREAT")) return {no_space, no_descriptor, no_memory, interrupted, denied};
+  if (is_among(call, "open openat")) return {no_descriptor, no_memory, interrupted, denied};
+  if (is_among(call, "read pread64"))
+    return is_stream ? std::vector{again, interrupted} : std::vector{interrupted, no_memory};
   if (call == "write") return {is_stream ? again : no_space, interrupted};
-  if (call == "newfstatat" && !has("AT_EMPTY_PATH")) return {no_memory, denied};
+  if (is_among(call, "stat lstat newfstatat") && !has("AT_EMPTY_PATH")) return {no_memory, denied};
   if (call == "fcntl" && has("F_DUPFD")) return {no_descriptor};
   if (call == "fcntl" && has("SETLK")) return {again};
   if (call == "flock") return {again};
@@ -65,7 +66,7 @@ std::vector<Errno> errors_of(std::string_view call, std::string_view line) {
   if (is_among(call, "unlinkat readlink readlinkat faccessat faccessat2 access")) return {no_memory, denied};
   if (is_among(call, "newfstatat fstat fchmod fchownat getdents64 setgroups")) return {no_memory};
   if (is_among(call, "pipe2 epoll_create1 signalfd4 inotify_init1 pidfd_open")) return {no_descriptor, no_memory};
-  if (is_among(call, "clone clone3")) return {again, no_memory};
+  if (is_among(call, "clone clone3 fork")) return {again, no_memory};
   if (is_among(call, "poll ppoll")) return {interrupted, no_memory};
   if (is_among(call, "epoll_wait epoll_pwait clock_nanosleep")) return {interrupted};
   if (is_among(call, "fsync inotify_add_watch")) return {no_space};
@@ -76,10 +77,13 @@ bool changes_something(std::string_view call, std::string_view line) {
   return line.find("O_CREAT") != std::string_view::npos ||
          is_among(call,
                   "write mkdir mkdirat mknodat renameat renameat2 linkat symlinkat unlinkat fchmod fchownat fsync "
-                  "flock clone kill exit_group");
+                  "flock clone fork kill exit_group");
 }
 
-std::vector<Point> points_in(const std::string& trace, const std::string& after, Fault kind) {
+std::vector<Point> points_in(const std::string& trace, std::string after, Fault kind) {
+  const bool is_glibc = trace.find("\nset_robust_list(") != std::string::npos;
+  if (after.empty()) after = is_glibc ? "mprotect" : "set_tid_address";
+  if (after == "epoll_wait" && trace.find("\nepoll_pwait(") != std::string::npos) after = "epoll_pwait";
   std::vector<Point> points;
   std::map<std::string, unsigned> seen;
   for (const std::string& line : split(trace, "\n")) {

@@ -26,8 +26,8 @@ struct Experiment {
   std::string script;
   /// Makes a new place for each run.
   std::function<std::unique_ptr<Scratch>()> place;
-  /// Calls are left alone until after the first with this name. The default ends the C library's start-up.
-  std::string after = "mprotect";
+  /// Calls are left alone until after the first with this name. By default, until the C library has started.
+  std::string after = {};
 };
 
 /// Runs the script once to list the program's calls, and then once for each of `sample` faults chosen from them.

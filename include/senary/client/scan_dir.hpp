@@ -13,4 +13,10 @@ inline constexpr Millis scan_patience = 5s;
 /// time to act on them. Returns whether it is known to have done so, which is never the case under stock s6.
 Result<bool> control_scanner(FdView scan_dir, std::string_view letters, Millis patience = scan_patience);
 
+/// The same for the container's own scanner.
+Result<> tell_scanner(std::string_view letters, Millis patience = scan_patience);
+
+/// Asks for a scan if the scanner has read all that came before, and waits for nothing.
+void request_scan(FdView scan_dir);
+
 }  // namespace senary

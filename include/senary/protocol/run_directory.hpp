@@ -7,6 +7,9 @@ namespace senary {
 /// A path below the state directory: $SENARY_RUN_DIR, else /run.
 std::string run_path(std::string_view relative = {});
 
+/// Where gateways are registered: $S6_PROFILE_GATEWAY_SCANDIR, else the scan directory under `run_path`.
+std::string gateway_scan_path();
+
 inline constexpr const char* container_environment = "s6/container_environment";
 
 /// Names the variables that senary set for a service's identity, so that `with-contenv` keeps them.

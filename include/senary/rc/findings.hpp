@@ -1,6 +1,6 @@
 #pragma once
 
-#include "senary/sys/strings.hpp"
+#include "senary/protocol/settings.hpp"
 
 namespace senary::rc {
 
@@ -28,6 +28,7 @@ class Findings {
 
 /// Checks the files that the supervisor reads. In a definition, a bad value in one of s6's own is an error, as it is
 /// for s6-rc. The rest are warnings, since the supervisor goes on with the default.
-void check_service_files(const std::string& dir, bool is_definition, Findings& findings);
+void check_service_files(const std::string& dir, const SettingsReader& settings, bool is_definition,
+                         Findings& findings);
 
 }  // namespace senary::rc

@@ -4,6 +4,9 @@
 
 namespace senary::rc {
 
+/// How long a service that has been killed is waited for, since `finish` still has its turn.
+inline constexpr Millis wait_after_kill = 1s;
+
 /// The built-in oneshots: fix-attrs, legacy-cont-init (cont-init.d up, cont-finish.d down) and legacy-services.
 std::unique_ptr<Job> make_legacy_job(Context& context, const std::string& name, Direction direction);
 

@@ -43,6 +43,10 @@ class Live {
   Result<> lock(Instant deadline);
   void unlock() { lock_.reset(); }
 
+  /// Frees the graph for a long wait, until `unshelve`. The database stays open, so its removal does no harm.
+  void shelve();
+  Result<> unshelve();
+
   const Record& record(size_t service) const { return records_[service]; }
   /// Writes in place, so it needs no free space.
   void set(size_t service, Standing standing, std::optional<int> wait_status = std::nullopt);
@@ -61,6 +65,7 @@ class Live {
   std::map<size_t, std::string> problems_;
   Fd state_;
   Fd lock_;
+  Fd shelved_;
 };
 
 }  // namespace senary::rc

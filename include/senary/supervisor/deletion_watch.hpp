@@ -13,10 +13,17 @@ class DeletionWatch {
   /// `path` may be a link to a directory elsewhere.
   void watch_parent_of(const std::string& path);
 
+  /// Goes over to polling, for a supervisor that is about to exit. The kernel takes some 10 ms to forget a watch, and
+  /// closing would wait for that.
+  void wind_down();
+
  private:
   void drain();
 
+  Callback on_deletion_;
   Fd inotify_;
+  int newest_watch_ = 0;
+  bool polls_ = false;
   Watch watch_;
   Timer timer_;
 };

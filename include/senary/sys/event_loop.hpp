@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "senary/sys/handler.hpp"
 #include "senary/sys/signals.hpp"
 
 namespace senary {
@@ -28,7 +29,8 @@ class EventLoop {
   /// During a turn a Watch may be stopped, but not destroyed.
   void turn(Instant deadline = never);
 
-  void expect(pid_t child, DeathHandler handler) { children_[child] = std::move(handler); }
+  /// `handler` is a DeathHandler, or anything else that can be called like one.
+  void expect(pid_t child, Handler<int> handler) { children_.insert_or_assign(child, std::move(handler)); }
   void forget(pid_t child) { children_.erase(child); }
 
  private:
@@ -44,14 +46,14 @@ class EventLoop {
   SignalQueue signals_;
   std::function<void(const ReceivedSignal&)> on_signal_;
   Timers timers_;
-  std::unordered_map<pid_t, DeathHandler> children_;
+  std::unordered_map<pid_t, Handler<int>> children_;
   bool may_have_zombies_ = true;
 };
 
 /// Calls back once, at a deadline. Setting it allocates nothing.
 class Timer {
  public:
-  Timer(EventLoop& loop, Callback callback);
+  Timer(EventLoop& loop, Handler<> callback);
   Timer(const Timer&) = delete;
   Timer& operator=(const Timer&) = delete;
   ~Timer() { set(never); }
@@ -63,7 +65,7 @@ class Timer {
  private:
   friend class EventLoop;
   EventLoop& loop_;
-  Callback callback_;
+  Handler<> callback_;
   EventLoop::Timers::node_type spare_;
   EventLoop::Timers::iterator queued_;
 };
@@ -73,7 +75,7 @@ class Watch {
  public:
   enum class For { reading, hangup };
 
-  Watch(EventLoop& loop, Callback callback) : loop_(loop), callback_(std::move(callback)) {}
+  Watch(EventLoop& loop, Handler<> callback) : loop_(loop), callback_(std::move(callback)) {}
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
   ~Watch() { stop(); }
@@ -85,7 +87,7 @@ class Watch {
  private:
   friend class EventLoop;
   EventLoop& loop_;
-  Callback callback_;
+  Handler<> callback_;
   int fd_ = -1;
 };
 

@@ -51,6 +51,9 @@ class Program {
   size_t culprit_ = 0;
 };
 
+/// What a shell exits with when an exec has failed with that errno.
+constexpr int exec_failure_code(int error) { return error == ENOENT ? 127 : 126; }
+
 /// Replaces this process. Returns only on failure.
 Error exec_program(const Strings& arguments, const Environment* environment = nullptr);
 

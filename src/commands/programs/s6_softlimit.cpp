@@ -63,7 +63,7 @@ Result<int> run(const Invocation& call) {
     }
   }
   const Error error = program.explain(program.exec(), cwd, "exec");
-  return fail(error.code == ENOENT ? 127 : 126, error);
+  return fail(exec_failure_code(error.code), error);
 }
 
 }  // namespace

@@ -97,7 +97,7 @@ Result<int> run(const Invocation& call) {
   report::warning("{}", no_finish.message);
   if (no_finish.code == EPERM) return code;
   const Error no_crash = scanner.exec_script("crash");
-  return fail(no_crash.code == ENOENT ? 127 : 126, no_crash);
+  return fail(exec_failure_code(no_crash.code), no_crash);
 }
 
 }  // namespace

@@ -41,7 +41,7 @@ Result<int> run(const Invocation& call) {
   const Environment environment = TRY(with_container_environment());
   Program program(arguments, {.environment = &environment, .shell_fallback = true});
   const Error error = program.explain(program.exec(), cwd, "exec");
-  return fail(error.code == ENOENT ? 127 : 126, error);
+  return fail(exec_failure_code(error.code), error);
 }
 
 }  // namespace

@@ -14,17 +14,13 @@ constexpr auto options = std::to_array<Option>({
     {0, "scandir", "DIR", "The scan directory (default: $S6_PROFILE_GATEWAY_SCANDIR, else /run/service)"},
 });
 
-std::string scan_directory(const Invocation& call) {
-  const std::string configured(variable("S6_PROFILE_GATEWAY_SCANDIR"));
-  return call.value("scandir").value_or(configured.empty() ? run_path("service") : configured);
-}
-
 Result<int> run(const Invocation& call) {
   const Identity user = TRY(resolve_identity(call.operands[0]));
   if (user.uid == geteuid()) return 0;
   const Owner delegate{user.uid, user.gid};
   std::vector<Error> errors;
-  if (call.operands.size() == 1) errors = delegate_scan_directory(scan_directory(call), delegate);
+  if (call.operands.size() == 1)
+    errors = delegate_scan_directory(call.value("scandir").value_or(gateway_scan_path()), delegate);
   for (const auto& path : call.operands_from(1)) {
     if (const auto done = delegate_service(path, delegate); !done) errors.push_back(done.error());
   }

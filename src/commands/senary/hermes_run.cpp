@@ -39,7 +39,7 @@ Result<int> run(const Invocation& call) {
     arguments.insert(arguments.begin(), text("{}/hermes", venv));
   Program program(arguments, {.environment = &environment, .shell_fallback = true});
   const Error error = program.explain(program.exec(), cwd, "exec");
-  return fail(error.code == ENOENT ? 127 : 126, error);
+  return fail(exec_failure_code(error.code), error);
 }
 
 }  // namespace
