@@ -24,15 +24,19 @@ MAKEFLAGS += --no-print-directory
 sources_in = $(sort $(shell find $(1) -name '*.cpp'))
 objects_of = $(patsubst %.cpp,$(BUILD)/obj/%.o,$(1))
 
-SOURCES := $(filter-out src/build/%,$(call sources_in,src))
+SOURCES := $(filter-out src/build/% src/sandbox/%,$(call sources_in,src))
 OBJECTS := $(call objects_of,$(SOURCES))
 LIBRARY_OBJECTS := $(filter-out %/main.o,$(OBJECTS))
 PROGRAM_FILES := $(basename $(notdir $(filter src/commands/programs/%,$(SOURCES))))
 SUBCOMMAND_FILES := $(basename $(notdir $(filter src/commands/senary/%,$(SOURCES))))
 EXECUTABLE ?= $(BUILD)/senary
+SANDBOX_OBJECTS := $(call objects_of,$(call sources_in,src/sandbox))
+SANDBOX_LIBRARY_OBJECTS := $(filter-out %/main.o,$(SANDBOX_OBJECTS))
+# It is beside senary in every build.
+SANDBOX = $(EXECUTABLE)-sandbox
 
 .PHONY: all demo clean build-packages FORCE
-all: $(EXECUTABLE)
+all: $(EXECUTABLE) $(SANDBOX)
 
 build-packages:
 	@src/build/need-packages $(BUILD_PACKAGES)
@@ -61,10 +65,18 @@ $(BUILD)/obj/src/%.o: src/%.cpp $(COMMON_HEADER).$(PCH_SUFFIX) | build-packages 
 
 $(BUILD)/obj/src/commands/catalog.o: $(BUILD)/generated/commands.inc
 
+$(BUILD)/obj/src/sandbox/guard.o $(BUILD)/tidy/src/sandbox/guard.ok: $(BUILD)/generated/guard.inc
+$(BUILD)/generated/guard.inc: src/sandbox/guard.sh
+	@mkdir -p $(@D)
+	@{ printf 'R"script(' && grep -v '^ *#' $< && echo ')script"'; } >$@
+
 # What /init runs is linked first and in one piece, so that it maps few pages of the rest.
 INIT_CODE := $(addprefix $(BUILD)/obj/src/,main.o sys/% protocol/% client/% supervisor/% rc/% init/% account/acting_as.o \
   account/database.o account/identity.o account/privileges.o commands/catalog.o commands/command.o commands/programs/init.o)
 $(BUILD)/senary: $(filter $(INIT_CODE),$(OBJECTS)) $(filter-out $(INIT_CODE),$(OBJECTS))
+$(BUILD)/senary-sandbox: $(SANDBOX_OBJECTS) \
+  $(filter $(addprefix $(BUILD)/obj/src/,sys/% commands/command.o commands/json_output.o commands/table.o),$(OBJECTS))
+$(BUILD)/senary $(BUILD)/senary-sandbox:
 	@echo "  LINK $@"
 	@$(CXX) $(CXXFLAGS) $(LINK_MODE) -Wl,--gc-sections $(LDFLAGS) $^ $(LDLIBS) -o $@
 
@@ -77,4 +89,4 @@ clean:
 
 include src/build/install.mk src/build/dist.mk
 include tests/tests.mk tests/faults.mk tests/fuzz.mk tests/soak.mk tests/installation.mk tests/bench.mk
--include $(OBJECTS:.o=.d) $(BUILD)/obj/src/build/manuals.d
+-include $(OBJECTS:.o=.d) $(SANDBOX_OBJECTS:.o=.d) $(BUILD)/obj/src/build/manuals.d

@@ -35,7 +35,7 @@ FUZZ_OBJECTS := $(call objects_of,$(call sources_in,tests/fuzz))
 # This is Catch2 itself, which takes longer to instrument than any of ours.
 $(BUILD)/obj/tests/support/main.o: private TEST_FLAGS = $(COMPILE_FLAGS) -O0
 
-$(BUILD)/senary $(BUILD)/tests: $(BUILD)/obj/options.o
+$(BUILD)/senary $(BUILD)/senary-sandbox $(BUILD)/tests: $(BUILD)/obj/options.o
 $(BUILD)/obj/options.o: tests/sanitized/options.cpp
 	@mkdir -p $(@D)
 	@$(CXX) $(COMPILE_FLAGS) -DSENARY_REPORTS='"$(REPORTS)"' -c $< -o $@

@@ -1,5 +1,5 @@
 # `make test` runs every case; `make test ONLY='[log]'` those that a Catch2 test spec selects.
-TEST_PACKAGES := catch2 s6 execline runc busybox-static tini procps strace
+TEST_PACKAGES := catch2 s6 execline runc busybox-static tini procps strace podman catatonit
 # From version 22 clang-tidy skips system headers, which makes it several times faster.
 TIDY ?= clang-tidy-22
 LINT_PACKAGES := clang-format $(TIDY) $(subst -tidy,,$(TIDY)) shellcheck
@@ -24,15 +24,16 @@ $(BUILD)/obj/tests/%.o: tests/%.cpp $(if $(TEST_HEADER_FLAGS),$(TEST_HEADER).gch
 	@mkdir -p $(@D); echo "  CXX $<"
 	@$(CXX) $(TEST_FLAGS) $(if $(filter %/main.cpp,$<),,$(TEST_HEADER_FLAGS)) -MMD -MP -c $< -o $@
 
-$(BUILD)/tests: $(TEST_OBJECTS) $(LIBRARY_OBJECTS)
+$(BUILD)/tests: $(TEST_OBJECTS) $(LIBRARY_OBJECTS) $(SANDBOX_LIBRARY_OBJECTS)
 	@echo "  LINK $@"
 	@$(CXX) $(CXXFLAGS) $(LINK_MODE) -Wl,--gc-sections $(LDFLAGS) $^ $(LDLIBS) -o $@
 
-stage: $(EXECUTABLE)
+stage: $(EXECUTABLE) $(SANDBOX)
 	@rm -rf $(STAGE)
 	@$(MAKE) -s install-runtime DESTDIR=$(STAGE)/full PREFIX=
 	@$(MAKE) -s install-clients DESTDIR=$(STAGE)/clients PREFIX=
 	@$(MAKE) -s install-hermes DESTDIR=$(STAGE)/hermes PREFIX=
+	@$(MAKE) -s install-sandbox-programs DESTDIR=$(STAGE)/sandbox PREFIX=
 
 test: $(BUILD)/tests stage
 	@tests/run $(BUILD)/tests $(STAGE) '$(ONLY)'

@@ -41,7 +41,7 @@ release_make = $(MAKE) BUILD=$(BUILD)/release/$(1) THIRD_PARTY=$(THIRD_PARTY) RE
 
 ifndef RELEASE_ARCH
 $(call release_of,%): $(THIRD_PARTY)/ready FORCE | $(ZIG)
-	@+$(call release_make,$*) $@
+	@+$(call release_make,$*) $@ $@-sandbox
 else
 # senary catches nothing, and the means to unwind would be a quarter of the executable.
 CODE_FLAGS += -fno-exceptions -fno-rtti -fno-unwind-tables -fno-asynchronous-unwind-tables
@@ -55,8 +55,8 @@ THIRD_PARTY_OBJECTS := $(addprefix $(BUILD)/obj/cap-ng/,cap-ng.o lookup_table.o)
 # As an archive, so that only what senary calls is linked.
 $(BUILD)/third-party.a: $(THIRD_PARTY_OBJECTS)
 	@rm -f $@ && $(ZIG) ar rcsD $@ $^
-$(BUILD)/senary $(BUILD)/tests: $(BUILD)/third-party.a
-$(BUILD)/senary: $(call objects_of,src/build/no_demangler.cpp)
+$(BUILD)/senary $(BUILD)/senary-sandbox $(BUILD)/tests: $(BUILD)/third-party.a
+$(BUILD)/senary $(BUILD)/senary-sandbox: $(call objects_of,src/build/no_demangler.cpp)
 
 $(BUILD)/obj/boost/%.o: $(THIRD_PARTY)/boost/%.cpp
 	@mkdir -p $(@D); echo "  CXX $<"
@@ -78,11 +78,14 @@ define pack
 	  tar -C "$$tree" --no-recursion -T - --format=gnu --owner=0 --group=0 --numeric-owner --mode=u+rw,go=u-w \
 	    --mtime=@$(SOURCE_DATE_EPOCH) -I 'xz -T1' -cf $(DIST)/$(1)
 endef
-staged_release = $(MAKE) -s $(1) EXECUTABLE=$< -o $< DESTDIR="$$tree" PREFIX= && \
-  src/build/notices $(ZIG) "$$tree/usr/share/doc/senary"
+staged_release = $(MAKE) -s $(1) EXECUTABLE=$< -o $< -o $<-sandbox DESTDIR="$$tree" PREFIX= && \
+  src/build/notices $(ZIG) "$$tree/usr/share/doc/$(or $(2),senary)"
 
 $(DIST)/senary-$(VERSION)-clients-%.tar.xz: $(call release_of,%)
 	$(call pack,$(@F),$(call staged_release,install-clients))
+
+$(DIST)/senary-$(VERSION)-sandbox-%.tar.xz: $(call release_of,%)
+	$(call pack,$(@F),$(call staged_release,install-sandbox-programs,senary-sandbox))
 
 $(DIST)/senary-$(VERSION)-hermes.tar.xz: FORCE | dist-packages
 	$(call pack,$(@F),$(MAKE) -s install-hermes DESTDIR="$$tree" PREFIX=)
@@ -96,7 +99,7 @@ $(DIST)/senary-$(VERSION)-source.tar.xz: $(THIRD_PARTY)/ready FORCE
 $(DIST)/senary-$(VERSION)-%.tar.xz: $(call release_of,%)
 	$(call pack,$(@F),$(call staged_release,install-runtime))
 
-TARBALLS = $(foreach kind,$(ARCHES) $(addprefix clients-,$(ARCHES)) hermes source,senary-$(VERSION)-$(kind).tar.xz)
+TARBALLS = $(foreach kind,$(foreach arch,$(ARCHES),$(arch) clients-$(arch) sandbox-$(arch)) hermes source,senary-$(VERSION)-$(kind).tar.xz)
 .PRECIOUS: $(call release_of,%)
 dist: $(addprefix $(DIST)/,$(TARBALLS))
 	@cd $(DIST) && sha256sum $(TARBALLS) >SHA256SUMS

@@ -16,17 +16,25 @@ define install_tree
 	  (umask 022 && install -D -m $$mode "$(1)/$$file" "$(2)/$${file}$(3)") || exit; done
 endef
 
-$(BUILD)/manuals: $(call objects_of,src/build/manuals.cpp) $(LIBRARY_OBJECTS)
+# $(call install_manuals,SHARE)
+define install_manuals
+	$(call install_tree,$(1)/man,$(USR)/share/man,$(MAN_SUFFIX))
+	$(call install_tree,$(1)/bash-completion,$(USR)/share/bash-completion)
+	$(call install_tree,$(1)/zsh/site-functions,$(USR)/share/zsh/$(if $(PREFIX),site-functions,vendor-completions))
+endef
+
+$(BUILD)/manuals: $(call objects_of,src/build/manuals.cpp) $(LIBRARY_OBJECTS) $(SANDBOX_LIBRARY_OBJECTS)
 	@echo "  LINK $@"
 	@$(CXX) $(CXXFLAGS) $(LINK_MODE) -Wl,--gc-sections $(LDFLAGS) $^ $(LDLIBS) -o $@
 
 $(MANUALS): $(BUILD)/manuals
-	@rm -rf $(BUILD)/share && $< $(BUILD)/share
+	@rm -rf $(BUILD)/share $(BUILD)/sandbox-share && $< $(BUILD)/share $(BUILD)/sandbox-share
 
 $(BUILD)/libsenary.a: $(foreach layer,$(CLIENT_LAYERS),$(filter $(BUILD)/obj/src/$(layer)/%,$(OBJECTS)))
 	@rm -f $@ && $(AR) rcsD $@ $^
 
 .PHONY: install install-runtime install-clients install-hermes install-manuals install-dev uninstall
+.PHONY: install-sandbox install-sandbox-programs
 install: install-runtime install-manuals
 
 install-clients: $(EXECUTABLE)
@@ -50,9 +58,18 @@ install-hermes:
 	$(call install_tree,src/image/hermes,$(ROOT)/opt/hermes)
 
 install-manuals: $(MANUALS)
-	$(call install_tree,$(BUILD)/share/man,$(USR)/share/man,$(MAN_SUFFIX))
-	$(call install_tree,$(BUILD)/share/bash-completion,$(USR)/share/bash-completion)
-	$(call install_tree,$(BUILD)/share/zsh/site-functions,$(USR)/share/zsh/$(if $(PREFIX),site-functions,vendor-completions))
+	$(call install_manuals,$(BUILD)/share)
+
+install-sandbox: install-sandbox-programs $(MANUALS)
+	$(call install_manuals,$(BUILD)/sandbox-share)
+
+# --supervised mounts a senary of its own, so the host needs no /init or /command.
+SUPERVISOR = $(USR)/lib/senary-sandbox/command
+install-sandbox-programs: $(SANDBOX) $(EXECUTABLE)
+	@umask 022 && mkdir -p "$(USR)/bin" "$(SUPERVISOR)"
+	@install -m 755 $(SANDBOX) "$(USR)/bin/senary-sandbox"
+	@install -m 755 $(EXECUTABLE) "$(SUPERVISOR)/senary"
+	@for name in $(SHORT_NAMES) $(PROGRAMS); do ln -sfn senary "$(SUPERVISOR)/$$name" || exit; done
 
 install-dev: $(BUILD)/libsenary.a
 	@umask 022 && mkdir -p "$(USR)/lib/pkgconfig" "$(USR)/share/doc/senary" && \
@@ -63,5 +80,5 @@ install-dev: $(BUILD)/libsenary.a
 
 uninstall:
 	@model=$$(mktemp -d) && trap 'rm -rf "$$model"' EXIT && \
-	  $(MAKE) -s install install-hermes install-dev DESTDIR="$$model" && \
+	  $(MAKE) -s install install-hermes install-dev install-sandbox DESTDIR="$$model" && \
 	  src/build/uninstall "$$model$(PREFIX)" "$(abspath $(ROOT)/.)"

@@ -1,7 +1,9 @@
-// Writes the manual pages and shell completions, from the tables that --help is made of, below a directory.
+// Writes the manual pages and shell completions, from the tables that --help is made of.
+// Its arguments are the share directories of senary and of senary-sandbox.
 #include <algorithm>
 
 #include "senary/commands/catalog.hpp"
+#include "senary/sandbox/commands.hpp"
 #include "senary/sys/directory.hpp"
 
 namespace senary {
@@ -25,7 +27,9 @@ std::string roff(std::string_view prose) {
 std::string page_name(const Command& command) { return join(split(command.name), "-"); }
 
 /// Whether a user would type it.
-bool is_public(const Command& command) { return !command.is_subcommand() || command.group != nullptr; }
+bool is_public(const Command& command) {
+  return !std::string_view(command.name).starts_with("senary ") || command.group != nullptr;
+}
 
 std::string page_head(const std::string& name, std::string_view summary, std::string_view usage) {
   return text(".TH {} 1 \"\" \"{}\"\n.SH NAME\n{} \\- {}\n.SH SYNOPSIS\n{}", name, trim(version_text()), name, summary,
@@ -40,7 +44,11 @@ std::string manual(const Command& command) {
     page += text(".TP\n\\fB{}\\-\\-{}\\fR \\fI{}\\fR\n{}", letter, replaced(option->name, "-", "\\"),
                  option->value != nullptr ? option->value : "", roff(option->help));
   }
-  return page + ".SH SEE ALSO\n.BR senary (1)\n";
+  return page + text(".SH SEE ALSO\n.BR {} (1)\n", command.is_subcommand() ? split(command.name)[0] : "senary");
+}
+
+std::string entry(const Command& command) {
+  return text(".TP\n.BR {} (1)\n{}", page_name(command), roff(command.summary));
 }
 
 std::string overview() {
@@ -53,10 +61,16 @@ std::string overview() {
   for (const bool subcommands : {true, false}) {
     page += subcommands ? ".SH SUBCOMMANDS\n" : ".SH PROGRAMS\n";
     for (const Command* command : commands::all()) {
-      if (is_public(*command) && command->is_subcommand() == subcommands)
-        page += text(".TP\n.BR {} (1)\n{}", page_name(*command), roff(command->summary));
+      if (is_public(*command) && command->is_subcommand() == subcommands) page += entry(*command);
     }
   }
+  return page;
+}
+
+std::string sandbox_overview() {
+  std::string page = page_head("senary-sandbox", sandbox::summary, "senary-sandbox COMMAND [ARGUMENT]...");
+  page += text(".SH DESCRIPTION\n{}.SH COMMANDS\n", roff(sandbox::engine_note));
+  for (const Command* command : sandbox::catalog) page += entry(*command);
   return page;
 }
 
@@ -65,7 +79,9 @@ std::string completion_tables() {
   constexpr std::array kinds{"nothing", "files", "directories", "paths", "services", "profiles", "users", "programs"};
   std::string cases;
   std::map<std::string, Strings> families;
-  for (const Command* command : commands::all()) {
+  std::vector<const Command*> all(commands::all().begin(), commands::all().end());
+  all.insert(all.end(), sandbox::catalog.begin(), sandbox::catalog.end());
+  for (const Command* command : all) {
     if (!is_public(*command)) continue;
     Strings flags;
     Strings valued;
@@ -146,31 +162,46 @@ case $kind in
 esac
 )sh";
 
-Result<> write_all_manuals(const std::string& share) {
-  const auto write = [&](const std::string& path, const std::string& content) -> Result<> {
-    TRY(make_directories(cwd, dir_name(text("{}/{}", share, path))));
-    return replace_file(cwd, text("{}/{}", share, path), content);
-  };
+Result<> write(const std::string& share, const std::string& path, const std::string& content) {
+  TRY(make_directories(cwd, dir_name(text("{}/{}", share, path))));
+  return replace_file(cwd, text("{}/{}", share, path), content);
+}
+
+/// The first of `programs` names the files.
+Result<> write_overview_and_completions(const std::string& share, const Strings& programs, const std::string& page) {
+  TRY(write(share, text("man/man1/{}.1", programs[0]), page));
+  TRY(write(share, "zsh/site-functions/_" + programs[0],
+            text("#compdef {}\n\n{}{}", join(programs, " "), completion_tables(), zsh_completer)));
+  return write(
+      share, "bash-completion/completions/" + programs[0],
+      text("{}{}\ncomplete -o default -F _senary {}\n", completion_tables(), bash_completer, join(programs, " ")));
+}
+
+Result<> write_sandbox_manuals(const std::string& share) {
+  for (const Command* command : sandbox::catalog)
+    TRY(write(share, text("man/man1/{}.1", page_name(*command)), manual(*command)));
+  return write_overview_and_completions(share, {"senary-sandbox"}, sandbox_overview());
+}
+
+Result<> write_senary_manuals(const std::string& share) {
   Strings programs{"senary", "svc", "svstat", "svscanctl", "setuidgid"};
   for (const Command* command : commands::all()) {
     const std::string_view name = command->name;
     // These three names belong to other software on a host, so their pages go under senary's.
     const bool is_borrowed = name == "init" || name == "halt" || name == "execlineb";
     if (is_public(*command))
-      TRY(write(text("man/man1/{}{}.1", is_borrowed ? "senary-" : "", page_name(*command)), manual(*command)));
+      TRY(write(share, text("man/man1/{}{}.1", is_borrowed ? "senary-" : "", page_name(*command)), manual(*command)));
     if (!command->is_subcommand() && !is_borrowed) programs.emplace_back(name);
   }
-  TRY(write("man/man1/senary.1", overview()));
-  TRY(write("zsh/site-functions/_senary",
-            text("#compdef {}\n\n{}{}", join(programs, " "), completion_tables(), zsh_completer)));
-  return write("bash-completion/completions/senary", text("{}{}\ncomplete -o default -F _senary {}\n",
-                                                          completion_tables(), bash_completer, join(programs, " ")));
+  return write_overview_and_completions(share, programs, overview());
 }
 
 }  // namespace
 }  // namespace senary
 
 int main(int argc, char** argv) {
-  const auto written = senary::write_all_manuals(argc == 2 ? argv[1] : ".");
+  if (argc != 3) return senary::fail(2, senary::usage_error("two directories are needed"));
+  auto written = senary::write_senary_manuals(argv[1]);
+  if (written) written = senary::write_sandbox_manuals(argv[2]);
   return written ? 0 : senary::fail(1, written.error());
 }

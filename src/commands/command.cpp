@@ -22,8 +22,9 @@ std::string spelling(const Option& option) {
 Error unknown_option(std::string_view word, const std::vector<const Option*>& known) {
   Strings names;
   for (const Option* option : known) names.push_back(text("--{}", option->name));
-  const bool is_long = word.starts_with("--");
-  return usage_error("unknown option {}{}", word, is_long ? suggestion(word.substr(0, word.find('=')), names) : "");
+  // What follows `=` may be a secret.
+  word = word.substr(0, word.find('=', 2));
+  return usage_error("unknown option {}{}", word, word.starts_with("--") ? suggestion(word, names) : "");
 }
 
 Result<Invocation> parse(const Command& command, std::span<char*> arguments) {
@@ -67,6 +68,7 @@ Result<Invocation> parse(const Command& command, std::span<char*> arguments) {
       return unknown_option(word.starts_with("--") ? std::string(word) : text("-{}", static_cast<char>(optopt)), known);
     }
   }
+  call.operands_before_dashes = call.operands.size();
   call.operands.insert(call.operands.end(), arguments.begin() + optind, arguments.end());
   return call;
 }

@@ -108,19 +108,6 @@ Files in_user(const std::string& name, const Files& files) {
 
 }  // namespace
 
-Container::Cleaner::Cleaner(const std::string& commands) {
-  Pipe pipe = must(make_pipe());
-  pid_ = must(spawn({.arguments = {"/bin/sh", "-c", "exec >/dev/null 2>&1; read -r _; " + commands},
-                     .redirections = {{pipe.read.get(), 0}},
-                     .grouping = Grouping::own_session}));
-  input_ = std::move(pipe.write);
-}
-
-Container::Cleaner::~Cleaner() {
-  input_.reset();
-  wait_for_child(pid_);
-}
-
 Container::Container(const Files& files, ContainerOptions options)
     : options_(std::move(options)),
       name_(base_name(dir())),

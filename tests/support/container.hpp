@@ -81,19 +81,6 @@ class Container : public Place {
   std::string root() const { return dir() + "/rootfs"; }
 
  private:
-  /// A process that runs a command once we close its input, which also happens if we are killed.
-  class Cleaner {
-   public:
-    explicit Cleaner(const std::string& commands);
-    Cleaner(const Cleaner&) = delete;
-    Cleaner& operator=(const Cleaner&) = delete;
-    ~Cleaner();
-
-   private:
-    Fd input_;
-    pid_t pid_;
-  };
-
   void build_image(const Files& files) const;
   Strings runc(const Strings& arguments) const;
   Outcome exec(Strings options, const std::string& commands) const;

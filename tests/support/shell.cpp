@@ -81,6 +81,19 @@ Outcome run_program(const Strings& arguments) {
   return {code, drain(out), drain(err)};
 }
 
+Cleaner::Cleaner(const std::string& commands) {
+  Pipe pipe = must(make_pipe());
+  pid_ = must(spawn({.arguments = {"/bin/sh", "-c", "exec >/dev/null 2>&1; read -r _; " + commands},
+                     .redirections = {{pipe.read.get(), 0}},
+                     .grouping = Grouping::own_session}));
+  input_ = std::move(pipe.write);
+}
+
+Cleaner::~Cleaner() {
+  input_.reset();
+  wait_for_child(pid_);
+}
+
 Place::Place() : dir_("/tmp/senary-test-" + random_suffix(10)) {
   umask(022);
   const Fd made = must(make_directory(cwd, dir_, 0755));

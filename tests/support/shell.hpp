@@ -35,6 +35,19 @@ struct Outcome {
 /// Runs a program to its end, with no input.
 Outcome run_program(const Strings& arguments);
 
+/// A process that runs shell commands once we close its input, which also happens if we are killed.
+class Cleaner {
+ public:
+  explicit Cleaner(const std::string& commands);
+  Cleaner(const Cleaner&) = delete;
+  Cleaner& operator=(const Cleaner&) = delete;
+  ~Cleaner();
+
+ private:
+  Fd input_;
+  pid_t pid_;
+};
+
 /// Somewhere that shell commands run, with senary first on PATH and a journal: a FIFO at $JOURNAL to which services
 /// write lines, so that a case can wait for them and assert their order.
 class Place {

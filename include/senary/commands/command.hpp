@@ -30,6 +30,8 @@ struct Invocation {
   /// In the order given.
   std::vector<GivenOption> options;
   Strings operands;
+  /// How many came before any `--`, where options may come anywhere.
+  size_t operands_before_dashes = 0;
 
   bool has(std::string_view name) const { return value(name).has_value(); }
   /// The last value given.
@@ -50,7 +52,7 @@ enum class Completes { nothing, files, directories, service_paths, services, pro
 
 inline constexpr size_t unlimited = SIZE_MAX;
 
-/// A program of its own (`s6-svc`), or a subcommand of senary (`senary gateway start`).
+/// A program of its own (`s6-svc`), or a subcommand (`senary gateway start`).
 struct Command {
   const char* name;
   /// The heading that `senary --help` lists a subcommand under. nullptr hides it there.
@@ -71,7 +73,7 @@ struct Command {
   /// Returns the exit code. An error is printed; a program then exits 111 (100 for a usage error), a subcommand 1 (2).
   Result<int> (*run)(const Invocation& call);
 
-  bool is_subcommand() const { return std::string_view(name).starts_with("senary "); }
+  bool is_subcommand() const { return std::string_view(name).find(' ') != std::string_view::npos; }
   /// Options end at the first operand for programs, and for subcommands that run one; else they may come anywhere.
   bool options_come_first() const { return !is_subcommand() || completes == Completes::programs; }
 };

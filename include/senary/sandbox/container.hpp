@@ -1,0 +1,42 @@
+#pragma once
+
+#include "senary/sandbox/task.hpp"
+#include "senary/sys/clock.hpp"
+#include "senary/sys/environment.hpp"
+
+namespace senary::sandbox {
+
+/// What `inspect` says of a container. What it leaves out is empty.
+struct Container {
+  std::string id;
+  std::string name = {};
+  std::string image = {};
+  /// The engine's word, such as running, paused, created or exited.
+  std::string state = {};
+  std::string network = {};
+  std::string storage_driver = {};
+  Labels labels = {};
+  Environment variables = {};
+  std::optional<WallTime> created_at = {};
+  std::optional<WallTime> finished_at = {};
+
+  bool running() const { return state == "running"; }
+  /// podman says stopped until it has cleaned up.
+  bool exited() const { return state == "exited" || state == "stopped"; }
+  bool has(const char* flag_label) const { return label_of(labels, flag_label) == "1"; }
+  std::string short_id() const { return id.substr(0, 12); }
+};
+
+/// An RFC 3339 time. Nothing for any other text, and for the zero time of what has not happened.
+std::optional<WallTime> parse_time(const std::string& stamp);
+
+/// The output of docker's or podman's `inspect`.
+Result<std::vector<Container>> parse_containers(std::string_view json);
+
+/// Running containers first, then the newest.
+void sort_by_preference(std::vector<Container>& containers);
+
+/// Whether it is that profile's, and is known to have exited before `time`.
+bool is_reapable(const Container& container, std::string_view profile, WallTime time);
+
+}  // namespace senary::sandbox

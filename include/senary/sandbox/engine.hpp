@@ -1,0 +1,66 @@
+#pragma once
+
+#include "senary/sandbox/arguments.hpp"
+#include "senary/sys/signals.hpp"
+#include "senary/sys/spawn.hpp"
+
+namespace senary::sandbox {
+
+/// How long the engine may take over a question, and over starting or removing a container.
+inline constexpr Millis query_patience = 20s;
+inline constexpr Millis change_patience = 60s;
+
+/// $HERMES_DOCKER_BINARY, else docker, else podman.
+Result<std::string> find_engine();
+
+/// By its name, for when it is not to be asked.
+Dialect guess_dialect(std::string_view program);
+
+struct Reply {
+  int code = 0;
+  std::string out;
+  std::string err;
+
+  /// The end of `err`, on one line.
+  std::string complaint() const;
+  /// In any letter case; `words` are in lower case.
+  bool says(std::string_view words) const;
+};
+
+/// The docker or podman command. While one exists, SIGINT, SIGTERM and SIGHUP end a wait with EINTR.
+class Engine {
+ public:
+  /// Finds it, and makes sure that it answers.
+  static Result<Engine> connect();
+
+  Dialect dialect() const { return dialect_; }
+
+  /// Runs it to its end, with `variables` added to ours. Any exit code is a reply.
+  Result<Reply> call(const Strings& arguments, Millis patience, const Environment& variables = {},
+                     std::string_view input = {});
+  /// Its output, for a call that has to succeed. `action` goes after "unable to".
+  Result<std::string> ask(const Strings& arguments, Millis patience, std::string_view action);
+
+  Result<pid_t> start(const Strings& arguments, SpawnRequest request = {}) const;
+  /// The child's wait status. After ETIMEDOUT or EINTR it still runs.
+  Result<int> await(pid_t child, Instant deadline);
+  Result<> pause(Millis time);
+
+  /// The signal that has ended a wait, or 0.
+  int interruption() const { return interruption_; }
+
+ private:
+  Result<> check_daemon();
+  /// Waits for any signal, or until the deadline.
+  Result<> take_signals(Instant deadline);
+
+  std::string program_;
+  Dialect dialect_ = Dialect::docker;
+  SignalQueue signals_;
+  int interruption_ = 0;
+};
+
+/// Ends a child that `Engine::start` has started, and reaps it.
+void discard(pid_t child);
+
+}  // namespace senary::sandbox

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <set>
+
+#include "senary/sandbox/engine.hpp"
+
+namespace senary::sandbox {
+
+/// The host's end of guard.sh, which can signal everything that one command has started in a container.
+class Guard {
+ public:
+  /// `user` is a uid, or empty for the container's own.
+  Guard(Engine& engine, std::string container, std::string token, std::string user = {});
+  Guard(const Guard&) = delete;
+  Guard& operator=(const Guard&) = delete;
+  /// Dismisses it. If we die instead, it kills the command.
+  ~Guard();
+
+  /// Returns once it stands by.
+  Result<> post();
+
+  /// `name` is TERM or KILL. Returns the uids of the processes that it may not signal.
+  Result<std::set<std::string>> signal(std::string_view name);
+
+ private:
+  Result<std::string> read_line();
+  void dismiss();
+
+  Engine& engine_;
+  std::string container_;
+  std::string token_;
+  std::string user_;
+  pid_t client_ = 0;
+  Fd orders_;
+  Fd answers_;
+};
+
+/// What goes before a command in the container, so that a guard with that token knows it.
+Strings guarded_prefix(const std::string& token, bool supervised);
+
+}  // namespace senary::sandbox

@@ -1,0 +1,128 @@
+#include <unistd.h>
+
+#include "senary/sandbox/commands.hpp"
+#include "senary/sandbox/host_files.hpp"
+#include "senary/sandbox/opening.hpp"
+
+namespace senary::sandbox {
+namespace {
+
+constexpr auto options = std::to_array<Option>({
+    task_option,
+    profile_option,
+    {0, "fresh", nullptr, "Make a new container even if the task has one"},
+    {0, "ephemeral", nullptr, "Have close remove it"},
+    {0, "dry-run", nullptr, "Print the engine's arguments for a new container, and do nothing"},
+    {0, "cpus", "N", "Limit its processor time, such as 0.5"},
+    {0, "memory", "MB", "Limit its memory"},
+    {0, "disk", "MB", "Limit its root file system, if the storage driver can"},
+    {0, "no-network", nullptr, "Give it no network"},
+    {0, "keep-files", nullptr, "Keep /root and /workspace on the host"},
+    {0, "volume", "SRC:DST[:ro]", "Mount a path or a named volume; may be repeated"},
+    {0, "mount-cwd", nullptr, "Mount the current directory on /workspace"},
+    {0, "env", "NAME=VALUE", "Set a variable; may be repeated"},
+    {0, "forward-env", "NAME", "Pass on a variable of ours, such as a secret; may be repeated"},
+    {0, "as-host-user", nullptr, "Run with our uid and gid"},
+    {0, "supervised", nullptr, "Boot the image's services with senary's init"},
+});
+
+/// No message quotes what could be a value.
+Result<Environment> variables_of(const Invocation& call) {
+  const Environment own = Environment::current();
+  Environment variables;
+  for (const auto& [option, given] : call.options) {
+    const bool forwards = option->name == std::string_view("forward-env");
+    if (!forwards && option->name != std::string_view("env")) continue;
+    const size_t equals = given.find('=');
+    const std::string name = given.substr(0, equals);
+    if (!forwards && equals == std::string::npos)
+      return usage_error("--env needs NAME=VALUE; to pass on a variable of ours, use --forward-env NAME");
+    if (!is_variable_name(name))
+      return usage_error("invalid variable name {}: use letters, digits and _, with no digit first", quote(name));
+    if (forwards && equals != std::string::npos)
+      return usage_error("invalid variable name: --forward-env takes {} alone, with no value", name);
+    const auto value = forwards ? own.get(name) : given.substr(equals + 1);
+    if (value) {
+      variables.set(name, *value);
+    } else {
+      report::warning("{} is not set, so it is not forwarded", name);
+    }
+  }
+  return variables;
+}
+
+Result<std::string> kept_files_of(const Task& task, const PathBases& bases) {
+  const std::string_view chosen = variable("TERMINAL_SANDBOX_DIR");
+  if (chosen.empty() && bases.home.empty())
+    return failure(EINVAL, "--keep-files needs TERMINAL_SANDBOX_DIR or HOME to be set");
+  return bases.absolute(text("{}/docker/{}", chosen.empty() ? "~/.hermes/sandboxes" : chosen, task.directory_name()));
+}
+
+Result<Settings> settings_of(const Invocation& call) {
+  if (call.operands_before_dashes == 0 || call.operands[0].empty() || call.operands[0][0] == '-')
+    return usage_error("the name of an image is missing");
+  if (call.operands_before_dashes > 1) return usage_error("one image only; the engine's arguments go after --");
+  const PathBases bases{TRY(real_path(".")), std::string(variable("HOME"))};
+  Settings settings{.image = call.operands[0],
+                    .task = TRY(task_of(call)),
+                    .ephemeral = call.has("ephemeral"),
+                    .no_network = call.has("no-network"),
+                    .engine_arguments = call.operands_from(1)};
+  if (TRY(thousandths_of(call, "cpus", 0)) != 0) settings.cpus = *call.value("cpus");
+  settings.memory_mb = TRY(call.number("memory", 0));
+  settings.disk_mb = TRY(call.number("disk", 0));
+  settings.variables = TRY(variables_of(call));
+  for (const auto& given : call.values("volume")) {
+    const auto volume = parse_volume(given, bases);
+    if (!volume) return Error{bad_usage, volume.error().message};
+    settings.volumes.push_back(*volume);
+  }
+  if (call.has("as-host-user")) settings.user = Owner{getuid(), getgid()};
+  if (call.has("keep-files")) settings.kept_files = TRY(kept_files_of(settings.task, bases));
+  if (call.has("mount-cwd")) settings.working_directory = bases.current;
+  if (call.has("supervised")) settings.supervisor = TRY(find_supervisor());
+  return settings;
+}
+
+std::string for_shell(const std::string& word) {
+  const auto is_plain = [](unsigned char byte) {
+    return std::isalnum(byte) != 0 || std::string_view("_-./:=,@+").find(static_cast<char>(byte)) != std::string::npos;
+  };
+  if (!word.empty() && std::all_of(word.begin(), word.end(), is_plain)) return word;
+  std::string quoted = "'";
+  for (const char byte : word) quoted += byte == '\'' ? "'\\''" : std::string(1, byte);
+  return quoted + "'";
+}
+
+Result<int> run(const Invocation& call) {
+  const Settings settings = TRY(settings_of(call));
+  // Also without --dry-run, so that contradictory options are refused before anything is touched.
+  auto creation = plan_creation(settings, guess_dialect(find_engine().value_or("")), settings.task.container_name("0"));
+  if (!creation) return Error{bad_usage, creation.error().message};
+  if (call.has("dry-run")) {
+    for (auto& word : creation->arguments) word = for_shell(word);
+    TRY(print(join(creation->arguments, " ") + '\n'));
+    return 0;
+  }
+  return with_engine([&](Engine& engine) -> Result<int> {
+    TRY(print(TRY(open_container(engine, settings, call.has("fresh"))) + '\n'));
+    return 0;
+  });
+}
+
+}  // namespace
+
+constinit const Command open_command{
+    .name = "senary-sandbox open",
+    .summary = "Reuse or create a task's container, and print its id",
+    .operands = "IMAGE [-- ENGINE-ARGUMENT...]",
+    .least_operands = 1,
+    .most_operands = unlimited,
+    .options = options,
+    .details =
+        "A running container is reused first, then a stopped one. Either keeps the options it was made with.\n"
+        "Kept files are in $TERMINAL_SANDBOX_DIR/docker/TASK, by default under ~/.hermes/sandboxes.",
+    .run = run,
+};
+
+}  // namespace senary::sandbox

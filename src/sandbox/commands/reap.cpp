@@ -1,0 +1,44 @@
+#include "senary/sandbox/commands.hpp"
+#include "senary/sandbox/inventory.hpp"
+
+namespace senary::sandbox {
+namespace {
+
+constexpr auto options = std::to_array<Option>({
+    profile_option,
+    {0, "older-than", "SECONDS", "How long ago it must have exited (default: 600)"},
+});
+
+Result<int> run(const Invocation& call) {
+  const std::string profile = TRY(task_of(call)).profile;
+  const Millis age(TRY(thousandths_of(call, "older-than", 600'000)));
+  return with_engine([&](Engine& engine) -> Result<int> {
+    int code = 0;
+    for (const Container& container : TRY(list_containers(engine, {{label::profile, label_value(profile)}}))) {
+      if (!is_reapable(container, profile, wall_now() - age)) continue;
+      // Not forced, so the engine spares one that has been started since it was listed.
+      const auto removed = engine.ask({"rm", container.id}, change_patience, "remove " + container.short_id());
+      if (removed.failed_with(EINTR) || removed.failed_with(ETIMEDOUT)) return removed.error();
+      if (removed) TRY(print(container.id + '\n'));
+      if (removed || removed.failed_with(ESRCH)) continue;
+      const auto since = inspect_container(engine, container.id);
+      if (since ? since->exited() : !since.failed_with(ESRCH)) {
+        report::error(removed.error());
+        code = 1;
+      }
+    }
+    return code;
+  });
+}
+
+}  // namespace
+
+constinit const Command reap_command{
+    .name = "senary-sandbox reap",
+    .summary = "Remove a profile's containers that exited a while ago, and print their ids",
+    .options = options,
+    .details = "It never removes a running container, another profile's, or one whose time of exit is unknown.",
+    .run = run,
+};
+
+}  // namespace senary::sandbox

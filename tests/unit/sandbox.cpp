@@ -1,0 +1,157 @@
+#include "senary/sandbox/arguments.hpp"
+#include "senary/sandbox/container.hpp"
+#include "senary/sandbox/sha256.hpp"
+#include "support/test.hpp"
+
+namespace senary::test {
+
+using namespace sandbox;
+
+namespace {
+
+Settings plain() { return {.image = "box", .task = {"default", "default"}}; }
+
+std::string line_for(const Settings& settings, Dialect dialect = Dialect::docker) {
+  return join(must(plan_creation(settings, dialect, "hermes-01234567")).arguments, " ");
+}
+
+}  // namespace
+
+TEST_CASE("SHA-256 gives the standard's digests", "[sandbox]") {
+  CHECK(sha256("") == "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855");
+  CHECK(sha256("abc") == "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+  CHECK(sha256("abcdbcdecdefdefgefghfghighijhijkijkljklmklmnlmnomnopnopq") ==
+        "248d6a61d20638b8e5c026930c3e6039a33ce45964ff2167f6ecedd419db06c1");
+}
+
+TEST_CASE("label values are Hermes's", "[sandbox]") {
+  CHECK(label_value("a-Z_0.9") == "a-Z_0.9");
+  CHECK(label_value("a/b c:caf\xC3\xA9") == "a_b_c_caf_");
+  CHECK(label_value("") == "unknown");
+  CHECK(label_value(std::string(70, 'x')) == std::string(63, 'x'));
+  CHECK(Task{"t", "p"}.labels() == Labels{{"hermes-agent", "1"}, {"hermes-task-id", "t"}, {"hermes-profile", "p"}});
+}
+
+TEST_CASE("ids that collapse to one label share no container and no directory", "[sandbox]") {
+  const std::string longest(63, 'x');
+  const Strings ids{"a_b", "a/b", "a b", "", "unknown", ".", "/", longest, longest + "1", std::string(300, 'x')};
+  for (const auto& one : ids) {
+    const Task task{one, "p"};
+    CHECK_THAT(task.directory_name(), Matches("[A-Za-z0-9_.-]{0,127}[A-Za-z0-9]"));
+    CHECK_THAT(task.container_name("0"), Matches("hermes-[0-9a-f]{8}"));
+    for (const auto& other : ids) {
+      CAPTURE(one, other);
+      CHECK(task.owns(Task{other, "p"}.labels()) == (one == other));
+      CHECK(is_of_profile(Task{"t", other}.labels(), one) == (one == other));
+      CHECK((task.directory_name() == Task{other, "p"}.directory_name()) == (one == other));
+    }
+  }
+}
+
+TEST_CASE("every container gets the hardened profile", "[sandbox]") {
+  CHECK_THAT(line_for(plain()),
+             StartsWith("run -d --init --name hermes-01234567 --label hermes-agent=1 --label hermes-profile=default "
+                        "--label hermes-task-id=default") &&
+                 EndsWith(" -w /workspace --cap-drop ALL --cap-add DAC_OVERRIDE --cap-add CHOWN --cap-add FOWNER "
+                          "--cap-add SETUID --cap-add SETGID --security-opt no-new-privileges --pids-limit 256 "
+                          "--tmpfs /tmp:rw,exec,nosuid,size=512m --tmpfs /var/tmp:rw,noexec,nosuid,size=256m "
+                          "--tmpfs /run:rw,noexec,nosuid,size=64m --tmpfs /workspace:rw,exec,size=10g "
+                          "--tmpfs /home:rw,exec,size=1g --tmpfs /root:rw,exec,size=1g box sleep infinity"));
+}
+
+TEST_CASE("limits and the engine's own arguments are passed on", "[sandbox]") {
+  Settings settings = plain();
+  settings.cpus = "0.5";
+  settings.memory_mb = 512;
+  settings.disk_mb = 2048;
+  settings.no_network = true;
+  settings.engine_arguments = {"--hostname", "h"};
+  CHECK_THAT(line_for(settings), Contains("--cpus 0.5 --memory 512m --storage-opt size=2048m --network=none") &&
+                                     EndsWith("--hostname h box sleep infinity"));
+  settings.engine_arguments = {"--network", "none"};
+  CHECK_THAT(line_for(settings), !Contains("--network=none"));
+  settings.engine_arguments = {"--net=host"};
+  CHECK_THAT(plan_creation(settings, Dialect::docker, "n").error().message, Contains("contradicts"));
+}
+
+TEST_CASE("the host's user gets no right to change user, and owns the scratch mounts", "[sandbox]") {
+  Settings settings = plain();
+  settings.user = Owner{1000, 100};
+  CHECK_THAT(line_for(settings), Contains("--user 1000:100") && !Contains("SETUID") && !Contains("SETGID") &&
+                                     !Contains("keep-id") && Contains("/workspace:rw,exec,size=10g,uid=1000,gid=100"));
+  CHECK_THAT(line_for(settings, Dialect::podman), Contains("--userns=keep-id") && Contains("size=10g,U"));
+}
+
+TEST_CASE("a volume on exactly /workspace wins over the other sources", "[sandbox]") {
+  Settings settings = plain();
+  settings.kept_files = "/kept";
+  CHECK_THAT(line_for(settings),
+             Contains("-v /kept/home:/root -v /kept/workspace:/workspace") && !Contains("--tmpfs /home"));
+  settings.working_directory = "/here";
+  settings.volumes = {{"/data", "/workspace/data", "ro"}};
+  CHECK_THAT(line_for(settings),
+             Contains("-v /here:/workspace -v /data:/workspace/data:ro") && !Contains("/kept/workspace"));
+  settings.volumes = {{"/data", "/workspace"}};
+  CHECK_THAT(line_for(settings), Contains("-v /kept/home:/root -v /data:/workspace box"));
+  settings.kept_files.clear();
+  CHECK_THAT(line_for(settings), !Contains("--tmpfs /workspace") && !Contains("/here"));
+  settings.volumes.push_back({"/other", "/workspace"});
+  CHECK_THAT(plan_creation(settings, Dialect::docker, "n").error().message, Contains("two volumes"));
+}
+
+TEST_CASE("values stay out of the arguments, and out of an engine that would obey them", "[sandbox]") {
+  Settings settings = plain();
+  const std::string digest = settings_digest(settings);
+  settings.variables.set("TOKEN", "secret\none");
+  settings.variables.set("DOCKER_HOST", "secret-two");
+  const Creation creation = must(plan_creation(settings, Dialect::docker, "n"));
+  CHECK_THAT(join(creation.arguments, " "), Contains("-e TOKEN --env-file /dev/stdin") && !Contains("secret"));
+  CHECK(creation.variables.get("TOKEN") == "secret\none");
+  CHECK_FALSE(creation.variables.get("DOCKER_HOST"));
+  CHECK(creation.input == "DOCKER_HOST=secret-two\n");
+  CHECK(settings_digest(settings) == digest);
+}
+
+TEST_CASE("volumes are made absolute, or refused with the cause", "[sandbox]") {
+  const auto parsed = [](const char* given) {
+    const auto volume = parse_volume(given, {"/here", "/home/me"});
+    return volume ? must(volume_argument(*volume)) : volume.error().message;
+  };
+  CHECK(parsed("./a:/workspace/") == "/here/a:/workspace");
+  CHECK(parsed("~/a b://x/./y:ro") == "/home/me/a b:/x/y:ro");
+  CHECK(parsed("cache:/cache") == "cache:/cache");
+  CHECK_THAT(parsed("/a"), Contains("no colon"));
+  CHECK_THAT(parsed(":/b"), Contains("empty"));
+  CHECK_THAT(parsed("/a:b"), Contains("not an absolute path"));
+  CHECK_THAT(parsed("/a:/b/../c"), Contains("contains .."));
+  CHECK_THAT(parsed("/a:/b:wr"), Contains("'wr' is not"));
+  CHECK_THAT(parsed("/a:/b:ro:x"), Contains("too many"));
+}
+
+TEST_CASE("both engines' times are read, and a zero time is none", "[sandbox]") {
+  const WallTime expected(1'700'000'000s + 500ms);
+  CHECK(parse_time("2023-11-14T22:13:20.5Z") == expected);
+  CHECK(parse_time("2023-11-14T23:43:20.500000000+01:30") == expected);
+  CHECK(parse_time("2023-11-14T14:13:20-08:00") == expected - 500ms);
+  for (const char* none : {"0001-01-01T00:00:00Z", "1970-01-01T00:00:00Z", "", "soon", "2023-11-14T22:13:20"})
+    CHECK_FALSE(parse_time(none));
+}
+
+TEST_CASE("only a profile's own containers that are known to have exited long ago are reapable", "[sandbox]") {
+  const auto reapable = [](const char* state, const char* profile, const char* finished) {
+    const auto all = must(parse_containers(text(R"([{{"Id": "1", "State": {{"Status": "{}", "FinishedAt": {}}},
+      "Config": {{"Env": null, "Labels": {{"hermes-agent": "1", "hermes-profile": "{}"}}}}}}])",
+                                                state, finished, profile)));
+    return is_reapable(all.at(0), "mine", WallTime(1'700'000'000s));
+  };
+  const char* long_ago = R"("2020-01-01T00:00:00Z")";
+  CHECK(reapable("exited", "mine", long_ago));
+  CHECK_FALSE(reapable("exited", "other", long_ago));
+  for (const char* state : {"running", "paused", "restarting", "created"})
+    CHECK_FALSE(reapable(state, "mine", long_ago));
+  for (const char* finished : {R"("2024-01-01T00:00:00Z")", R"("0001-01-01T00:00:00Z")", "null", "7"})
+    CHECK_FALSE(reapable("exited", "mine", finished));
+  for (const char* garbage : {"", "{}", "[1]", "[{\"Id\": 1}]"}) CHECK_FALSE(parse_containers(garbage));
+}
+
+}  // namespace senary::test
