@@ -33,8 +33,8 @@ Strings security_arguments(const Settings& settings, Dialect dialect) {
   for (const char* capability : {"DAC_OVERRIDE", "CHOWN", "FOWNER"}) add(arguments, {"--cap-add", capability});
   if (settings.user) {
     add(arguments, {"--user", text("{}:{}", settings.user->uid, settings.user->gid)});
-    // Rootless podman would take the number for one of the user's subordinate ids.
-    if (dialect == Dialect::podman && settings.user->uid != 0) add(arguments, {"--userns=keep-id"});
+    // It would take the number for one of the user's subordinate ids.
+    if (dialect == Dialect::rootless_podman) add(arguments, {"--userns=keep-id"});
   } else {
     add(arguments, {"--cap-add", "SETUID", "--cap-add", "SETGID"});
   }
@@ -83,7 +83,7 @@ Result<Strings> mount_arguments(const Settings& settings, Dialect dialect) {
     if (covers(volumes, mount.destination)) return;
     std::string value = text("{}:{}", mount.destination, mount.options);
     if (settings.user && !mount.is_public)
-      value += dialect == Dialect::podman ? ",U" : text(",uid={},gid={}", settings.user->uid, settings.user->gid);
+      value += dialect != Dialect::docker ? ",U" : text(",uid={},gid={}", settings.user->uid, settings.user->gid);
     add(arguments, {"--tmpfs", value});
   };
   std::for_each(system_mounts.begin(), system_mounts.end(), add_tmpfs);

@@ -42,7 +42,8 @@ Result<std::string> find_engine() {
 }
 
 Dialect guess_dialect(std::string_view program) {
-  return base_name(program).find("podman") != std::string_view::npos ? Dialect::podman : Dialect::docker;
+  if (base_name(program).find("podman") == std::string_view::npos) return Dialect::docker;
+  return geteuid() == 0 ? Dialect::podman : Dialect::rootless_podman;
 }
 
 std::string Reply::complaint() const {
@@ -71,7 +72,8 @@ Result<> Engine::check_daemon() {
   if (reply.failed_with(ETIMEDOUT)) return failure(ETIMEDOUT, "{}; is its daemon running?", reply.error().message);
   if (!reply) return reply.error();
   if (reply->code == 0) {
-    dialect_ = reply->out.find("Podman") != std::string::npos ? Dialect::podman : Dialect::docker;
+    // Before version 4, podman does not say its name.
+    is_podman_ = reply->out.find("Podman") != std::string::npos || guess_dialect(program_) != Dialect::docker;
     return {};
   }
   if (reply->says("permission denied")) {
@@ -79,6 +81,12 @@ Result<> Engine::check_daemon() {
                    program_, geteuid(), reply->complaint());
   }
   return failure(ECONNREFUSED, "{} cannot reach its daemon; is it running? ({})", program_, reply->complaint());
+}
+
+Result<Dialect> Engine::dialect() {
+  if (!is_podman_) return Dialect::docker;
+  const Reply reply = TRY(call({"info", "--format", "{{.Host.Security.Rootless}}"}, query_patience));
+  return trim(reply.out) == "true" ? Dialect::rootless_podman : Dialect::podman;
 }
 
 Result<pid_t> Engine::start(const Strings& arguments, SpawnRequest request) const {

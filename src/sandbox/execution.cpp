@@ -1,5 +1,7 @@
 #include "senary/sandbox/execution.hpp"
 
+#include <sys/wait.h>
+
 #include "senary/sandbox/guard.hpp"
 #include "senary/sys/report.hpp"
 
@@ -20,7 +22,7 @@ class Run {
     TRY(engine_.pause(1ms));
     Strings arguments{"exec", "-i"};
     // Or podman would take two bytes of the input for an order to detach.
-    if (engine_.dialect() == Dialect::podman) arguments.emplace_back("--detach-keys=");
+    if (engine_.is_podman()) arguments.emplace_back("--detach-keys=");
     if (!execution.directory.empty()) arguments.insert(arguments.end(), {"-w", execution.directory});
     arguments.push_back(container_.id);
     for (const Strings& words :
@@ -29,8 +31,11 @@ class Run {
 
     client_ = TRY(engine_.start(arguments));
     const auto status = engine_.await(client_, deadline_after(execution.timeout));
-    if (status) return shell_exit_code(*status);
-    const int code = status.failed_with(EINTR) ? 128 + engine_.interruption() : timed_out;
+    if (status && WIFEXITED(*status)) return WEXITSTATUS(*status);
+    // A client that dies, as of SIGPIPE when our reader has gone, leaves the command running.
+    if (status) client_ = 0;
+    const int cut_short = status.failed_with(EINTR) ? 128 + engine_.interruption() : timed_out;
+    const int code = status ? shell_exit_code(*status) : cut_short;
     const auto ended = guarded ? end_command() : guarded;
     if (client_ != 0) discard(client_);
     // Whoever has stopped reading the command's output must not hold up our exit.

@@ -143,7 +143,9 @@ class Opening {
   }
 
   Result<Reply> run(const std::string& name) {
-    const Creation creation = TRY(plan_creation(settings_, engine_.dialect(), name, attempt_));
+    // The engines differ only over another user.
+    const Dialect dialect = settings_.user ? TRY(engine_.dialect()) : Dialect::docker;
+    const Creation creation = TRY(plan_creation(settings_, dialect, name, attempt_));
     has_run_ = true;
     Reply reply = TRY(engine_.call(creation.arguments, creation_patience, creation.variables, creation.input));
     if (reply.code != 0 && reply.says(name) && reply.says("already in use"))

@@ -53,10 +53,17 @@ two' senary-sandbox open box --forward-env TOKEN --env A=secret=3 --env=DOCKER_H
   CHECK_THAT(host.read("calls"), Contains("--env A=") && Contains("-e TOKEN") && !Contains("secret"));
 }
 
-TEST_CASE("a sandbox as the host's user cannot change user", "[sandbox][root]") {
+TEST_CASE("a sandbox as the host's user owns its files and cannot change user", "[sandbox][root]") {
   SandboxHost host;
-  host.ok("senary-sandbox open box --as-host-user");
-  CHECK(host.inside("touch a ~/b; id -u; grep CapBnd /proc/self/status") == "0\nCapBnd:\t000000000000000b");
+  host.write(
+      {{"remote", script(R"(HOME=$PWD/user XDG_RUNTIME_DIR=$PWD/user exec podman --url "unix://$PWD/socket" "$@")")}});
+  host.start("exec engine system service -t 0 unix://$PWD/socket");
+  host.until("chmod 666 socket");
+  CHECK(host.ok(R"(install -d -m 700 -o 1234 -g 1235 user
+    as_user() { HERMES_DOCKER_BINARY=./remote TERMINAL_SANDBOX_DIR=user/kept setpriv --reuid 1234 --regid 1235 --clear-groups "$@"; }
+    as_user senary-sandbox open box --as-host-user --keep-files >id
+    as_user senary-sandbox exec sh -ec 'touch a ~/b /run/c; grep CapBnd /proc/self/status'
+    stat -c %u:%g user/kept/docker/default/workspace/a)") == "CapBnd:\t000000000000000b\n1234:1235");
 }
 
 TEST_CASE("exec passes on the streams and the exit code", "[sandbox][root]") {
@@ -70,6 +77,8 @@ TEST_CASE("exec passes on the streams and the exit code", "[sandbox][root]") {
   CHECK(outcome.err == R"($a "b")");
   host.ok("senary-sandbox exec cat </bin/busybox >copy; cmp copy /bin/busybox");
   CHECK(host.run("senary-sandbox exec absent").code == 127);
+  CHECK(host.ok("senary-sandbox exec yes endless | head -n 1") == "endless");
+  CHECK_THAT(host.inside("ps"), !Contains("endless"));
 }
 
 TEST_CASE("a timeout or an interrupt ends all that the command started, and nothing else", "[sandbox][root]") {

@@ -79,7 +79,8 @@ TEST_CASE("the host's user gets no right to change user, and owns the scratch mo
   settings.user = Owner{1000, 100};
   CHECK_THAT(line_for(settings), Contains("--user 1000:100") && !Contains("SETUID") && !Contains("SETGID") &&
                                      !Contains("keep-id") && Contains("/workspace:rw,exec,size=10g,uid=1000,gid=100"));
-  CHECK_THAT(line_for(settings, Dialect::podman), Contains("--userns=keep-id") && Contains("size=10g,U"));
+  CHECK_THAT(line_for(settings, Dialect::podman), !Contains("keep-id") && Contains("size=10g,U"));
+  CHECK_THAT(line_for(settings, Dialect::rootless_podman), Contains("--userns=keep-id") && Contains("size=10g,U"));
 }
 
 TEST_CASE("a volume on exactly /workspace wins over the other sources", "[sandbox]") {

@@ -7,7 +7,7 @@
 
 namespace senary::sandbox {
 
-enum class Dialect { docker, podman };
+enum class Dialect { docker, podman, rootless_podman };
 
 inline constexpr const char* workspace = "/workspace";
 inline constexpr const char* mounted_senary = "/command/senary";

@@ -33,7 +33,9 @@ class Engine {
   /// Finds it, and makes sure that it answers.
   static Result<Engine> connect();
 
-  Dialect dialect() const { return dialect_; }
+  bool is_podman() const { return is_podman_; }
+  /// Asks podman whether it is rootless, which our own uid does not tell if it is remote.
+  Result<Dialect> dialect();
 
   /// Runs it to its end, with `variables` added to ours. Any exit code is a reply.
   Result<Reply> call(const Strings& arguments, Millis patience, const Environment& variables = {},
@@ -55,7 +57,7 @@ class Engine {
   Result<> take_signals(Instant deadline);
 
   std::string program_;
-  Dialect dialect_ = Dialect::docker;
+  bool is_podman_ = false;
   SignalQueue signals_;
   int interruption_ = 0;
 };
