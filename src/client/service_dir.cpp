@@ -14,19 +14,20 @@ constexpr Millis control_patience = 10s;
 
 /// Fails if `path`, which has one or two parts, has a link in it.
 template <class Open>
-Result<Fd> open_plain(FdView dir, std::string_view path, Open open) {
-  const size_t slash = path.find('/');
-  if (slash == std::string_view::npos) return open(dir, path.data(), Links::refuse);
-  if (slash == 0 || slash != path.rfind('/')) return Error{ELOOP, ""};
-  const Fd parent = TRY(enter_directory(dir, std::string(path.substr(0, slash)), Links::refuse));
-  return open(parent, path.data() + slash + 1, Links::refuse);
+Result<Fd> open_plain(FdView dir, Path path, Open open) {
+  const std::string_view parts = path.c_str();
+  const size_t slash = parts.find('/');
+  if (slash == std::string_view::npos) return open(dir, path, Links::refuse);
+  if (slash == 0 || slash != parts.rfind('/')) return Error{ELOOP, ""};
+  const Fd parent = TRY(enter_directory(dir, std::string(parts.substr(0, slash)), Links::refuse));
+  return open(parent, path.c_str() + slash + 1, Links::refuse);
 }
 
 /// Root does not let a user's link turn its opening of `path` on someone else's file.
 template <class Open>
 Result<Fd> open_unredirected(FdView dir, Path path, Open open) {
   if (geteuid() != 0) return open(dir, path, Links::follow);
-  if (auto plain = open_plain(dir, path.c_str(), open); plain || is_passing(plain.error().code)) return plain;
+  if (auto plain = open_plain(dir, path, open); plain || is_passing(plain.error().code)) return plain;
   const auto meant = reach_unredirected(dir, path.c_str());
   if (meant.failed_with(EPERM)) return meant.error();
   Fd opened = TRY(open(dir, path, Links::follow));

@@ -1,5 +1,6 @@
 #include "senary/supervisor/scanned_service.hpp"
 
+#include "senary/supervisor/deletion_watch.hpp"
 #include "senary/supervisor/scanner.hpp"
 
 namespace senary {
@@ -9,8 +10,7 @@ using On = machine::Event::Kind;
 
 /// As s6-svscan would respawn an s6-supervise that has exited.
 constexpr Millis resupervise_interval = 1s;
-/// Together with the scanner's delay in noticing, these keep a deletion within its second.
-constexpr Millis deleted_service_grace = 600ms;
+/// A little longer than its service's, and still within the second.
 constexpr Millis deleted_logger_grace = 800ms;
 
 }  // namespace

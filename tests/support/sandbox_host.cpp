@@ -25,6 +25,9 @@ SandboxHost::SandboxHost(const Files& image_files)
                {"bin/engine", script(private_podman)},
                {"podman", script(R"(echo "$*" >>"${0%/*}/calls"; exec "${0%/*}/bin/engine" "$@")")}}),
       cleaner_(text("{}/bin/engine rm -a -f -t 0", dir())) {
+  set_prelude(
+      text("export PATH=$PWD/bin:{}/usr/bin:$PATH HERMES_DOCKER_BINARY=$PWD/podman TERMINAL_SANDBOX_DIR=$PWD/kept",
+           staged("sandbox")));
   write_files(dir() + "/image", Files{{"bin/", ""},
                                       {"etc/passwd", "root:x:0:0::/root:/bin/sh\nagent:x:1000:1000::/home:/bin/sh\n"},
                                       {"etc/group", "root:x:0:\nagent:x:1000:\n"}} +
@@ -33,13 +36,6 @@ SandboxHost::SandboxHost(const Files& image_files)
         cp /bin/busybox image/bin
         (cd image/bin && ./busybox --list | grep -vx busybox | while read -r name; do ./busybox ln -s busybox "$name"; done)
         tar -C image -c . | engine import -q --change ENV=PATH=/bin - box)");
-}
-
-std::string SandboxHost::prelude() {
-  return text(
-      R"(export PATH="$PWD/bin:{}/usr/bin:$PATH" HERMES_DOCKER_BINARY="$PWD/podman" TERMINAL_SANDBOX_DIR="$PWD/kept"
-)",
-      staged("sandbox"));
 }
 
 std::string SandboxHost::inside(const std::string& commands) {

@@ -12,9 +12,6 @@ class SandboxHost : public Scratch {
   /// `image_files` are added to the image.
   explicit SandboxHost(const Files& image_files = {});
 
-  Outcome run(const std::string& commands) override { return Scratch::run(prelude() + commands); }
-  pid_t start(const std::string& commands) { return Scratch::start(prelude() + commands); }
-
   /// Runs shell commands, which have no single quote, in the default task's container. Returns their output.
   std::string inside(const std::string& commands);
   /// The ids of all containers, sorted, one a line.
@@ -24,8 +21,6 @@ class SandboxHost : public Scratch {
   static constexpr const char* with_journal = "--volume $JOURNAL:/journal";
 
  private:
-  static std::string prelude();
-
   Cleaner cleaner_;
 };
 

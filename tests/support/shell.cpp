@@ -165,7 +165,7 @@ Strings Scratch::shell_for(const std::string& commands) const {
           "SENARY_RUN_DIR=" + dir() + "/state",
           "/bin/sh",
           "-ec",
-          commands};
+          prelude_ + commands};
 }
 
 Outcome Scratch::run(const std::string& commands) { return run_program(shell_for(commands)); }

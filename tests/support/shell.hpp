@@ -94,8 +94,14 @@ class Scratch : public Place {
   void write(const Files& files) const { write_files(dir(), files); }
   std::string read(const std::string& path) const;
 
+ protected:
+  /// Shell commands that go before all later ones.
+  void set_prelude(std::string commands) { prelude_ = std::move(commands) + '\n'; }
+
  private:
   Strings shell_for(const std::string& commands) const;
+
+  std::string prelude_;
 };
 
 /// A scratch directory with a scanner running on its `scan/`, in which the first scan is over.

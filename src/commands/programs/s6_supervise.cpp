@@ -11,8 +11,6 @@ namespace {
 
 using On = machine::Event::Kind;
 
-constexpr Millis deleted_service_grace = 600ms;
-
 /// The engine with a single service.
 class Supervisor final : public Service::Host {
  public:
