@@ -9,6 +9,8 @@ namespace senary::sandbox {
 namespace {
 
 constexpr Millis daemon_patience = 5s;
+/// After an interrupt. Killed halfway through a change, podman leaves processes that it has no record of.
+constexpr Millis winding_up = 5s;
 constexpr size_t largest_reply = size_t{256} << 20U;
 constexpr size_t most_complaint_lines = 3;
 
@@ -132,8 +134,11 @@ Result<Reply> Engine::call(const Strings& arguments, Millis patience, const Envi
                                             .grouping = Grouping::own_session}));
   const auto status = await(child, now() + patience);
   if (status) return Reply{shell_exit_code(*status), TRY(content_of(out)), TRY(content_of(err))};
-  kill(-child, SIGKILL);
-  discard(child);
+  const bool is_change = patience >= change_patience;
+  if (!is_change || !status.failed_with(EINTR) || !await(child, now() + winding_up)) {
+    kill(-child, SIGKILL);
+    discard(child);
+  }
   if (!status.failed_with(ETIMEDOUT)) return status.error();
   return failure(ETIMEDOUT, "{} did not answer '{}' within {} s", program_, arguments[0], whole_seconds(patience));
 }

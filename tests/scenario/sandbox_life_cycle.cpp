@@ -80,6 +80,15 @@ TEST_CASE("an open that fails leaves no container and no directory", "[sandbox][
   CHECK_THAT(complaint("box -- --frobnicate"), Contains("unknown flag: --frobnicate"));
 }
 
+TEST_CASE("an interrupted open lets the engine finish, and then undoes its work", "[sandbox][root]") {
+  SandboxHost host;
+  host.write({{"podman", script(R"([ "$1" != run ] || kill -INT $PPID; engine "$@" || exit; echo "$1" >>finished)")}});
+  CHECK(host.run("senary-sandbox open box --keep-files").code == 130);
+  CHECK_THAT(host.read("finished"), Contains("run\n"));
+  CHECK(host.containers().empty());
+  CHECK(host.run("test -e kept").code == 1);
+}
+
 TEST_CASE("bad input is refused by name before the engine is called", "[sandbox]") {
   Scratch scratch({{"engine", script("touch called")}});
   const auto complaint = [&](const std::string& arguments) {
