@@ -33,8 +33,9 @@ $(THIRD_PARTY)/ready: | dist-packages
 	@touch $@
 
 # $(call release_make,ARCH) runs this Makefile again with the cross compiler. zig turns a plain -Oz into -Os.
+# Linked with -Os, its memcpy would move one byte at a time.
 release_make = $(MAKE) BUILD=$(BUILD)/release/$(1) THIRD_PARTY=$(THIRD_PARTY) RELEASE_ARCH=$(1) ZIG=$(ZIG) \
-  CXX='$(ZIG) c++ -target $(1)-linux-musl' PCH_SUFFIX=pch TEST_HEADER_FLAGS= LINK_MODE='-static -s' LDLIBS= \
+  CXX='$(ZIG) c++ -target $(1)-linux-musl' PCH_SUFFIX=pch TEST_HEADER_FLAGS= LINK_MODE='-static -s -O2' LDLIBS= \
   CXXFLAGS='-Os -Xclang -Oz -flto -fomit-frame-pointer -g0 -fno-sanitize=all -fpch-instantiate-templates \
     -Xclang -fno-pch-timestamp -ffile-prefix-map=$(CURDIR)=.' \
   CPPFLAGS='-isystem $(THIRD_PARTY)/include'
