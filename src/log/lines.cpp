@@ -1,6 +1,7 @@
 #include "senary/log/lines.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 
@@ -9,6 +10,20 @@ namespace {
 
 /// What a pipe holds by default.
 constexpr size_t read_size = size_t{64} << 10U;
+
+/// The first newline or NUL from `at` on. It takes 16 bytes at a time, where musl would take 8 and need two passes.
+size_t find_line_end(std::string_view bytes, size_t at) {
+  using Block = char __attribute__((vector_size(16)));
+  using Halves = uint64_t __attribute__((vector_size(16)));
+  for (; std::endian::native == std::endian::little && at + sizeof(Block) <= bytes.size(); at += sizeof(Block)) {
+    Block block;
+    std::memcpy(&block, bytes.data() + at, sizeof block);
+    const auto ends = std::bit_cast<Halves>((block == '\n') | (block == '\0'));
+    if (ends[0] != 0) return at + static_cast<size_t>(std::countr_zero(ends[0])) / 8;
+    if (ends[1] != 0) return at + 8 + static_cast<size_t>(std::countr_zero(ends[1])) / 8;
+  }
+  return bytes.find_first_of({"\n\0", 2}, at);
+}
 
 }  // namespace
 
@@ -23,12 +38,6 @@ std::span<char> LineSplitter::room() {
   return {buffer_.get() + end_, read_size};
 }
 
-void LineSplitter::received(size_t count) {
-  char* const fresh = buffer_.get() + end_;
-  if (std::memchr(fresh, '\0', count) != nullptr) std::replace(fresh, fresh + count, '\0', '\n');
-  end_ += count;
-}
-
 void LineSplitter::finish() {
   if (unfinished() == 0) return;
   room()[0] = '\n';
@@ -39,7 +48,7 @@ std::optional<Piece> LineSplitter::next() {
   const std::string_view held(buffer_.get() + start_, end_ - start_);
   const size_t allowed = limit_ - delivered_;
   const size_t most = std::min(allowed, longest_piece);
-  const size_t newline = held.substr(0, most + 1).find('\n', searched_);
+  const size_t newline = find_line_end(held.substr(0, most + 1), searched_);
   const bool complete = newline != std::string_view::npos;
   if (!complete && held.size() <= most) {
     searched_ = held.size();

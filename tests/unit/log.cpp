@@ -64,6 +64,16 @@ TEST_CASE("lines are the same however the input is cut into reads", "[log]") {
   }
 }
 
+TEST_CASE("only a newline or a NUL ends a line, wherever it falls", "[log]") {
+  std::mt19937 random(1);
+  for (const char end : {'\n', '\0'}) {
+    std::string input;
+    for (size_t length = 0; length <= 48; ++length) input.append(length, length % 2 == 0 ? '\x8a' : '\x80') += end;
+    for (int byte = 0; byte < 256; ++byte) input += static_cast<char>(byte);
+    for (int round = 0; round < 8; ++round) CHECK((split_in_reads(input, 0, random) == split_at_once(input, 0)));
+  }
+}
+
 TEST_CASE("log settings stay in force, but stamps are for one action", "[log]") {
   const auto script =
       must(log::parse_script({"n3", "s1", "t", "pweb:", "!gzip", "/a", "s999999999", "?", "./b", "p", "1", "T"}));

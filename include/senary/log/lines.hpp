@@ -25,7 +25,7 @@ class LineSplitter {
 
   /// Where to put more input, once `next` has nothing left.
   std::span<char> room();
-  void received(size_t count);
+  void received(size_t count) { end_ += count; }
   /// Ends the unfinished line, if there is one, once `next` has nothing left.
   void finish();
 
@@ -40,7 +40,7 @@ class LineSplitter {
   std::unique_ptr<char[]> buffer_;
   size_t start_ = 0;
   size_t end_ = 0;
-  /// Bytes from `start_` that are known to hold no newline.
+  /// Bytes from `start_` that are known to end no line.
   size_t searched_ = 0;
   /// Bytes of this line that earlier pieces held.
   size_t delivered_ = 0;
