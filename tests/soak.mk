@@ -1,8 +1,4 @@
-# The long runs behind docs/reliability.md.
-.PHONY: soak scale
+# The long run behind docs/reliability.md.
+.PHONY: soak
 soak: $(BUILD)/tests stage
 	@SENARY_FULL_SOAK=1 SENARY_TEST_STAGE=$(STAGE) $(BUILD)/tests '[soak]'
-
-scale: stage
-	@src/build/need-packages time
-	@tests/bench/scale $(STAGE)/full
