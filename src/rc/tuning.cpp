@@ -7,7 +7,10 @@
 
 namespace senary::rc {
 
-std::string tuning_text(const char* name) { return container_variable(name).value_or({}).value_or(""); }
+std::string tuning_text(const char* name) {
+  const auto value = container_variable(name);
+  return value ? value->value_or("") : "";
+}
 
 unsigned tuning_number(const char* name, unsigned fallback) {
   static Strings reported;
