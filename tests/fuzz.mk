@@ -8,7 +8,7 @@ SANITIZED := $(BUILD)/sanitized
 SANITIZED_SETTINGS = BUILD=$(SANITIZED) CXX=clang++ CXXFLAGS='$(SANITIZER_FLAGS)' SANITIZING=1 \
   LINK_MODE='-fuse-ld=lld -no-pie' \
   TEST_SOURCES='$(call sources_in,tests/support tests/unit)'
-# These inject failures into the sanitizers' own calls, set limits that they cannot run under, or measure memory.
+# docs/reliability.md says why these cannot run under the sanitizers.
 UNSANITIZED_TAGS := ~[faults]~[exhaustion]~[soak]~[unsanitized]~[.]
 comma := ,
 SANITIZED_CASES = $(UNSANITIZED_TAGS)$(subst $(comma),$(comma)$(UNSANITIZED_TAGS),$(ONLY))

@@ -60,7 +60,7 @@ tidy_header = $(if $(filter %/format.cpp %/main.cpp,$(1)),,-include-pch \
 $(BUILD)/tidy/%.ok: %.cpp .clang-tidy $(filter %.hpp,$(CPP_FILES)) $(BUILD)/tidy/src.pch $(BUILD)/tidy/tests.pch \
   | $(BUILD)/generated/commands.inc
 	@mkdir -p $(@D); echo "  TIDY $<"
-	@$(TIDY) --quiet $< -- $(COMPILE_FLAGS) -Itests $(call tidy_header,$<)
+	@$(TIDY) --quiet --experimental-custom-checks $< -- $(COMPILE_FLAGS) -Itests $(call tidy_header,$<)
 	@touch $@
 
 lint: $(TIDY_STAMPS) | lint-packages

@@ -19,7 +19,8 @@ Result<Slot> begin_slot(Site& site) {
   const std::string entry = text("{}{}", unfinished_prefix, random_suffix(12));
   const auto keeper = site.as_scan_keeper();
   const Identity& user = site.user();
-  Slot slot{entry, ServiceDir(TRY(make_directory(site.scan_dir(), entry, 0755)), entry), user.uid, user.uid};
+  Fd dir = TRY(make_directory(site.scan_dir(), entry, 0755));
+  Slot slot{entry, ServiceDir(std::move(dir), entry), user.uid, user.uid};
   auto claimed = lock_directory(slot.service.fd(), now() + slot_patience, entry);
   if (claimed && !is_in_place(site, slot)) return failure(ENOENT, "{} was removed", entry);
   if (claimed) claimed = set_owner(slot.service.fd(), {user.uid, user.gid}, entry);

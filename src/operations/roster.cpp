@@ -45,7 +45,8 @@ std::optional<size_t> Roster::node_of(const ServiceDir& dir) const {
 Result<Subject> Roster::find(const std::string& name) const {
   if (const auto node = live_ ? live_->graph().find(name) : std::nullopt) {
     if (!live_->graph().services[*node].is_longrun()) return Subject{name, std::nullopt, node};
-    return Subject{name, TRY(live_->service_dir(*node)), node};
+    ServiceDir service = TRY(live_->service_dir(*node));
+    return Subject{name, std::move(service), node};
   }
   const bool may_be_name = !name.empty() && name[0] != '/' && name[0] != '.';
   auto dir = may_be_name ? ServiceDir::open(text("{}/{}", scan_dir_, name)) : Error{ENOENT, ""};

@@ -103,7 +103,8 @@ class Switch {
 
   Result<> transit(const Selection& selection, Direction direction) {
     rc::Live& live = *roster_.live();
-    rc::Context context{.loop = loop_, .live = live, .environment = TRY(live.environment()), .attended = true};
+    Environment environment = TRY(live.environment());
+    rc::Context context{.loop = loop_, .live = live, .environment = std::move(environment), .attended = true};
     rc::Transition transition(context, selection, direction);
     if (!complete(loop_, transition, deadline_))
       return failure(ETIMEDOUT, "timed out waiting for {}", transition.activity());

@@ -88,7 +88,10 @@ Result<Strings> mount_arguments(const Settings& settings, Dialect dialect) {
   };
   std::for_each(system_mounts.begin(), system_mounts.end(), add_tmpfs);
   if (settings.kept_files.empty()) std::for_each(scratch_mounts.begin(), scratch_mounts.end(), add_tmpfs);
-  for (const Volume& volume : volumes) add(arguments, {"-v", TRY(volume_argument(volume))});
+  for (const Volume& volume : volumes) {
+    const std::string value = TRY(volume_argument(volume));
+    add(arguments, {"-v", value});
+  }
   return arguments;
 }
 

@@ -133,7 +133,11 @@ Result<Reply> Engine::call(const Strings& arguments, Millis patience, const Envi
                                             .redirections = {{in.get(), 0}, {out.get(), 1}, {err.get(), 2}},
                                             .grouping = Grouping::own_session}));
   const auto status = await(child, now() + patience);
-  if (status) return Reply{shell_exit_code(*status), TRY(content_of(out)), TRY(content_of(err))};
+  if (status) {
+    std::string output = TRY(content_of(out));
+    std::string errors = TRY(content_of(err));
+    return Reply{shell_exit_code(*status), std::move(output), std::move(errors)};
+  }
   const bool is_change = patience >= change_patience;
   if (!is_change || !status.failed_with(EINTR) || !await(child, now() + winding_up)) {
     kill(-child, SIGKILL);

@@ -81,7 +81,8 @@ TEST_CASE("exec passes on the streams and the exit code", "[sandbox][root]") {
   CHECK_THAT(host.inside("ps"), !Contains("endless"));
 }
 
-TEST_CASE("a timeout or an interrupt ends all that the command started, and nothing else", "[sandbox][root]") {
+TEST_CASE("a timeout or an interrupt ends all that the command started, and nothing else",
+          "[sandbox][root][unsanitized]") {
   SandboxHost host;
   host.ok(text("senary-sandbox open box --supervised {}", SandboxHost::with_journal));
   host.inside("sleep 4321 </dev/null >/dev/null 2>&1 &");
@@ -110,7 +111,7 @@ TEST_CASE("a command that has used up the pids is ended too", "[sandbox][root]")
   CHECK_THAT(host.inside("ps"), !Contains("sleep 777"));
 }
 
-TEST_CASE("a supervised sandbox boots its services and restarts them", "[sandbox][root]") {
+TEST_CASE("a supervised sandbox boots its services and restarts them", "[sandbox][root][unsanitized]") {
   SandboxHost host(
       Files{{"etc/services.d/web/run", "#!/command/with-contenv sh\necho $WORD >/journal; exec sleep 1000\n"},
             {"etc/cont-finish.d/last", script("echo finished >/journal")}});

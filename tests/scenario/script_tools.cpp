@@ -125,7 +125,7 @@ TEST_CASE("execlineb forwards to the image's execline", "[tools]") {
   CHECK(here.ok(path + ":/usr/bin execlineb -Pc 'if { true } echo yes'") == "yes");
 }
 
-TEST_CASE("without execline, execlineb says what to install", "[tools][root]") {
+TEST_CASE("without execline, execlineb says what to install", "[tools][root][unsanitized]") {
   const Outcome outcome = Scratch().run(
       text("mkdir bin; cp {}/command/senary bin; ln -s senary bin/execlineb; chroot . /bin/execlineb x", staged()));
   CHECK(outcome.code == 127);

@@ -63,6 +63,7 @@ class [[nodiscard]] Result {
 };
 
 /// Yields the value of a Result, or returns its Error from the enclosing function.
+/// In braces it may only be the first element: a return from a later one would leak those before it.
 #define TRY(...)                             \
   ({                                         \
     auto&& tried = (__VA_ARGS__);            \

@@ -90,7 +90,8 @@ Result<int> change(const Invocation& call, rc::Live& live, const Selection& clos
   TRY(loop.open({SIGCHLD}, [](const ReceivedSignal&) {}));
   block_signals({SIGPIPE});
   raise_descriptor_limit();
-  rc::Context context{loop, live, TRY(live.environment())};
+  Environment environment = TRY(live.environment());
+  rc::Context context{loop, live, std::move(environment)};
   for (const auto& [selection, direction] :
        {std::pair(stopping, Direction::down), {mode == 'u' ? closed : rest, Direction::up}}) {
     if (call.has("dry-run")) {

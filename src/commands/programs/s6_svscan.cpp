@@ -20,10 +20,10 @@ constexpr auto options = std::to_array<Option>({
 
 Result<Scanner::Options> read_options(const Invocation& call) {
   Scanner::Options chosen{.longest_name = std::max(TRY(call.number("name-max", 255)), 11U),
-                          .rescan_interval = TRY(call.duration("timeout", 0ms)),
-                          .console = TRY(call.descriptor("console-holder")),
                           .run_as_owner = call.has("run-as-owner"),
                           .may_be_survived = getpid() != 1};
+  chosen.rescan_interval = TRY(call.duration("timeout", 0ms));
+  chosen.console = TRY(call.descriptor("console-holder"));
   if (call.has("services-max")) chosen.most_services = std::max(TRY(call.number("services-max", 0)), 4U);
   if (chosen.console >= 0) fcntl(chosen.console, F_SETFD, FD_CLOEXEC);
   return chosen;

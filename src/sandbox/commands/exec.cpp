@@ -18,8 +18,9 @@ constexpr auto options = std::to_array<Option>({
 Result<int> run(const Invocation& call) {
   const Task task = TRY(task_of(call));
   const auto directory = call.value("cwd");
+  const Millis timeout(TRY(thousandths_of(call, "timeout", 0)));
   const Execution execution{call.operands, directory ? PathBases{workspace, "/root"}.absolute(*directory) : "",
-                            Millis(TRY(thousandths_of(call, "timeout", 0)))};
+                            timeout};
   const auto code = with_engine([&](Engine& engine) -> Result<int> {
     const std::vector<Container> containers = TRY(containers_of(engine, task));
     if (containers.empty()) return failure(ESRCH, "{} has no container; run senary-sandbox open", task.describe());

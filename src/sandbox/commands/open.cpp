@@ -63,8 +63,9 @@ Result<Settings> settings_of(const Invocation& call) {
     return usage_error("the name of an image is missing");
   if (call.operands_before_dashes > 1) return usage_error("one image only; the engine's arguments go after --");
   const PathBases bases{TRY(real_path(".")), std::string(variable("HOME"))};
+  const Task task = TRY(task_of(call));
   Settings settings{.image = call.operands[0],
-                    .task = TRY(task_of(call)),
+                    .task = task,
                     .ephemeral = call.has("ephemeral"),
                     .no_network = call.has("no-network"),
                     .engine_arguments = call.operands_from(1)};
