@@ -116,11 +116,14 @@ Strings sweep_abandoned(Site& site) {
 
 Result<> prune_and_dispose(Site& site, const Strings& entries) {
   if (entries.empty()) return {};
-  const bool pruned = static_cast<bool>(site.tell_scanner("an"));
+  const auto pruned = site.tell_scanner("an");
   Result<> outcome;
   for (const auto& entry : entries) {
-    if (const auto disposed = dispose_of(site, entry, pruned); !disposed) outcome = disposed;
+    if (const auto disposed = dispose_of(site, entry, static_cast<bool>(pruned)); !disposed) outcome = disposed;
   }
+  // A scanner that was not told supervises the slot again as soon as it is let go of.
+  if (!outcome && !pruned && !pruned.failed_with(ENXIO))
+    return failure(outcome.error().code, "{} ({})", outcome.error().message, pruned.error().message);
   return outcome;
 }
 

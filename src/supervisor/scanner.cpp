@@ -26,6 +26,9 @@ Result<std::optional<FileId>> directory_id(FdView parent, Path path) {
                          : os_error("inspect {}", path.c_str());
 }
 
+/// Whether a failed look at an entry leaves it open that the same directory is still there.
+bool may_be_there(const Error& error) { return error.code != ENOENT && error.code != ENOTDIR && error.code != ELOOP; }
+
 bool worth_retrying(const Error& error) { return is_passing(error.code) || error.code == EBUSY; }
 
 }  // namespace
@@ -121,7 +124,7 @@ void Scanner::report_refusal(const char* name, const Error& cause) {
 
 Result<> Scanner::visit(const std::string& name) {
   const auto id = directory_id(dir_, name);
-  if (!id && is_passing(id.error().code)) {
+  if (!id && may_be_there(id.error())) {
     for (auto& [key, known] : services_) {
       if (known->service().name() != name) continue;
       known->seen_in = scans_;
@@ -156,7 +159,7 @@ Result<> Scanner::visit(const std::string& name) {
   const auto log_id = directory_id(dir, "log");
   ScannedService* logger = service->logger();
   Result<Owned> new_logger = log_id ? Result<Owned>() : log_id.error();
-  if (logger != nullptr && (log_id ? *log_id == logger->id() : is_passing(log_id.error().code))) {
+  if (logger != nullptr && (log_id ? *log_id == logger->id() : may_be_there(log_id.error()))) {
     logger->seen_in = scans_;
     logger->service().rename(service->service().name() + "/log");
     logger->service().repair();
@@ -165,7 +168,7 @@ Result<> Scanner::visit(const std::string& name) {
     new_logger = influence ? adopt(dir, "log", *influence, name + "/log") : influence.error();
   }
   // Rather than start without its logger, a new service waits for both to be possible.
-  if (!new_logger && is_passing(new_logger.error().code)) return new_logger.error();
+  if (!new_logger && worth_retrying(new_logger.error())) return within("log", new_logger.error());
   if (new_logger && *new_logger) service->attach_logger(**new_logger);
   if (new_service) enrol(std::move(new_service));
   if (!new_logger) return within("log", new_logger.error());

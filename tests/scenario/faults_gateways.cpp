@@ -31,7 +31,9 @@ const std::map<std::string, const char*> commands{
     {"register", R"sh(
 converge gateway register a --start --env COLOUR=red
 await 'grep -qx ared home/runs && is_up a'
-must 'grep -q running $state && [ ! -e scan/gateway-a/down ]')sh"},
+must 'grep -q running $state'
+# A caller who may control the gateway but not write its slot is only warned.
+[ ! -e scan/gateway-a/down ] || must '[ $FAULT = EACCES ] && grep -q "unable to remove down" complaint')sh"},
     {"unregister", R"sh(
 start a
 converge gateway unregister a

@@ -96,6 +96,28 @@ TEST_CASE("a broken service is named and the others are supervised", "[scanner]"
   CHECK(tree.run("s6-svscan scan").code == 100);
 }
 
+TEST_CASE("a prune spares a service whose entry cannot be inspected", "[scanner][root]") {
+  Tree tree({{"scan/", ""}, {"private/a/run", idle()}},
+            "setpriv --bounding-set -dac_override,-dac_read_search s6-svscan");
+  tree.ok("ln -s ../private/a scan; s6-svscanctl -a scan; s6-svwait scan/a");
+  CHECK(tree.ok("chmod 0 private; s6-svscanctl -an scan; s6-svstat -o up,wantedup scan/a") == "true true");
+  CHECK_THAT(tree.read("output"), Contains("unable to inspect a: Permission denied"));
+}
+
+TEST_CASE("a new service waits for a logger that another supervisor still holds", "[scanner]") {
+  Tree tree({{"scan/", ""},
+             {"a/run", script("echo hello; exec sleep 1000")},
+             {"a/log/run", journal_logger()},
+             {"a/log/down", ""}});
+  tree.start("exec s6-supervise a/log");
+  tree.until("s6-svok a/log");
+  tree.ok("ln -s ../a scan; s6-svscanctl -a scan");
+  CHECK_THAT(tree.read("output"), Contains("unable to supervise a: log: another supervisor"));
+  REQUIRE(tree.run("s6-svok a").code == 1);
+  tree.ok("rm a/log/down; s6-svc -x a/log");
+  CHECK(tree.journal() == "hello");
+}
+
 TEST_CASE("no line is lost while the logger is down", "[scanner]") {
   Tree tree({{"scan/a/run", script("seq 3; echo sent >$JOURNAL; exec sleep 1000")},
              {"scan/a/log/run", journal_logger()},
