@@ -19,9 +19,8 @@ constexpr auto options = std::to_array<Option>({
 });
 
 Result<Scanner::Options> read_options(const Invocation& call) {
-  Scanner::Options chosen{.longest_name = std::max(TRY(call.number("name-max", 255)), 11U),
-                          .run_as_owner = call.has("run-as-owner"),
-                          .may_be_survived = getpid() != 1};
+  Scanner::Options chosen{.run_as_owner = call.has("run-as-owner"), .may_be_survived = getpid() != 1};
+  chosen.longest_name = std::max(TRY(call.number("name-max", 255)), 11U);
   chosen.rescan_interval = TRY(call.duration("timeout", 0ms));
   chosen.console = TRY(call.descriptor("console-holder"));
   if (call.has("services-max")) chosen.most_services = std::max(TRY(call.number("services-max", 0)), 4U);
