@@ -41,7 +41,7 @@ Result<> hold_profile(const std::string& profile, const std::string& profile_dir
   };
   for (;;) {
     auto opened = open_regular(cwd, path, O_RDWR | O_CREAT, Links::refuse, 0600);
-    if (opened.failed_with(ENOENT) || opened.failed_with(ENOTDIR)) return {};
+    if (is_absent(opened)) return {};
     if (opened.failed_with(EROFS) || (!opened && !exists(cwd, path, Links::refuse))) return go_without(opened.error());
     // The first descriptor is closed before locking, because closing any would drop the lock.
     Fd lock = TRY(duplicate(Fd(TRY(std::move(opened))), least_lock_descriptor));

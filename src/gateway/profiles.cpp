@@ -9,11 +9,6 @@ namespace {
 constexpr Millis writer_patience = 10s;
 constexpr size_t largest_kept_variables = size_t{1} << 20U;
 
-template <class T>
-bool is_absent(const Result<T>& result) {
-  return result.failed_with(ENOENT) || result.failed_with(ENOTDIR);
-}
-
 }  // namespace
 
 Result<> check_profile_name(std::string_view name) {

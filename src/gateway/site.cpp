@@ -44,7 +44,7 @@ Result<Identity> find_user(const std::optional<std::string>& given) {
 std::string default_template(const std::string& executable) {
   const std::string beside = dir_name(dir_name(executable)) + "/etc/senary/gateway";
   const auto info = inspect(cwd, beside);
-  const bool may_exist = info ? S_ISDIR(info->st_mode) : !info.failed_with(ENOENT) && !info.failed_with(ENOTDIR);
+  const bool may_exist = info ? S_ISDIR(info->st_mode) : !is_absent(info);
   return !beside.starts_with("//") && may_exist ? beside : "/etc/senary/gateway";
 }
 

@@ -114,7 +114,7 @@ Result<State> read_state(const std::string& profile_dir) {
 
 Result<> record_wish(const std::string& profile_dir, Wish wish) {
   const auto dir = open_for_writing(profile_dir);
-  if (dir.failed_with(ENOENT) || dir.failed_with(ENOTDIR)) return {};
+  if (is_absent(dir)) return {};
   if (!dir) return dir.error();
   const auto written = rewrite(*dir, wish, profile_dir);
   return written ? written : within(profile_dir, written.error());

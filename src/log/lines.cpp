@@ -48,13 +48,13 @@ std::optional<Piece> LineSplitter::next() {
   const std::string_view held(buffer_.get() + start_, end_ - start_);
   const size_t allowed = limit_ - delivered_;
   const size_t most = std::min(allowed, longest_piece);
-  const size_t newline = find_line_end(held.substr(0, most + 1), searched_);
-  const bool complete = newline != std::string_view::npos;
+  const size_t line_end = find_line_end(held.substr(0, most + 1), searched_);
+  const bool complete = line_end != std::string_view::npos;
   if (!complete && held.size() <= most) {
     searched_ = held.size();
     return std::nullopt;
   }
-  const Piece piece{held.substr(0, complete ? newline : most), delivered_ == 0, complete || most == allowed};
+  const Piece piece{held.substr(0, complete ? line_end : most), delivered_ == 0, complete || most == allowed};
   start_ += piece.bytes.size() + (complete ? 1 : 0);
   searched_ = 0;
   delivered_ = piece.ends_line ? 0 : delivered_ + piece.bytes.size();

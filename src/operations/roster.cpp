@@ -50,10 +50,10 @@ Result<Subject> Roster::find(const std::string& name) const {
   }
   const bool may_be_name = !name.empty() && name[0] != '/' && name[0] != '.';
   auto dir = may_be_name ? ServiceDir::open(text("{}/{}", scan_dir_, name)) : Error{ENOENT, ""};
-  const bool is_absent = dir.failed_with(ENOENT) || dir.failed_with(ENOTDIR) || dir.failed_with(ENAMETOOLONG);
-  if (is_absent && (exists(cwd, name + "/run") || exists(cwd, name + "/supervise")) && !name.empty()) {
+  const bool is_unknown = is_absent(dir) || dir.failed_with(ENAMETOOLONG);
+  if (is_unknown && (exists(cwd, name + "/run") || exists(cwd, name + "/supervise")) && !name.empty()) {
     dir = ServiceDir::open(name);
-  } else if (is_absent) {
+  } else if (is_unknown) {
     const auto known = names();
     if (!known && may_be_name) return known.error();
     const std::string hint = known ? suggestion(base_name(name), *known) : "";

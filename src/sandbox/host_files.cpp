@@ -45,7 +45,7 @@ Result<> check_sources(const Settings& settings) {
   for (const Volume& volume : settings.volumes) {
     // One that we may not look at can still be within the daemon's reach.
     const auto source = volume.is_path() ? inspect(cwd, volume.source) : FileInfo();
-    if (source.failed_with(ENOENT) || source.failed_with(ENOTDIR))
+    if (is_absent(source))
       return failure(ENOENT, "unable to mount {} on {}: it does not exist", volume.source, volume.destination);
   }
   return {};

@@ -27,7 +27,7 @@ Result<std::optional<FileId>> directory_id(FdView parent, Path path) {
 }
 
 /// Whether a failed look at an entry leaves it open that the same directory is still there.
-bool may_be_there(const Error& error) { return error.code != ENOENT && error.code != ENOTDIR && error.code != ELOOP; }
+bool may_be_there(const Result<std::optional<FileId>>& look) { return !is_absent(look) && !look.failed_with(ELOOP); }
 
 bool worth_retrying(const Error& error) { return is_passing(error.code) || error.code == EBUSY; }
 
@@ -124,7 +124,7 @@ void Scanner::report_refusal(const char* name, const Error& cause) {
 
 Result<> Scanner::visit(const std::string& name) {
   const auto id = directory_id(dir_, name);
-  if (!id && may_be_there(id.error())) {
+  if (!id && may_be_there(id)) {
     for (auto& [key, known] : services_) {
       if (known->service().name() != name) continue;
       known->seen_in = scans_;
@@ -159,7 +159,7 @@ Result<> Scanner::visit(const std::string& name) {
   const auto log_id = directory_id(dir, "log");
   ScannedService* logger = service->logger();
   Result<Owned> new_logger = log_id ? Result<Owned>() : log_id.error();
-  if (logger != nullptr && (log_id ? *log_id == logger->id() : may_be_there(log_id.error()))) {
+  if (logger != nullptr && (log_id ? *log_id == logger->id() : may_be_there(log_id))) {
     logger->seen_in = scans_;
     logger->service().rename(service->service().name() + "/log");
     logger->service().repair();

@@ -91,6 +91,12 @@ Error within(std::string_view place, const Error& error);
 template <class T>
 void best_effort(const Result<T>& /*result*/) {}
 
+/// Whether a call failed because its path leads to nothing: a part of it is missing, or is not a directory.
+template <class T>
+bool is_absent(const Result<T>& result) {
+  return result.failed_with(ENOENT) || result.failed_with(ENOTDIR);
+}
+
 /// Whether the same call may succeed a moment later without anyone changing a file.
 bool is_passing(int code);
 
