@@ -72,10 +72,10 @@ $(BUILD)/generated/guard.inc: src/sandbox/guard.sh
 
 # What /init runs is linked first and in one piece, so that it maps few pages of the rest.
 INIT_CODE := $(addprefix $(BUILD)/obj/src/,main.o sys/% protocol/% client/% supervisor/% rc/% init/% account/acting_as.o \
-  account/database.o account/identity.o account/privileges.o commands/catalog.o commands/command.o commands/programs/init.o)
+  account/database.o account/identity.o account/privileges.o commands/catalog.o cli/command.o commands/programs/init.o)
 $(BUILD)/senary: $(filter $(INIT_CODE),$(OBJECTS)) $(filter-out $(INIT_CODE),$(OBJECTS))
 $(BUILD)/senary-sandbox: $(SANDBOX_OBJECTS) \
-  $(filter $(addprefix $(BUILD)/obj/src/,sys/% commands/command.o commands/json_output.o commands/table.o),$(OBJECTS))
+  $(filter $(addprefix $(BUILD)/obj/src/,sys/% cli/%),$(OBJECTS))
 $(BUILD)/senary $(BUILD)/senary-sandbox:
 	@echo "  LINK $@"
 	@$(CXX) $(CXXFLAGS) $(LINK_MODE) -Wl,--gc-sections $(LDFLAGS) $^ $(LDLIBS) -o $@

@@ -64,6 +64,7 @@ $(BUILD)/tidy/%.ok: %.cpp .clang-tidy $(filter %.hpp,$(CPP_FILES)) $(BUILD)/tidy
 	@touch $@
 
 lint: $(TIDY_STAMPS) | lint-packages
+	@tests/layers
 	@clang-format --dry-run --Werror $(CPP_FILES)
 	@shellcheck -x $(SHELL_SCRIPTS) tests/installation/common tests/bench/containers
 

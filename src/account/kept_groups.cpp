@@ -1,8 +1,8 @@
 #include "senary/account/kept_groups.hpp"
 
 #include "senary/account/database.hpp"
-#include "senary/protocol/run_directory.hpp"
 #include "senary/sys/directory.hpp"
+#include "senary/sys/environment.hpp"
 #include "senary/sys/lock.hpp"
 
 namespace senary {

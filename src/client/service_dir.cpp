@@ -27,7 +27,7 @@ Result<Fd> open_plain(FdView dir, Path path, Open open) {
 template <class Open>
 Result<Fd> open_unredirected(FdView dir, Path path, Open open) {
   if (geteuid() != 0) return open(dir, path, Links::follow);
-  if (auto plain = open_plain(dir, path, open); plain || is_passing(plain.error().code)) return plain;
+  if (auto plain = open_plain(dir, path, open); plain || is_transient(plain.error().code)) return plain;
   const auto meant = reach_unredirected(dir, path.c_str());
   if (meant.failed_with(EPERM)) return meant.error();
   Fd opened = TRY(open(dir, path, Links::follow));

@@ -22,7 +22,7 @@ Waiter::Waiter(const ServiceDir& service, Goal goal, Listener listener)
 
 Result<Waiter> Waiter::start(const ServiceDir& service, Goal goal) {
   auto listener = service.listen();
-  const bool can_poll = is_passing(listener.error().code) || is_about_supervision(goal);
+  const bool can_poll = is_transient(listener.error().code) || is_about_supervision(goal);
   if (!listener && !can_poll) return listener.error();
   Waiter waiter(service, goal, std::move(listener).value_or({}));
   TRY(waiter.observe());

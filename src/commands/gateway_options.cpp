@@ -2,12 +2,12 @@
 
 #include <csignal>
 
-#include "senary/gateway/profiles.hpp"
-#include "senary/gateway/slots.hpp"
+#include "senary/hermes/profiles.hpp"
+#include "senary/hermes/slots.hpp"
 
 namespace senary::commands {
 
-Result<gateway::Site> open_site(const Invocation& call, bool make_scan_dir) {
+Result<hermes::Site> open_site(const Invocation& call, bool make_scan_dir) {
   for (const char* name : {"home", "scandir", "user", "template"}) {
     if (call.value(name) == "") return usage_error("option --{} needs a value", name);
   }
@@ -15,23 +15,23 @@ Result<gateway::Site> open_site(const Invocation& call, bool make_scan_dir) {
   // A supervisor may close its FIFO between our open and our write.
   signal(SIGPIPE, SIG_IGN);
   raise_descriptor_limit();
-  return gateway::Site::open(
+  return hermes::Site::open(
       {call.value("home"), call.value("scandir"), call.value("user"), call.value("template"), make_scan_dir});
 }
 
 Result<> check_profile_names(const Strings& names) {
   for (const auto& name : names) {
-    if (const auto valid = gateway::check_profile_name(name); !valid) return usage_error("{}", valid.error().message);
+    if (const auto valid = hermes::check_profile_name(name); !valid) return usage_error("{}", valid.error().message);
   }
   return {};
 }
 
-Result<int> run_switch(const Invocation& call, gateway::Switch change) {
+Result<int> run_switch(const Invocation& call, hermes::Switch change) {
   if (call.has("all") != call.operands.empty()) return usage_error("give either names of profiles or --all");
   TRY(check_profile_names(call.operands));
-  gateway::Site site = TRY(open_site(call));
-  const Strings profiles = call.has("all") ? TRY(gateway::list_slots(site)) : call.operands;
-  return gateway::switch_gateways(site, profiles, change, !call.has("no-wait")) ? 0 : 1;
+  hermes::Site site = TRY(open_site(call));
+  const Strings profiles = call.has("all") ? TRY(hermes::list_slots(site)) : call.operands;
+  return hermes::switch_gateways(site, profiles, change, !call.has("no-wait")) ? 0 : 1;
 }
 
 }  // namespace senary::commands

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "senary/commands/table.hpp"
+#include "senary/cli/table.hpp"
 #include "senary/sys/environment.hpp"
 
 namespace senary::commands {

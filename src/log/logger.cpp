@@ -105,7 +105,7 @@ void Logger::read_input() {
   const std::span<char> room = lines_.room();
   const ssize_t count = read_some(STDIN_FILENO, input_ == Input::finishing_line ? room.first(1) : room);
   if (count < 0 && errno == EAGAIN) return;
-  if (count < 0 && is_passing(errno)) return sleep_until(now() + 10ms);
+  if (count < 0 && is_transient(errno)) return sleep_until(now() + 10ms);
   if (count < 0) report::warning("{}", os_error("read stdin").message);
   if (count <= 0) return end_input();
   lines_.received(static_cast<size_t>(count));

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 
-#include "senary/rc/command_line.hpp"
+#include "senary/protocol/command_line.hpp"
 
 namespace senary::log {
 namespace {
 
 Result<Strings> processor_in(const std::string& line) {
-  auto words = rc::resolve_command_line(line);
+  auto words = resolve_command_line(line);
   return words ? words : within("invalid processor " + quote(line), words.error());
 }
 

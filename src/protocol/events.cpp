@@ -25,7 +25,7 @@ Result<> notify_listeners(FdView dir, std::string_view events) {
     const auto fifo = open_fifo(dir, entry, O_WRONLY);
     if (fifo.failed_with(ENXIO) || (fifo && write(fifo->get(), events.data(), events.size()) < 0 && errno == EPIPE)) {
       unlinkat(dir, entry, 0);
-    } else if (!fifo && is_passing(fifo.error().code)) {
+    } else if (!fifo && is_transient(fifo.error().code)) {
       outcome = fifo.error();
     }
   }

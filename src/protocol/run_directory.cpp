@@ -6,12 +6,6 @@
 
 namespace senary {
 
-std::string run_path(std::string_view relative) {
-  std::string path(variable("SENARY_RUN_DIR"));
-  if (path.empty()) path = "/run";
-  return relative.empty() ? path : text("{}/{}", path, relative);
-}
-
 std::string gateway_scan_path() {
   const std::string_view configured = variable("S6_PROFILE_GATEWAY_SCANDIR");
   return configured.empty() ? run_path("service") : std::string(configured);

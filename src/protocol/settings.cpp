@@ -87,7 +87,7 @@ Result<std::optional<Identity>> SettingsReader::run_as() const {
   if (!who) return std::optional<Identity>();
   auto identity = resolve_identity(*who);
   if (identity) return std::optional(std::move(*identity));
-  if (is_passing(identity.error().code)) return identity.error();
+  if (is_transient(identity.error().code)) return identity.error();
   return invalid("run-as", *who, "a user in /etc/passwd, or user:group");
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "senary/protocol/command_line.hpp"
 #include "senary/protocol/settings.hpp"
-#include "senary/rc/command_line.hpp"
 #include "senary/rc/scripts.hpp"
 #include "senary/sys/directory.hpp"
 

@@ -17,7 +17,7 @@ constinit Instant give_up_at = never;
 }  // namespace
 
 bool Retry::after(const Error& error) {
-  if (!is_passing(error.code)) return false;
+  if (!is_transient(error.code)) return false;
   give_up_at = std::min(give_up_at, now() + shortage_patience);
   if (running_processes == 0 && now() >= give_up_at) return false;
   timer_.set(now() + retry_interval);

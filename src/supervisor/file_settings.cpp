@@ -26,9 +26,9 @@ auto FileSettings::or_default(const char* file, Read read) const {
 }
 
 template <class Read>
-auto FileSettings::or_default_unless_passing(const char* file, Read read) const {
+auto FileSettings::or_default_unless_transient(const char* file, Read read) const {
   auto value = as_owner(file, read);
-  if (value || is_passing(value.error().code)) return value;
+  if (value || is_transient(value.error().code)) return value;
   report::emit_as("s6-supervise", report::Level::warning, value.error().message + "; using the default", name_);
   return decltype(value)();
 }
@@ -82,11 +82,11 @@ size_t FileSettings::tally_size() const {
 }
 
 Result<std::optional<int>> FileSettings::descriptor(const char* file) const {
-  return or_default_unless_passing(file, [&] { return reader_.descriptor(file); });
+  return or_default_unless_transient(file, [&] { return reader_.descriptor(file); });
 }
 
 Result<std::optional<std::string>> FileSettings::condition() const {
-  return or_default_unless_passing("condition-env", [&] { return reader_.condition(); });
+  return or_default_unless_transient("condition-env", [&] { return reader_.condition(); });
 }
 
 Result<std::optional<std::string>> FileSettings::word(const char* file) const {

@@ -222,7 +222,7 @@ class Step {
 
   void run_failed(int error, std::string_view message) {
     history_.problem = message;
-    history_.cannot_start = !is_passing(error);
+    history_.cannot_start = !is_transient(error);
     history_.skipped = false;
     // Not `publish`: the service still counts as not started yet.
     emit(Do::publish);

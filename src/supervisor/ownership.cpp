@@ -51,7 +51,7 @@ Result<Influence> Ownership::influence() const {
   for (const char* script : {"run", "finish", "ready-check", "health-check", "run-as"}) {
     if (influence.owner) break;
     const auto traced = trace_path(dir_, script);
-    if (!traced && is_passing(traced.error().code)) return traced.error();
+    if (!traced && is_transient(traced.error().code)) return traced.error();
     // Someone might yet complete a link that leads nowhere.
     const bool dangles = !traced || (!traced->file && exists(dir_, script, Links::refuse));
     influence.include(traced ? traced->influence : Influence());

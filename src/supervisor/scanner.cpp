@@ -29,7 +29,7 @@ Result<std::optional<FileId>> directory_id(FdView parent, Path path) {
 /// Whether a failed look at an entry leaves it open that the same directory is still there.
 bool may_be_there(const Result<std::optional<FileId>>& look) { return !is_absent(look) && !look.failed_with(ELOOP); }
 
-bool worth_retrying(const Error& error) { return is_passing(error.code) || error.code == EBUSY; }
+bool worth_retrying(const Error& error) { return is_transient(error.code) || error.code == EBUSY; }
 
 }  // namespace
 

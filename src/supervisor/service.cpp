@@ -144,7 +144,7 @@ void Service::flush() {
   }
   if (!unsent_events_.empty()) {
     const auto sent = files_.notify(unsent_events_);
-    if (sent || !is_passing(sent.error().code)) {
+    if (sent || !is_transient(sent.error().code)) {
       check(sent);
       unsent_events_.clear();
     }

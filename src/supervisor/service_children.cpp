@@ -120,11 +120,11 @@ void Service::spawn_failed(Script script, const Error& error) {
   if (script == Script::run) {
     close_notification();
     // Retries that fail alike are not news.
-    if (error.message != state_.history.problem || !state_.restarting || !is_passing(error.code)) warn(error.message);
+    if (error.message != state_.history.problem || !state_.restarting || !is_transient(error.code)) warn(error.message);
     apply({On::run_failed, error.code, error.message});
   } else if (script == Script::finish) {
     warn(error.message);
-    apply({is_passing(error.code) ? On::finish_delayed : On::finish_over, 0});
+    apply({is_transient(error.code) ? On::finish_delayed : On::finish_over, 0});
   } else {
     if (!std::exchange(check_failure_reported_, true)) warn(error.message);
     // A health check that cannot start says nothing about the service, so it is not held against it.

@@ -98,7 +98,7 @@ Result<> ServiceFiles::record_death(const Status& status, size_t most) const {
   if (const auto size = is_ours ? static_cast<size_t>(info->st_size) : 0;
       is_ours && size < most * packed_death_size && size % packed_death_size == 0)
     return in_supervise(write_all(*tally, death, "death_tally"));
-  if (!info && is_passing(info.error().code)) return within("supervise", info.error());
+  if (!info && is_transient(info.error().code)) return within("supervise", info.error());
   std::string kept = is_ours ? read_all(*tally, most_deaths * packed_death_size, "death_tally").value_or("") : "";
   const size_t count = kept.size() / packed_death_size;
   kept.resize(count * packed_death_size);

@@ -56,12 +56,12 @@ Result<Fd> begin_process_record(const ServiceFiles& files, FdView dir) {
 
 Result<std::optional<Survivor>> Survivor::find(const ServiceFiles& files, FdView dir) {
   // Not being able to look just now must not pass for there being none.
-  const auto none_unless_passing = [](const Error& error) {
-    return is_passing(error.code) ? error : Result<std::optional<Survivor>>();
+  const auto none_unless_transient = [](const Error& error) {
+    return is_transient(error.code) ? error : Result<std::optional<Survivor>>();
   };
   const auto file = files.open_existing(record_name);
   const auto record = file ? read_all(*file, 4096, record_name) : file.error();
-  if (!record) return none_unless_passing(record.error());
+  if (!record) return none_unless_transient(record.error());
   const std::string header = record_header(dir);
   Birth birth{};
   if (!record->starts_with(header) || record->size() < header.size() + sizeof birth) return {};
@@ -71,7 +71,7 @@ Result<std::optional<Survivor>> Survivor::find(const ServiceFiles& files, FdView
   survivor.pid_ = static_cast<pid_t>(birth.pid);
   // The pidfd first: what /proc says afterwards is then about the process that it holds, or about a later one.
   auto pidfd = open_process(survivor.pid_);
-  if (!pidfd) return none_unless_passing(pidfd.error());
+  if (!pidfd) return none_unless_transient(pidfd.error());
   const auto process = survivor.pid_ > 1 ? inspect_process(survivor.pid_) : std::nullopt;
   if (!process || process->inert || !started_just_before(*process, birth)) return {};
   const Influence influence = influence_over(TRY(inspect(*file)));

@@ -22,6 +22,12 @@ std::string_view variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
+std::string run_path(std::string_view relative) {
+  std::string path(variable("SENARY_RUN_DIR"));
+  if (path.empty()) path = "/run";
+  return relative.empty() ? path : text("{}/{}", path, relative);
+}
+
 bool is_variable_name(std::string_view name) {
   constexpr std::string_view allowed = "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
   return !name.empty() && name.find_first_not_of(allowed) == std::string_view::npos && allowed.find(name[0]) > 9;

@@ -109,7 +109,7 @@ int Program::exec() {
 Error Program::explain(int code, FdView dir, std::string_view verb) const {
   const std::string& name = arguments_[0];
   std::optional<std::string> cause;
-  if (culprit_ < candidates_.size() && !is_passing(code)) cause = find_exec_obstacle(dir, candidates_[culprit_]);
+  if (culprit_ < candidates_.size() && !is_transient(code)) cause = find_exec_obstacle(dir, candidates_[culprit_]);
   if (!cause && code == ENOENT && name.find('/') == std::string::npos) {
     cause = name == "execlineb" ? "it is not on PATH; install the execline package" : "it is not on PATH";
   }

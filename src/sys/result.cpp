@@ -21,7 +21,7 @@ Error describe_errno(int code, fmt::string_view action, fmt::format_args argumen
 
 Error within(std::string_view place, const Error& error) { return failure(error.code, "{}: {}", place, error.message); }
 
-bool is_passing(int code) {
+bool is_transient(int code) {
   switch (code) {
     case EAGAIN:
     case EDQUOT:

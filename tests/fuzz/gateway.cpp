@@ -1,22 +1,22 @@
 #include "fuzz/target.hpp"
-#include "senary/gateway/state_file.hpp"
+#include "senary/hermes/state_file.hpp"
 
 namespace senary::fuzz {
 
 void gateway_state(std::string_view input) {
-  using gateway::Wish;
-  const auto state = gateway::parse_state(input);
-  const auto running = gateway::with_wish(input, Wish::running, WallTime());
+  using hermes::Wish;
+  const auto state = hermes::parse_state(input);
+  const auto running = hermes::with_wish(input, Wish::running, WallTime());
   if (!state) return ENSURE(state.failed_with(EINVAL) && running.failed_with(EINVAL));
   ENSURE(running);
-  const auto read = gateway::parse_state(*running);
+  const auto read = hermes::parse_state(*running);
   ENSURE(read && read->wants_up() && read->reported.has_value() == state->reported.has_value());
   // A number may be spelled anew.
   if (state->reported && state->reported->find_first_of("-0123456789") != 0) ENSURE(read->reported == state->reported);
 
-  const auto stopped = gateway::with_wish(*running, Wish::stopped, WallTime());
-  ENSURE(stopped && gateway::parse_state(*stopped).value_or({}).desired == "stopped");
-  ENSURE(gateway::with_wish(*stopped, Wish::running, WallTime()).value_or("") == *running);
+  const auto stopped = hermes::with_wish(*running, Wish::stopped, WallTime());
+  ENSURE(stopped && hermes::parse_state(*stopped).value_or({}).desired == "stopped");
+  ENSURE(hermes::with_wish(*stopped, Wish::running, WallTime()).value_or("") == *running);
 }
 
 }  // namespace senary::fuzz

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "fuzz/target.hpp"
-#include "senary/rc/command_line.hpp"
+#include "senary/protocol/command_line.hpp"
 #include "senary/rc/live.hpp"
 
 namespace senary::fuzz {
@@ -37,7 +37,7 @@ void check_names(const rc::Graph& graph) {
 }  // namespace
 
 void command_line(std::string_view input) {
-  const auto words = rc::parse_command_line(input);
+  const auto words = parse_command_line(input);
   if (!words) return ENSURE(words.failed_with(EINVAL));
   std::string quoted;
   for (const auto& word : *words) {
@@ -46,7 +46,7 @@ void command_line(std::string_view input) {
     for (const char byte : word) quoted += byte == '"' || byte == '\\' ? std::string{'\\', byte} : std::string{byte};
     quoted += "\" ";
   }
-  const auto again = rc::parse_command_line(quoted);
+  const auto again = parse_command_line(quoted);
   ENSURE(again && *again == *words);
 }
 

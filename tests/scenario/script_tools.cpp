@@ -1,4 +1,4 @@
-#include "senary/rc/command_line.hpp"
+#include "senary/protocol/command_line.hpp"
 #include "support/shell.hpp"
 #include "support/test.hpp"
 
@@ -35,7 +35,7 @@ TEST_CASE("command lines are split as execlineb splits them", "[tools]") {
     CAPTURE(line);
     const std::string content = "/usr/bin/printf [%s] first " + line;
     const Outcome theirs = run_program({"/usr/lib/execline/bin/execlineb", "-Pc", content});
-    const auto words = rc::parse_command_line(content);
+    const auto words = parse_command_line(content);
     CHECK(bool(words) == (theirs.code == 0));
     if (words) CHECK('[' + join({words->begin() + 2, words->end()}, "][") + ']' == theirs.out);
   }

@@ -1,14 +1,14 @@
+#include "senary/cli/json.hpp"
+#include "senary/cli/table.hpp"
 #include "senary/client/log_tail.hpp"
-#include "senary/commands/json_output.hpp"
-#include "senary/commands/table.hpp"
-#include "senary/gateway/plan.hpp"
-#include "senary/gateway/profiles.hpp"
+#include "senary/hermes/plan.hpp"
+#include "senary/hermes/profiles.hpp"
 #include "support/shell.hpp"
 #include "support/test.hpp"
 
 namespace senary::test {
 
-using namespace gateway;
+using namespace hermes;
 
 TEST_CASE("the operator's wish outranks the gateway's last state", "[gateway]") {
   const auto [content, up] = GENERATE(table<std::string, bool>({

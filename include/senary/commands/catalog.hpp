@@ -1,6 +1,6 @@
 #pragma once
 
-#include "senary/commands/command.hpp"
+#include "senary/cli/command.hpp"
 
 namespace senary::commands {
 

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "senary/commands/command.hpp"
-#include "senary/gateway/switching.hpp"
+#include "senary/cli/command.hpp"
+#include "senary/hermes/switching.hpp"
 
 namespace senary::commands {
 
@@ -25,12 +25,12 @@ inline constexpr auto switch_options =
     with_site_options(Option{0, "all", nullptr, "Every gateway that has a slot"},
                       Option{0, "no-wait", nullptr, "Return once the supervisor has been told"});
 
-Result<gateway::Site> open_site(const Invocation& call, bool make_scan_dir = false);
+Result<hermes::Site> open_site(const Invocation& call, bool make_scan_dir = false);
 
 /// A usage error unless each is a valid profile name.
 Result<> check_profile_names(const Strings& names);
 
 /// The body of `gateway start`, `stop` and `restart`.
-Result<int> run_switch(const Invocation& call, gateway::Switch change);
+Result<int> run_switch(const Invocation& call, hermes::Switch change);
 
 }  // namespace senary::commands

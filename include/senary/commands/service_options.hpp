@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "senary/commands/command.hpp"
+#include "senary/cli/command.hpp"
 #include "senary/operations/switching.hpp"
 
 namespace senary::commands {

@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "senary/cli/command.hpp"
 #include "senary/client/waiting.hpp"
-#include "senary/commands/command.hpp"
 
 namespace senary::commands {
 

@@ -4,9 +4,6 @@
 
 namespace senary {
 
-/// A path below the state directory: $SENARY_RUN_DIR, else /run.
-std::string run_path(std::string_view relative = {});
-
 /// Where gateways are registered: $S6_PROFILE_GATEWAY_SCANDIR, else the scan directory under `run_path`.
 std::string gateway_scan_path();
 

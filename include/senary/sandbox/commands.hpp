@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "senary/commands/command.hpp"
+#include "senary/cli/command.hpp"
 #include "senary/sandbox/engine.hpp"
 
 namespace senary::sandbox {

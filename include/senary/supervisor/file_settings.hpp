@@ -34,7 +34,7 @@ class FileSettings final : public machine::Settings {
   template <class Read>
   auto or_default(const char* file, Read read) const;
   template <class Read>
-  auto or_default_unless_passing(const char* file, Read read) const;
+  auto or_default_unless_transient(const char* file, Read read) const;
 
   SettingsReader reader_;
   const Ownership& ownership_;

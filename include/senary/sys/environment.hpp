@@ -11,6 +11,9 @@ namespace senary {
 /// A variable of this process; empty if it is unset.
 std::string_view variable(const char* name);
 
+/// A path below the state directory: $SENARY_RUN_DIR, else /run.
+std::string run_path(std::string_view relative = {});
+
 /// `[A-Za-z_][A-Za-z0-9_]*`
 bool is_variable_name(std::string_view name);
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "senary/commands/catalog.hpp"
-#include "senary/rc/command_line.hpp"
+#include "senary/protocol/command_line.hpp"
 #include "senary/sys/exec.hpp"
 #include "senary/sys/files.hpp"
 
@@ -19,11 +19,11 @@ Result<int> run(const Invocation& call) {
   Environment environment = Environment::current();
   const Strings on_path = split(path, ":");
   // In front, because some of execline's programs share a name with others, such as cd and wait.
-  if (is_directory(cwd, rc::debian_execline) &&
-      std::find(on_path.begin(), on_path.end(), rc::debian_execline) == on_path.end()) {
-    environment.set("PATH", text("{}:{}", rc::debian_execline, path));
+  if (is_directory(cwd, debian_execline) &&
+      std::find(on_path.begin(), on_path.end(), debian_execline) == on_path.end()) {
+    environment.set("PATH", text("{}:{}", debian_execline, path));
   }
-  for (const auto& directory : split(text("{}:{}:/usr/bin:/usr/local/bin:/bin", path, rc::debian_execline), ":")) {
+  for (const auto& directory : split(text("{}:{}:/usr/bin:/usr/local/bin:/bin", path, debian_execline), ":")) {
     const auto program = senary::find_program("execlineb", directory);
     if (!program || is_senary(*program)) continue;
     Strings arguments = call.operands;

@@ -3,7 +3,7 @@
 
 #include "senary/client/service_dir.hpp"
 #include "senary/commands/catalog.hpp"
-#include "senary/rc/command_line.hpp"
+#include "senary/protocol/command_line.hpp"
 #include "senary/sys/attempt.hpp"
 #include "senary/sys/processes.hpp"
 #include "senary/sys/signals.hpp"
@@ -106,7 +106,7 @@ Result<int> notification_descriptor(const Invocation& call, const ServiceDir& se
 Result<Strings> check_command(const Invocation& call) {
   const auto line = call.value("check-program");
   if (!line) return Strings{"./data/check"};
-  auto words = rc::resolve_command_line(*line);
+  auto words = resolve_command_line(*line);
   return words ? words : usage_error("invalid check {}: {}", quote(*line), words.error().message);
 }
 

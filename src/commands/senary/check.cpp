@@ -1,4 +1,4 @@
-#include "senary/operations/check.hpp"
+#include "senary/check/check.hpp"
 
 #include "senary/commands/catalog.hpp"
 
@@ -6,7 +6,7 @@ namespace senary::commands {
 namespace {
 
 Result<int> run(const Invocation& call) {
-  auto image = TRY(operations::Image::open(call.operands.empty() ? "/" : call.operands[0]));
+  auto image = TRY(check::Image::open(call.operands.empty() ? "/" : call.operands[0]));
   for (const Command* command : all()) {
     if (!command->is_subcommand()) image.own_programs.emplace_back(command->name);
   }

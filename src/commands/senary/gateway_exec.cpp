@@ -1,7 +1,7 @@
 #include <array>
 
 #include "senary/commands/catalog.hpp"
-#include "senary/gateway/launch.hpp"
+#include "senary/hermes/launch.hpp"
 
 namespace senary::commands {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 constexpr std::array options{Option{0, "log", nullptr, "Run the slot's logger, from its log/ directory"}};
 
 Result<int> run(const Invocation& call) {
-  const Environment environment = TRY(call.has("log") ? gateway::prepare_logger() : gateway::prepare_gateway());
+  const Environment environment = TRY(call.has("log") ? hermes::prepare_logger() : hermes::prepare_gateway());
   return chain_load(call.operands, &environment);
 }
 

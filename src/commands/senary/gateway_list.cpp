@@ -1,8 +1,8 @@
+#include "senary/cli/json.hpp"
+#include "senary/cli/table.hpp"
 #include "senary/commands/catalog.hpp"
 #include "senary/commands/gateway_options.hpp"
-#include "senary/commands/json_output.hpp"
-#include "senary/commands/table.hpp"
-#include "senary/gateway/listing.hpp"
+#include "senary/hermes/listing.hpp"
 
 namespace senary::commands {
 namespace {
@@ -10,12 +10,12 @@ namespace {
 constexpr auto options = with_site_options(Option{0, "json", nullptr, "Print a JSON array"});
 
 Result<int> run(const Invocation& call) {
-  gateway::Site site = TRY(open_site(call));
+  hermes::Site site = TRY(open_site(call));
   const bool json = call.has("json");
   const char* none = json ? "null" : "-";
   Strings objects;
   std::vector<Strings> rows{{"PROFILE", "STATE", "PID", "DESIRED", "LAST EXIT", "NOTE"}};
-  for (const auto& one : TRY(gateway::summarise_slots(site))) {
+  for (const auto& one : TRY(hermes::summarise_slots(site))) {
     const std::string pid = one.pid != 0 ? text("{}", one.pid) : none;
     const std::string last_exit = one.last_exit ? text("{}", *one.last_exit) : none;
     rows.push_back({one.profile, one.state, pid, one.desired, last_exit, one.note});

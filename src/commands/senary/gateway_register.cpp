@@ -1,7 +1,7 @@
 #include "senary/commands/catalog.hpp"
 #include "senary/commands/gateway_options.hpp"
-#include "senary/gateway/profiles.hpp"
-#include "senary/gateway/registration.hpp"
+#include "senary/hermes/profiles.hpp"
+#include "senary/hermes/registration.hpp"
 
 namespace senary::commands {
 namespace {
@@ -11,17 +11,17 @@ constexpr auto options =
                       Option{0, "env", "NAME=VALUE", "Set a variable for it; may be repeated"},
                       Option{0, "unset", "NAME", "Forget a variable that --env set; may be repeated"});
 
-Result<gateway::Registration> read_registration(const Invocation& call) {
-  gateway::Registration wanted{.start = call.has("start")};
+Result<hermes::Registration> read_registration(const Invocation& call) {
+  hermes::Registration wanted{.start = call.has("start")};
   for (const auto& [option, value] : call.options) {
     const std::string_view kind = option->name;
     if (kind != "env" && kind != "unset") continue;
     const size_t equals = kind == "env" ? value.find('=') : value.size();
     if (equals == std::string::npos) return usage_error("--env needs NAME=VALUE, not {}", quote(value));
     const std::string name = value.substr(0, equals);
-    if (!is_variable_name(name) || name.size() > gateway::longest_name) {
+    if (!is_variable_name(name) || name.size() > hermes::longest_name) {
       return usage_error("invalid variable name {}: use up to {} letters, digits and _, with no digit first",
-                         quote(name), gateway::longest_name);
+                         quote(name), hermes::longest_name);
     }
     wanted.variables.emplace_back(name, kind == "env" ? std::optional(value.substr(equals + 1)) : std::nullopt);
   }
@@ -30,9 +30,9 @@ Result<gateway::Registration> read_registration(const Invocation& call) {
 
 Result<int> run(const Invocation& call) {
   TRY(check_profile_names(call.operands));
-  const gateway::Registration wanted = TRY(read_registration(call));
-  gateway::Site site = TRY(open_site(call));
-  TRY(gateway::register_gateway(site, call.operands[0], wanted));
+  const hermes::Registration wanted = TRY(read_registration(call));
+  hermes::Site site = TRY(open_site(call));
+  TRY(hermes::register_gateway(site, call.operands[0], wanted));
   return 0;
 }
 

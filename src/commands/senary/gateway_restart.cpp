@@ -12,7 +12,7 @@ constinit const Command senary_gateway_restart{
     .completes = Completes::profiles,
     .options = switch_options,
     .details = "Fails, showing the end of the log, unless the gateway is still up after 500 ms.",
-    .run = [](const Invocation& call) { return run_switch(call, gateway::Switch::restart); },
+    .run = [](const Invocation& call) { return run_switch(call, hermes::Switch::restart); },
 };
 
 }  // namespace senary::commands

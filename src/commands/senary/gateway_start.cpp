@@ -14,7 +14,7 @@ constinit const Command senary_gateway_start{
     .details =
         "Registers a profile that has no slot. Fails, showing the end of the log, unless the gateway is\nstill up "
         "after 500 ms.",
-    .run = [](const Invocation& call) { return run_switch(call, gateway::Switch::start); },
+    .run = [](const Invocation& call) { return run_switch(call, hermes::Switch::start); },
 };
 
 }  // namespace senary::commands

@@ -12,7 +12,7 @@ constinit const Command senary_gateway_stop{
     .completes = Completes::profiles,
     .options = switch_options,
     .details = "Returns once each gateway and its process group are gone.",
-    .run = [](const Invocation& call) { return run_switch(call, gateway::Switch::stop); },
+    .run = [](const Invocation& call) { return run_switch(call, hermes::Switch::stop); },
 };
 
 }  // namespace senary::commands

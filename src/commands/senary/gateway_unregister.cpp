@@ -1,6 +1,6 @@
 #include "senary/commands/catalog.hpp"
 #include "senary/commands/gateway_options.hpp"
-#include "senary/gateway/registration.hpp"
+#include "senary/hermes/registration.hpp"
 
 namespace senary::commands {
 namespace {
@@ -9,8 +9,8 @@ constexpr auto options = with_site_options();
 
 Result<int> run(const Invocation& call) {
   TRY(check_profile_names(call.operands));
-  gateway::Site site = TRY(open_site(call));
-  TRY(gateway::unregister_gateway(site, call.operands[0]));
+  hermes::Site site = TRY(open_site(call));
+  TRY(hermes::unregister_gateway(site, call.operands[0]));
   return 0;
 }
 

@@ -1,14 +1,14 @@
 #include <unistd.h>
 
 #include "senary/commands/catalog.hpp"
-#include "senary/gateway/search_path.hpp"
-#include "senary/gateway/site.hpp"
+#include "senary/hermes/search_path.hpp"
+#include "senary/hermes/site.hpp"
 
 namespace senary::commands {
 namespace {
 
 Result<int> run(const Invocation& /*call*/) {
-  if (geteuid() == 0) TRY(gateway::guard_container_path(TRY(gateway::find_home())));
+  if (geteuid() == 0) TRY(hermes::guard_container_path(TRY(hermes::find_home())));
   return 0;
 }
 

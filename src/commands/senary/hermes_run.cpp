@@ -2,8 +2,8 @@
 
 #include "senary/account/privileges.hpp"
 #include "senary/commands/catalog.hpp"
-#include "senary/gateway/search_path.hpp"
-#include "senary/gateway/site.hpp"
+#include "senary/hermes/search_path.hpp"
+#include "senary/hermes/site.hpp"
 #include "senary/sys/exec.hpp"
 
 namespace senary::commands {
@@ -27,8 +27,8 @@ Result<> drop_if_root(Environment& environment) {
 Result<int> run(const Invocation& call) {
   Environment environment = Environment::current();
   if (const auto dropped = drop_if_root(environment); !dropped) return fail(cannot_drop, dropped.error());
-  gateway::restore_user_path(environment);
-  const std::string home = TRY(gateway::find_home());
+  hermes::restore_user_path(environment);
+  const std::string home = TRY(hermes::find_home());
   environment.set("HOME", home);
   if (call.has("in-home") && chdir(home.c_str()) != 0) return os_error("enter {}", home);
   const std::string path = text("{}:{}", venv, environment.get("PATH").value_or(default_search_path));

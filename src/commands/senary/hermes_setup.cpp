@@ -3,7 +3,7 @@
 #include "senary/account/changes.hpp"
 #include "senary/account/volume.hpp"
 #include "senary/commands/catalog.hpp"
-#include "senary/gateway/site.hpp"
+#include "senary/hermes/site.hpp"
 
 namespace senary::commands {
 namespace {
@@ -29,7 +29,7 @@ void join_docker_group() {
 }
 
 Result<> prepare_volume() {
-  const std::string home = TRY(gateway::find_home());
+  const std::string home = TRY(hermes::find_home());
   if (geteuid() == 0) {
     repair_volume(home, TRY(resolve_identity(service_user)));
   } else {

@@ -1,17 +1,17 @@
 #include <algorithm>
 
+#include "senary/cli/json.hpp"
 #include "senary/commands/catalog.hpp"
 #include "senary/commands/gateway_options.hpp"
-#include "senary/commands/json_output.hpp"
-#include "senary/gateway/boot.hpp"
-#include "senary/gateway/profiles.hpp"
-#include "senary/gateway/reconciler.hpp"
-#include "senary/gateway/survey.hpp"
+#include "senary/hermes/boot.hpp"
+#include "senary/hermes/profiles.hpp"
+#include "senary/hermes/reconciler.hpp"
+#include "senary/hermes/survey.hpp"
 
 namespace senary::commands {
 namespace {
 
-using namespace gateway;
+using namespace hermes;
 
 constexpr auto options = with_site_options(
     Option{0, "dry-run", nullptr, "Show the plan and change nothing"}, Option{0, "json", nullptr, "Print a JSON array"},

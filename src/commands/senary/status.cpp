@@ -1,5 +1,5 @@
+#include "senary/cli/json.hpp"
 #include "senary/commands/catalog.hpp"
-#include "senary/commands/json_output.hpp"
 #include "senary/commands/service_options.hpp"
 #include "senary/commands/status_table.hpp"
 #include "senary/operations/logs.hpp"

@@ -1,5 +1,5 @@
-#include "senary/commands/json_output.hpp"
-#include "senary/commands/table.hpp"
+#include "senary/cli/json.hpp"
+#include "senary/cli/table.hpp"
 #include "senary/sandbox/commands.hpp"
 #include "senary/sandbox/inventory.hpp"
 

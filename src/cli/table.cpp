@@ -1,0 +1,38 @@
+#include "senary/cli/table.hpp"
+
+#include <algorithm>
+
+namespace senary {
+size_t display_width(std::string_view utf8) {
+  size_t width = 0;
+  for (const char byte : utf8) {
+    // By the first byte: East Asian scripts (U+3000 to U+DFFF) and emoji are twice as wide, and accents add nothing.
+    const auto lead = static_cast<unsigned char>(byte);
+    if ((lead & 0xC0U) != 0x80U && lead != 0xCC) width += (lead >= 0xE3 && lead <= 0xED) || lead >= 0xF0 ? 2 : 1;
+  }
+  return width;
+}
+
+std::string format_table(const std::vector<Strings>& rows) {
+  constexpr size_t gap = 2;
+  std::vector<size_t> widths;
+  for (const auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t column = 0; column < row.size(); ++column) {
+      widths[column] = std::max(widths[column], display_width(printable(row[column])));
+    }
+  }
+  std::string table;
+  for (const auto& row : rows) {
+    std::string line;
+    for (size_t column = 0; column < row.size(); ++column) {
+      const std::string cell = printable(row[column]);
+      line += cell;
+      line.append(widths[column] - display_width(cell) + gap, ' ');
+    }
+    table.append(line, 0, line.find_last_not_of(' ') + 1) += '\n';
+  }
+  return table;
+}
+
+}  // namespace senary

@@ -1,0 +1,66 @@
+#include "senary/hermes/plan.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "senary/hermes/profiles.hpp"
+
+namespace senary::hermes {
+namespace {
+
+constexpr size_t longest_field = 255;
+
+std::string field(std::string_view value) {
+  std::string escaped;
+  for (const unsigned char byte : value.substr(0, longest_field)) {
+    const bool is_plain = byte > ' ' && byte < 0x7F && byte != '\\' && byte != '=';
+    escaped += is_plain ? std::string(1, static_cast<char>(byte)) : text("\\x{:02x}", byte);
+  }
+  return escaped;
+}
+
+bool starts(const FoundProfile& profile, const Policy& policy, bool any_wants_up) {
+  if (profile.name != default_profile) return !policy.multiplex && profile.state.wants_up();
+  if (policy.hold_default) return false;
+  return profile.state.wants_up() || (policy.multiplex && any_wants_up) ||
+         (policy.bootstrap && !profile.has_state_file);
+}
+
+}  // namespace
+
+std::string_view action_name(Action action) {
+  constexpr std::array names{"removed", "started", "registered", "kept", "skipped"};
+  return names[static_cast<size_t>(action)];
+}
+
+std::vector<Step> make_plan(const Survey& survey, const Policy& policy) {
+  std::vector<const FoundProfile*> ordered;
+  bool any_wants_up = false;
+  for (const auto& profile : survey.profiles) {
+    ordered.push_back(&profile);
+    any_wants_up = any_wants_up || (profile.usable && profile.state.wants_up());
+  }
+  const auto rank = [](const FoundProfile* one) {
+    return one->name == default_profile ? "" : std::string_view(one->name);
+  };
+  std::sort(ordered.begin(), ordered.end(),
+            [&](const auto* left, const auto* right) { return rank(left) < rank(right); });
+
+  std::vector<Step> plan;
+  plan.reserve(survey.orphans.size() + ordered.size());
+  for (const auto& orphan : survey.orphans) plan.push_back({orphan, std::nullopt, Action::removed});
+  for (const FoundProfile* profile : ordered) {
+    Action action = starts(*profile, policy, any_wants_up) ? Action::started : Action::registered;
+    if (survey.slots.contains(profile->name)) action = Action::kept;
+    if (!profile->usable) action = Action::skipped;
+    plan.push_back({profile->name, profile->state.summary(), action});
+  }
+  return plan;
+}
+
+std::string describe_step(const Step& step) {
+  return text("profile={} prior_state={} action={}", field(step.profile), field(step.prior_state.value_or("None")),
+              action_name(step.action));
+}
+
+}  // namespace senary::hermes

@@ -1,0 +1,66 @@
+#include "senary/hermes/search_path.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "senary/protocol/run_directory.hpp"
+#include "senary/sys/directory.hpp"
+#include "senary/sys/report.hpp"
+#include "senary/sys/trust.hpp"
+
+namespace senary::hermes {
+namespace {
+
+bool is_within(const std::string& path, const std::string& top) { return (path + '/').starts_with(top + '/'); }
+
+/// Any user but root counts as the service user, whose ids are yet to be remapped.
+bool is_roots_alone(const std::string& directory, const std::string& home) {
+  if (!directory.starts_with('/') || is_within(directory, home)) return false;
+  const std::string real_home = real_path(home).value_or(home);
+  // Whoever can write to the deepest part that exists can make the rest.
+  std::string existing = "/";
+  for (const auto& step : split(directory, "/")) {
+    const std::string next = text("{}/{}", existing, step);
+    if (!exists(cwd, next, Links::refuse)) break;
+    const auto real = real_path(next);
+    if (!real || is_within(*real, real_home)) return false;
+    existing = next;
+  }
+  const auto traced = trace_path(cwd, existing);
+  return traced && !traced->influence.any();
+}
+
+}  // namespace
+
+Result<> guard_container_path(const std::string& home) {
+  const auto variables = open_directory(cwd, run_path(container_environment));
+  if (variables.failed_with(ENOENT) || keeps_environment()) {
+    report::warning("PATH keeps its order: no container environment is in use, as with S6_KEEP_ENV");
+    return {};
+  }
+  if (!variables) return variables.error();
+  const std::string original = TRY(container_variable("PATH")).value_or(std::string(variable("PATH")));
+  Strings directories = split(original, ":");
+  std::stable_partition(directories.begin(), directories.end(),
+                        [&](const std::string& one) { return is_roots_alone(one, home); });
+  const std::string guarded = join(directories, ":");
+  if (guarded == original) return {};
+  TRY(replace_file(*variables, user_path, encode_variable(original)));
+  return replace_file(*variables, "PATH", encode_variable(guarded));
+}
+
+void restore_user_path(Environment& environment) {
+  const auto original = environment.get(user_path);
+  if (!original || geteuid() == 0) return;
+  const Strings before = split(*original, ":");
+  const Strings current = split(environment.get("PATH").value_or(""), ":");
+  const auto covers = [](const Strings& all, const Strings& some) {
+    return std::all_of(some.begin(), some.end(),
+                       [&](const std::string& one) { return std::find(all.begin(), all.end(), one) != all.end(); });
+  };
+  if (covers(before, current) && covers(current, before)) environment.set("PATH", *original);
+  environment.unset(user_path);
+}
+
+}  // namespace senary::hermes

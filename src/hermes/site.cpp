@@ -1,0 +1,131 @@
+#include "senary/hermes/site.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "senary/client/scan_dir.hpp"
+#include "senary/hermes/profiles.hpp"
+#include "senary/protocol/run_directory.hpp"
+#include "senary/sys/directory.hpp"
+
+namespace senary::hermes {
+namespace {
+
+constexpr const char* default_user = "hermes";
+
+std::string variable_or(const char* name, std::string_view fallback) {
+  return std::string(variable(name).empty() ? fallback : variable(name));
+}
+
+/// Links are left as they are, so that the gateway sees its home by the name that it was given.
+Result<std::string> tidy_path(const std::string& path) {
+  if (path.empty()) return failure(EINVAL, "the home is an empty string");
+  if (path.find('\n') != std::string::npos)
+    return failure(EINVAL, "the home {} has a line break in its name", quote(path));
+  Strings parts = split(path.starts_with('/') ? path : text("{}/{}", TRY(real_path(".")), path), "/");
+  std::erase(parts, ".");
+  return text("/{}", join(parts, "/"));
+}
+
+Result<Identity> find_user(const std::optional<std::string>& given) {
+  if (geteuid() == 0) {
+    auto user = resolve_identity(given.value_or(default_user));
+    if (user || given) return user;
+    return failure(user.error().code, "{}; name the service user with --user", user.error().message);
+  }
+  if (given && TRY(resolve_identity(*given)).uid != geteuid()) {
+    return failure(EPERM, "unable to manage gateways for {}: only root can act for another user", quote(*given));
+  }
+  const Account account = AccountFiles().account(geteuid()).value_or({});
+  return Identity{geteuid(), getegid(), current_groups(), account.name, account.home};
+}
+
+std::string default_template(const std::string& executable) {
+  const std::string beside = dir_name(dir_name(executable)) + "/etc/senary/gateway";
+  const auto info = inspect(cwd, beside);
+  const bool may_exist = info ? S_ISDIR(info->st_mode) : !is_absent(info);
+  return !beside.starts_with("//") && may_exist ? beside : "/etc/senary/gateway";
+}
+
+bool can_write(const Identity& user, const FileInfo& dir) {
+  const bool in_group = std::find(user.groups.begin(), user.groups.end(), dir.st_gid) != user.groups.end();
+  return dir.st_uid == user.uid || (dir.st_mode & (in_group ? S_IWGRP : S_IWOTH)) != 0;
+}
+
+}  // namespace
+
+Result<std::string> find_home(const std::optional<std::string>& given) {
+  if (given) return tidy_path(*given);
+  const std::string home = TRY(tidy_path(variable_or("HERMES_HOME", "/opt/data")));
+  // Hermes points the variable at the active profile.
+  const std::string parent = dir_name(home);
+  return base_name(parent) == "profiles" ? dir_name(parent) : home;
+}
+
+Result<Site> Site::open(const SiteOptions& options) {
+  const std::string home = TRY(find_home(options.home));
+  const Identity user = TRY(find_user(options.user));
+  const std::string executable = own_executable();
+  const std::string template_path = options.template_dir ? *options.template_dir : default_template(executable);
+  const std::string scan_path = options.scan_dir.value_or(gateway_scan_path());
+  if (options.make_scan_dir) TRY(make_directories(cwd, scan_path));
+  auto scan_dir = open_directory(cwd, scan_path);
+  if (!scan_dir && !scan_dir.failed_with(ENOENT)) return scan_dir.error();
+
+  Site site(TRY(Rights::of(user)));
+  site.home_ = home;
+  site.scan_path_ = scan_path;
+  site.template_path_ = template_path;
+  site.executable_ = executable;
+  site.user_name_ = user.name.empty() ? text("{}:{}", user.uid, user.gid) : options.user.value_or(user.name);
+  site.scan_keeper_ = scan_dir && can_write(user, TRY(inspect(*scan_dir))) ? user.uid : geteuid();
+  site.scan_dir_ = std::move(scan_dir).value_or({});
+  return site;
+}
+
+Result<const TemplateEntry*> Site::model() {
+  if (!model_) {
+    const auto caller = as(geteuid());
+    model_.emplace(load_template(template_path_));
+  }
+  const Result<TemplateEntry>& loaded = *model_;
+  if (!loaded) return loaded.error();
+  return &*loaded;
+}
+
+std::map<std::string, std::string> Site::slot_data(const std::string& profile, bool has_profile) const {
+  std::map<std::string, std::string> data{{"profile", profile},
+                                          {"home", home_},
+                                          {"logs", log_directory(home_, profile)},
+                                          {"user", user_name_},
+                                          {"senary", executable_}};
+  if (has_profile) data[follows_profile] = "";
+  return data;
+}
+
+Result<bool> Site::has_scanner() {
+  const auto told = tell_scanner("");
+  if (!told && !told.failed_with(ENXIO)) return told.error();
+  return static_cast<bool>(told);
+}
+
+Result<bool> Site::tell_scanner(std::string_view letters) {
+  const auto tell_as = [&](uid_t uid) {
+    const auto loan = as(uid);
+    return control_scanner(scan_dir_, letters);
+  };
+  Result<bool> told = scan_dir_ ? tell_as(scan_keeper_) : Error{ENXIO, ""};
+  if (told.failed_with(EACCES)) {
+    // The user was given the scan directory, but not the scanner.
+    const auto own = inspect(scan_dir_, ".s6-svscan", Links::refuse);
+    if (own && S_ISDIR(own->st_mode)) told = tell_as(own->st_uid);
+  }
+  if (told) return told;
+  if (told.failed_with(ENXIO))
+    return failure(ENXIO, "no scanner is running on {}: supervisor not listening", scan_path_);
+  return failure(told.error().code, "{}: {}{}", scan_path_, told.error().message,
+                 told.failed_with(EACCES) ? text("; as root, run: senary delegate {}", user_name_) : "");
+}
+
+}  // namespace senary::hermes
