@@ -26,7 +26,7 @@ bool is_roots_alone(FdView file) {
 
 /// No link is followed, because anyone may be able to write to the directory that SENARY_RUN_DIR names.
 Fd open_trusted_directory() {
-  Fd dir = open_directory(cwd, run_path(directory), Links::refuse).value_or({});
+  Fd dir = open_directory(cwd, run_path(directory), Links::refuse).ignoring_error();
   return dir && is_roots_alone(dir) ? std::move(dir) : Fd();
 }
 
@@ -40,7 +40,8 @@ std::vector<Membership> current_memberships(FdView dir) {
     if (second == std::string::npos || second == first) continue;
     const gid_t gid = parse_id(line.substr(first + 1, second - first - 1)).value_or(0);
     const std::string path = line.substr(second + 1);
-    if (gid != 0 && inspect(cwd, path).value_or({}).st_gid == gid) all.push_back({line.substr(0, first), gid, path});
+    if (gid != 0 && inspect(cwd, path).ignoring_error().st_gid == gid)
+      all.push_back({line.substr(0, first), gid, path});
   }
   return all;
 }

@@ -45,7 +45,7 @@ void repair_volume(const std::string& home, const Identity& user) {
   if (home == "/") return report::warning("the home is /, which is not given to {}; set HERMES_HOME", user.label());
   const auto dir = open_home(home);
   if (!report::check(dir)) return;
-  const FileInfo info = inspect(*dir).value_or({});
+  const FileInfo info = inspect(*dir).ignoring_error();
   const bool is_wrong = info.st_uid != user.uid || info.st_gid != user.gid;
   const auto give = [&](const std::string& name, Extent extent) {
     if (exists(*dir, name, Links::refuse)) give_entry(*dir, name, home + '/' + name, {user.uid, user.gid}, extent);

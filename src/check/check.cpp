@@ -62,7 +62,7 @@ class Check {
  private:
   Strings entries(std::string_view folder) const {
     const std::string dir = text("{}/{}", sources_.etc, folder);
-    Strings paths = list_visible(cwd, dir).value_or({});
+    Strings paths = list_visible(cwd, dir).ignoring_error();
     for (auto& path : paths) path = text("{}/{}", dir, path);
     return paths;
   }
@@ -105,7 +105,7 @@ class Check {
 
   void script(const std::string& path, Use use, bool holds_up_boot) {
     const std::string content = content_of(path);
-    const bool is_large = image_.inspect(image_.inner(path)).value_or({}).st_size > 0 && content.empty();
+    const bool is_large = image_.inspect(image_.inner(path)).ignoring_error().st_size > 0 && content.empty();
     if (!is_large) report(path, find_interpreter_obstacle(image_, content, use == Use::supervised), holds_up_boot);
     text_of(path);
   }
@@ -158,7 +158,7 @@ class Check {
   }
 
   void run_as(const std::string& dir, bool holds_up_boot) {
-    const Fd opened = enter_directory(cwd, dir).value_or({});
+    const Fd opened = enter_directory(cwd, dir).ignoring_error();
     const auto who = SettingsReader(opened).word("run-as");
     if (!opened || (who && !*who)) return;
     const std::string path = dir + "/run-as";

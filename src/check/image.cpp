@@ -31,7 +31,7 @@ Result<FileInfo> Image::inspect(const std::string& path) const {
 }
 
 std::string Image::read(const std::string& path) const {
-  if (!S_ISREG(inspect(path).value_or({}).st_mode)) return "";
+  if (!S_ISREG(inspect(path).ignoring_error().st_mode)) return "";
   const auto file = open_inside(path, O_RDONLY | O_NONBLOCK);
   return file ? read_all(*file, size_t{1} << 20U, path).value_or("") : "";
 }
@@ -55,7 +55,7 @@ std::optional<std::string> Image::find_program(const std::string& name) const {
     for (auto& path : candidates) path += '/' + name;
   }
   for (const auto& path : candidates) {
-    if (is_own(path) || S_ISREG(inspect(path).value_or({}).st_mode)) return path;
+    if (is_own(path) || S_ISREG(inspect(path).ignoring_error().st_mode)) return path;
   }
   return std::nullopt;
 }

@@ -141,7 +141,7 @@ Result<> share_scanner(const Reached& scan, Owner user) {
   Reached state{TRY(enter_directory(scan.file, name, Links::refuse))};
   state.info = TRY(inspect(state.file));
   // Whoever owns the scan directory can give this name to any other directory in it, at any moment.
-  const bool is_genuine = S_ISFIFO(inspect(state.file, "control", Links::refuse).value_or({}).st_mode) ||
+  const bool is_genuine = S_ISFIFO(inspect(state.file, "control", Links::refuse).ignoring_error().st_mode) ||
                           TRY(list_directory(state.file)).empty();
   if (!is_genuine && influence_over(scan.info).any()) return failure(EPERM, "{} is not a scanner's directory", name);
   TRY(share_directory(state, (state.info.st_mode & 0755U) | S_IXGRP, user, name));

@@ -28,17 +28,17 @@ Result<> copy_rest(LogPosition& position, const LogSink& sink) {
 
 /// The files that were begun after the one being read, oldest first.
 std::vector<Fd> successors(const std::string& dir, const LogPosition& position) {
-  Strings newest_first = list_directory(cwd, dir).value_or({});
+  Strings newest_first = list_directory(cwd, dir).ignoring_error();
   std::erase_if(newest_first, [](const std::string& name) { return !name.starts_with('@'); });
   newest_first.insert(newest_first.end(), {"previous", "current"});
   std::reverse(newest_first.begin(), newest_first.end());
-  const FileInfo reading = position.file ? inspect(position.file).value_or({}) : FileInfo{};
+  const FileInfo reading = position.file ? inspect(position.file).ignoring_error() : FileInfo{};
   std::vector<Fd> files;
   std::vector<FileId> seen;
   for (const auto& name : newest_first) {
     auto file = open_regular(cwd, text("{}/{}", dir, name), O_RDONLY, Links::refuse);
     if (!file) continue;
-    const FileId id = FileId::of(inspect(*file).value_or({}));
+    const FileId id = FileId::of(inspect(*file).ignoring_error());
     if (id == FileId::of(reading)) return files;
     if (std::find(seen.begin(), seen.end(), id) == seen.end()) files.insert(files.begin(), std::move(*file));
     seen.push_back(id);

@@ -93,7 +93,8 @@ bool ServiceDir::under_senary() const {
 }
 
 bool ServiceDir::notifies_readiness() const {
-  return settings().descriptor("notification-fd").value_or({}) || (settings().flag("ready-check") && under_senary());
+  return settings().descriptor("notification-fd").ignoring_error() ||
+         (settings().flag("ready-check") && under_senary());
 }
 
 Result<> ServiceDir::send(std::string_view letters) const {

@@ -24,7 +24,7 @@ Result<Waiter> Waiter::start(const ServiceDir& service, Goal goal) {
   auto listener = service.listen();
   const bool can_poll = is_transient(listener.error().code) || is_about_supervision(goal);
   if (!listener && !can_poll) return listener.error();
-  Waiter waiter(service, goal, std::move(listener).value_or({}));
+  Waiter waiter(service, goal, std::move(listener).ignoring_error());
   TRY(waiter.observe());
   return waiter;
 }

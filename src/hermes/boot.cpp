@@ -11,7 +11,7 @@ namespace {
 
 /// s6-overlay runs `/bin/sh -e /run/s6/basedir/scripts/rc.init top CMD...` for as long as the container lives.
 Strings command_of_stock_init() {
-  for (const auto& process : list_processes().value_or({})) {
+  for (const auto& process : list_processes().ignoring_error()) {
     const Strings words = process_arguments(process.pid);
     for (size_t index = 0; index + 1 < words.size() && index < 3; ++index) {
       if (words[index].ends_with("/scripts/rc.init"))

@@ -34,7 +34,7 @@ void explain_down(Summary& summary, const Status& status, const History& history
 Result<> observe(Summary& summary, const ServiceDir& service) {
   if (!TRY(service.supervised())) return failure(ENXIO, "no supervisor has taken up the slot");
   const Status status = TRY(service.status());
-  if (const auto deaths = service.deaths().value_or({}); !deaths.empty()) {
+  if (const auto deaths = service.deaths().ignoring_error(); !deaths.empty()) {
     summary.last_exit = deaths.back().exit_code;
   } else if (status.wait_status != 0) {
     summary.last_exit = shell_exit_code(status.wait_status);
@@ -50,7 +50,7 @@ Result<> observe(Summary& summary, const ServiceDir& service) {
 
 Result<> summarise(Site& site, Summary& summary) {
   const Slot slot = TRY(open_slot(site, slot_entry(summary.profile)));
-  const State state = read_state(TRY(profile_directory_of(site, slot))).value_or({});
+  const State state = read_state(TRY(profile_directory_of(site, slot))).ignoring_error();
   const auto controller = site.as(slot.controller);
   summary.desired = state.desired.value_or(exists(slot.service.fd(), "down") ? "stopped" : "running");
   return observe(summary, slot.service);

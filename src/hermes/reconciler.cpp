@@ -63,7 +63,8 @@ Result<> add_slot(Site& site, Step& step) {
     report::warning("{}; gateway {} stays down", variables.error().message, step.profile);
     step.action = Action::registered;
   }
-  const auto slot = build_slot(site, step.profile, std::move(variables).value_or({}), step.action != Action::started);
+  const auto slot =
+      build_slot(site, step.profile, std::move(variables).ignoring_error(), step.action != Action::started);
   if (slot) return {};
   step.action = slot.failed_with(EEXIST) ? Action::kept : Action::skipped;
   return step.action == Action::kept ? Result<>() : slot.error();

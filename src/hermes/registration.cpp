@@ -35,7 +35,7 @@ Result<> apply_variables(Site& site, const Slot& slot, const Environment& kept, 
   after = changed(after, wanted);
   if (after.values() == before.values()) return {};
   TRY(update_slot_variables(slot.service.fd(), before, after));
-  if (slot.service.status().value_or({}).up()) {
+  if (slot.service.status().ignoring_error().up()) {
     report::info("gateway {} is running; its new variables apply at its next start", slot.profile());
   }
   return {};
@@ -106,7 +106,7 @@ Result<> unregister_gateway(Site& site, const std::string& profile) {
   auto slot = lock_slot(site, slot_entry(profile));
   if (slot.failed_with(ENOENT)) {
     const std::string profile_dir = profile_directory(site.home(), profile);
-    if (read_state(profile_dir).value_or({}).wants_up()) TRY(record_wish(profile_dir, Wish::stopped));
+    if (read_state(profile_dir).ignoring_error().wants_up()) TRY(record_wish(profile_dir, Wish::stopped));
   } else {
     if (!slot) return slot.error();
     retired.push_back(TRY(stop_and_retire(site, std::move(*slot), true)));

@@ -37,7 +37,7 @@ Result<Identity> find_user(const std::optional<std::string>& given) {
   if (given && TRY(resolve_identity(*given)).uid != geteuid()) {
     return failure(EPERM, "unable to manage gateways for {}: only root can act for another user", quote(*given));
   }
-  const Account account = AccountFiles().account(geteuid()).value_or({});
+  const Account account = AccountFiles().account(geteuid()).ignoring_error();
   return Identity{geteuid(), getegid(), current_groups(), account.name, account.home};
 }
 
@@ -80,7 +80,7 @@ Result<Site> Site::open(const SiteOptions& options) {
   site.executable_ = executable;
   site.user_name_ = user.name.empty() ? text("{}:{}", user.uid, user.gid) : options.user.value_or(user.name);
   site.scan_keeper_ = scan_dir && can_write(user, TRY(inspect(*scan_dir))) ? user.uid : geteuid();
-  site.scan_dir_ = std::move(scan_dir).value_or({});
+  site.scan_dir_ = std::move(scan_dir).ignoring_error();
   return site;
 }
 

@@ -45,7 +45,7 @@ bool takes_commands(const ServiceDir& service) {
 
 }  // namespace
 
-std::optional<std::string> Slot::home() const { return read_home().value_or({}); }
+std::optional<std::string> Slot::home() const { return read_home().ignoring_error(); }
 
 Result<std::optional<std::string>> Slot::read_home() const {
   auto home = [&]() -> Result<std::string> {
@@ -134,7 +134,7 @@ Result<> delete_entry(Site& site, const std::string& entry) {
 Result<std::string> profile_directory_of(const Site& site, const Slot& slot) {
   auto home = slot.read_home();
   if (!home && is_transient(home.error().code)) return home.error();
-  return profile_directory(std::move(home).value_or({}).value_or(site.home()), slot.profile());
+  return profile_directory(std::move(home).ignoring_error().value_or(site.home()), slot.profile());
 }
 
 Result<> mark_down(Site& site, const Slot& slot, bool down) {
@@ -166,7 +166,7 @@ Result<> await_supervision(Site& site, const Slot& slot, Instant deadline) {
 
 bool await_condition(const ServiceDir& service, const std::function<bool()>& condition, Instant deadline) {
   if (condition()) return true;
-  Listener listener = service.listen().value_or({});
+  Listener listener = service.listen().ignoring_error();
   for (Millis pause = 1ms; !condition(); pause = std::min<Millis>(pause * 2, 100ms)) {
     if (now() >= deadline) return false;
     if (wait_for(listener.fd(), POLLIN, std::min<Instant>(deadline, now() + pause)) != 0) {

@@ -39,10 +39,10 @@ Result<> release(const ServiceDir& service, bool pruned, bool is_logger) {
 
 Result<Stopping> Stopping::begin(Site& site, const Slot& slot) {
   const auto controller = site.as(slot.controller);
-  const Status status = slot.service.status().value_or({});
+  const Status status = slot.service.status().ignoring_error();
   const auto sent = slot.service.send("d");
   if (!sent && !sent.failed_with(ENXIO)) return sent.error();
-  const Millis grace = slot.service.settings().duration("timeout-kill").value_or({}).value_or(0ms);
+  const Millis grace = slot.service.settings().duration("timeout-kill").ignoring_error().value_or(0ms);
   Stopping stopping;
   stopping.slot_ = &slot;
   stopping.group_ = sent && status.up() ? status.pid : 0;
@@ -67,7 +67,7 @@ Result<> Stopping::finish(Site& site) const {
   if (!await_condition(service, finished, kill_at_)) {
     best_effort(service.send("dk"));
     const Millis for_finish =
-        service.settings().duration("timeout-finish").value_or({}).value_or(default_finish_timeout);
+        service.settings().duration("timeout-finish").ignoring_error().value_or(default_finish_timeout);
     if (!await_condition(service, finished, now() + for_finish + margin)) {
       return failure(ETIMEDOUT, "{} did not stop, even after SIGKILL", service.path());
     }
@@ -100,7 +100,7 @@ Strings sweep_abandoned(Site& site) {
   Strings retired;
   if (!site.scan_dir()) return retired;
   const auto keeper = site.as_scan_keeper();
-  for (const auto& entry : list_directory(site.scan_dir()).value_or({})) {
+  for (const auto& entry : list_directory(site.scan_dir()).ignoring_error()) {
     const bool unfinished = entry.starts_with(unfinished_prefix);
     if (!unfinished && !entry.starts_with(retired_prefix)) continue;
     const auto slot = lock_slot(site, entry, now());

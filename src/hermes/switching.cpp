@@ -70,7 +70,7 @@ class Batch {
     auto slot = lock_slot(site_, slot_entry(profile));
     if (slot.failed_with(ENOENT)) {
       if (!TRY(profile_exists(site_.home(), profile))) {
-        const std::string hint = suggestion(profile, list_slots(site_).value_or({}));
+        const std::string hint = suggestion(profile, list_slots(site_).ignoring_error());
         return failure(ENOENT, "no such gateway {}: it has no slot, and no profile in {}{}", quote(profile),
                        site_.home(), hint);
       }
@@ -143,11 +143,11 @@ class Batch {
 
   std::string cause_of_fall(const Slot& slot) {
     const auto controller = site_.as(slot.controller);
-    const int wait_status = slot.service.status().value_or({}).wait_status;
+    const int wait_status = slot.service.status().ignoring_error().wait_status;
     best_effort(await(slot.service, Goal::finished, drained_by_));
     // An on-demand logger ends when it has written everything. Any other gets the time that is left.
     if (const auto logger = slot.service.logger()) best_effort(await(*logger, Goal::finished, drained_by_));
-    const bool retries = slot.service.status().value_or({}).want_up;
+    const bool retries = slot.service.status().ignoring_error().want_up;
     return text("{}; {}", describe_exit(wait_status), retries ? "it will be restarted" : "it stays down");
   }
 

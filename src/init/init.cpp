@@ -83,7 +83,7 @@ class Init {
     // The name by which programs recognise a container that runs under s6.
     prctl(PR_SET_NAME, "s6-svscan", 0, 0, 0);
     if (getpid() != 1 && prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != 0) return os_error("become a subreaper");
-    working_directory_ = enter_directory(cwd, ".").value_or({});
+    working_directory_ = enter_directory(cwd, ".").ignoring_error();
     if (working_directory_) plan_.directory = working_directory_.get();
 
     const Environment container = container_environment_now();
@@ -106,7 +106,7 @@ class Init {
       return started;
     }
     // Input belongs to CMD and the boot scripts, and so does the descriptor that the boot may wait on.
-    dup2(open_at(cwd, "/dev/null", O_RDONLY).value_or({}).get(), STDIN_FILENO);
+    dup2(open_at(cwd, "/dev/null", O_RDONLY).ignoring_error().get(), STDIN_FILENO);
     if (const auto gate = static_cast<int>(rc::tuning_number("S6_WAIT_FOR_CLOSING_FD", 0)); gate >= 3)
       fcntl(gate, F_SETFD, FD_CLOEXEC);
     return {};

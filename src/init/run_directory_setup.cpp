@@ -19,7 +19,7 @@ constexpr const char* remedy =
 Error unusable(const std::string& path, const Error& cause) {
   std::string existing = path;
   while (!exists(cwd, existing) && existing != "/") existing = dir_name(existing);
-  const FileInfo info = inspect(cwd, existing).value_or({});
+  const FileInfo info = inspect(cwd, existing).ignoring_error();
   return failure(cause.code, "unable to keep state in {} as uid {} ({}); {} has owner uid {} and mode {:04o}; {}", path,
                  geteuid(), cause.message, existing, info.st_uid, info.st_mode & 07777U, remedy);
 }

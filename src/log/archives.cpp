@@ -55,7 +55,7 @@ Result<> archive(FdView dir, const char* name, std::string_view suffix) {
   const Strings archives = TRY(list_archives(dir));
   // s6-log archives by link and unlink, and may have been killed between the two.
   const auto is_same_file = [&](const std::string& other) {
-    return FileId::of(inspect(dir, other, Links::refuse).value_or({})) == FileId::of(*info);
+    return FileId::of(inspect(dir, other, Links::refuse).ignoring_error()) == FileId::of(*info);
   };
   if (info->st_size == 0 || (info->st_nlink > 1 && std::any_of(archives.begin(), archives.end(), is_same_file))) {
     return remove_file(dir, name);
@@ -70,7 +70,7 @@ Result<> trim_archives(FdView dir, const Rotation& rotation, std::string_view pl
   auto kept = archives.end();
   for (; kept != archives.begin(); --kept) {
     if (rotation.total_size != 0)
-      size += static_cast<uint64_t>(inspect(dir, kept[-1], Links::refuse).value_or({}).st_size);
+      size += static_cast<uint64_t>(inspect(dir, kept[-1], Links::refuse).ignoring_error().st_size);
     if (++count > rotation.most_archives || size > rotation.total_size) break;
   }
   for (auto name = archives.begin(); name != kept; ++name) {

@@ -50,7 +50,7 @@ Result<> keep(FdView kept_dir, const std::string& label, std::string_view lines)
   }
   TRY(make_directories(kept_dir, label, 0700));
   const Fd dir = TRY(enter_directory(kept_dir, label));
-  if (static_cast<size_t>(inspect(dir, "current").value_or({}).st_size) >= kept_size)
+  if (static_cast<size_t>(inspect(dir, "current").ignoring_error().st_size) >= kept_size)
     TRY(rename_at(dir, "current", "previous"));
   return write_all(TRY(open_at(dir, "current", O_WRONLY | O_CREAT | O_APPEND, 0600)), lines, "current");
 }
@@ -136,7 +136,7 @@ Result<> run_relay(FdView socket, const std::string& kept_dir) {
   block_signals({SIGPIPE, SIGTERM, SIGINT, SIGHUP});
   raise_descriptor_limit();
   best_effort(make_directories(cwd, kept_dir, 0700));
-  const Fd kept = enter_directory(cwd, kept_dir).value_or({});
+  const Fd kept = enter_directory(cwd, kept_dir).ignoring_error();
   EventLoop loop;
   TRY(loop.open({SIGCHLD}, [](const ReceivedSignal&) {}));
   std::list<Stream> streams;

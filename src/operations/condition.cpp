@@ -65,7 +65,7 @@ class LongrunExamination {
         dir_(*subject.dir),
         status_(status),
         history_(dir_.history()),
-        deaths_(dir_.deaths().value_or({})),
+        deaths_(dir_.deaths().ignoring_error()),
         under_senary_(dir_.under_senary()),
         last_exit_(describe_exit(status.wait_status)) {}
 

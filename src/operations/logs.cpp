@@ -33,7 +33,7 @@ std::optional<std::string> directory_in(const Strings& words, const ServiceDir& 
 }
 
 std::optional<std::string> directory_of(const ServiceDir& logger) {
-  const Status status = logger.status().value_or({});
+  const Status status = logger.status().ignoring_error();
   if (auto running = status.up() ? directory_in(process_arguments(status.pid), logger) : std::nullopt) return running;
   // A gateway slot names it in a file, since its logger is not always running.
   const std::string named(trim(read_file(logger.fd(), "../data/logs", 4096).value_or("")));
@@ -52,7 +52,7 @@ Result<ServiceDir> logger_of(const ServiceDir& service) {
   ServiceDir last = TRY(ServiceDir::open(service.path()));
   // Stock s6-rc keeps pipelines in its database, so there only a logger that is named itself is found.
   for (int stages = 0; stages < 64; ++stages) {
-    const auto next = last.settings().word("pipe-to").value_or({});
+    const auto next = last.settings().word("pipe-to").ignoring_error();
     if (!next) break;
     last = TRY(ServiceDir::open(text("{}/../{}", last.path(), *next)));
   }
@@ -65,7 +65,7 @@ Result<LogSource> find_log(const Subject& subject) {
   LogSource source;
   if (subject.dir) {
     Influence influence = influence_over(TRY(inspect(subject.dir->fd())));
-    influence.include(trace_path(subject.dir->fd(), "log/run").value_or({}).influence);
+    influence.include(trace_path(subject.dir->fd(), "log/run").ignoring_error().influence);
     if (geteuid() == 0 && influence.owner) source.reader = TRY(identity_of(*influence.owner));
     const ActingAs acting = TRY(source.act());
     const ServiceDir logger = TRY(logger_of(*subject.dir));
@@ -87,7 +87,8 @@ Strings recent_lines(const Subject& subject, size_t count) {
     const LogSource source = TRY(find_log(subject));
     const ActingAs acting = TRY(source.act());
     // A logger that ends with its service may still be writing the last words.
-    const auto logger = subject.dir && !subject.dir->status().value_or({}).want_up ? subject.dir->logger() : Error();
+    const auto logger =
+        subject.dir && !subject.dir->status().ignoring_error().want_up ? subject.dir->logger() : Error();
     if (logger && logger->settings().flag("flag-on-demand")) best_effort(await(*logger, Goal::finished, now() + 500ms));
     return read_log_tail(cwd, source.dir, count, longest_tail);
   };

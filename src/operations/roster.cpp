@@ -37,7 +37,7 @@ std::optional<size_t> Roster::node_of(const ServiceDir& dir) const {
   const auto node =
       live_ ? live_->graph().find(std::string(base_name(real_path(dir.path()).value_or("")))) : std::nullopt;
   const auto own = node ? live_->service_dir(*node) : Error();
-  return own && FileId::of(inspect(own->fd()).value_or({})) == FileId::of(inspect(dir.fd()).value_or({}))
+  return own && FileId::of(inspect(own->fd()).ignoring_error()) == FileId::of(inspect(dir.fd()).ignoring_error())
              ? node
              : std::nullopt;
 }

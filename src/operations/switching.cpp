@@ -80,7 +80,7 @@ class Switch {
       if (!chosen_[index])
         report::info("{} {} too, which depends on it", action == Action::stop ? "stopping" : "restarting", node.name());
       const auto dir = node.is_longrun() ? live.service_dir(index) : Error();
-      if (!dir || dir->status().value_or({}).want_up) to_start[index] = true;
+      if (!dir || dir->status().ignoring_error().want_up) to_start[index] = true;
     }
     return transit(stopping, Direction::down);
   }
@@ -145,18 +145,18 @@ class Switch {
   void confirm(const Subject& subject) {
     if (!subject.dir) return;
     if (const History history = subject.dir->history(); history.skipped) return explain(subject, Direction::up, "");
-    const Status status = subject.dir->status().value_or({});
+    const Status status = subject.dir->status().ignoring_error();
     const Duration left = subject.dir->notifies_readiness()
                               ? 0ms
                               : std::clamp<Duration>(status.changed_at + trial - wall_now(), 0ms, trial);
     if (status.up() &&
         await(*subject.dir, Goal::down, std::min(deadline_, now() + left)).value_or(Progress::pending) ==
             Progress::pending &&
-        subject.dir->status().value_or({}).pid == status.pid) {
+        subject.dir->status().ignoring_error().pid == status.pid) {
       return;
     }
     best_effort(await(*subject.dir, Goal::finished, now() + trial));
-    const Status after = subject.dir->status().value_or({});
+    const Status after = subject.dir->status().ignoring_error();
     explain(subject, Direction::up,
             text("it ended with {}; {}", describe_exit(after.wait_status),
                  after.want_up ? "it will be restarted" : "it stays down"));
@@ -172,8 +172,9 @@ class Switch {
     report::error(
         failure(0, "unable to {} {}: {}", direction == Direction::up ? "start" : "stop", subject.name, cause));
     if (direction == Direction::down || !subject.dir) return;
-    sleep_until(now() + std::clamp<Duration>(subject.dir->status().value_or({}).changed_at + logging_lag - wall_now(),
-                                             0ms, logging_lag));
+    sleep_until(now() +
+                std::clamp<Duration>(subject.dir->status().ignoring_error().changed_at + logging_lag - wall_now(), 0ms,
+                                     logging_lag));
     const Strings lines = recent_lines(subject, tail_lines);
     if (!lines.empty()) report::line("The end of its log:");
     for (const auto& line : lines) report::line("  " + line);

@@ -13,7 +13,7 @@ std::string gateway_scan_path() {
 
 std::optional<std::string> guarded_path() {
   if (geteuid() != 0 || !exists(cwd, text("{}/{}", run_path(container_environment), user_path))) return std::nullopt;
-  return container_variable("PATH").value_or({});
+  return container_variable("PATH").ignoring_error();
 }
 
 bool keeps_environment() { return parse_unsigned(variable("S6_KEEP_ENV")).value_or(0) != 0; }

@@ -32,7 +32,7 @@ Result<std::optional<std::string>> SettingsReader::word(const char* name) const 
 Error SettingsReader::invalid(const char* name, std::string_view value, std::string_view expected) const {
   // The file could have been swapped since it was read, so the quotation must match what is there without a link.
   const auto file = open_regular(dir_, name, O_RDONLY, Links::refuse);
-  const bool quotable = file && inspect(*file).value_or({}).st_nlink == 1 &&
+  const bool quotable = file && inspect(*file).ignoring_error().st_nlink == 1 &&
                         read_all(*file, largest_setting, name).value_or("").find(value) != std::string::npos;
   return failure(EINVAL, "invalid {}{}: expected {}", name, quotable ? " " + quote(value) : "", expected);
 }

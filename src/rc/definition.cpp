@@ -106,20 +106,21 @@ class DefinitionReader {
     auto names = list_visible(dir_, folder);
     if (!names)
       findings_.error(path(folder), names.error().message, "make it a directory with an empty file for each name");
-    for (const auto& name : std::move(names).value_or({})) found.push_back({name, text("{}/{}", path(folder), name)});
+    for (const auto& name : std::move(names).ignoring_error())
+      found.push_back({name, text("{}/{}", path(folder), name)});
     return found;
   }
 
   Millis timeout(const char* file) {
     auto value = settings_.duration(file);
     if (!value) findings_.error(path(file), value.error().message, "correct it, or remove it to wait without limit");
-    return std::move(value).value_or({}).value_or(0ms);
+    return std::move(value).ignoring_error().value_or(0ms);
   }
 
   Strings command(const char* file) {
     auto words = parse_command_line(content(file).value_or(""));
     if (!words) findings_.error(path(file), words.error().message, "write one command line, or call a script");
-    return std::move(words).value_or({});
+    return std::move(words).ignoring_error();
   }
 
   void read_oneshot() {
@@ -178,7 +179,7 @@ std::vector<Definition> builtin_definitions() {
 void read_source(const std::string& source, bool with_user_bundles, std::vector<Definition>& all, Findings& findings) {
   auto names = list_visible(cwd, source);
   if (!names) findings.error(source, names.error().message, "make it a readable directory");
-  for (const auto& name : std::move(names).value_or({})) {
+  for (const auto& name : std::move(names).ignoring_error()) {
     const std::string dir = text("{}/{}", source, name);
     if (!is_directory(cwd, dir) || (is_user_bundle(name) && !with_user_bundles)) continue;
     Definition definition = read_definition(dir, findings);

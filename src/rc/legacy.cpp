@@ -21,7 +21,7 @@ class FixAttrsJob final : public Job {
  private:
   void start() override {
     const std::string dir = configured_sources().etc + "/fix-attrs.d";
-    if (direction_ == Direction::up && !list_visible(cwd, dir).value_or({}).empty()) {
+    if (direction_ == Direction::up && !list_visible(cwd, dir).ignoring_error().empty()) {
       report::emit_as(builtin::fix_attrs, Level::warning,
                       dir + " is deprecated and is not applied; set owners and modes in a cont-init.d script", {});
     }
@@ -57,7 +57,7 @@ class ScriptsJob final : public Job {
     dir_ = text("{}/{}.d", configured_sources().etc, stage_);
     auto names = list_visible(cwd, dir_);
     if (!names) note_failure(dir_, names.error().message);
-    for (const auto& name : std::move(names).value_or({})) remaining_.insert(remaining_.begin(), name);
+    for (const auto& name : std::move(names).ignoring_error()) remaining_.insert(remaining_.begin(), name);
     run_next();
   }
 

@@ -82,7 +82,7 @@ class StartJob final : public GroupJob {
     auto names = list_visible(cwd, source);
     if (!names) note_failure(source, names.error().message);
     Strings installed;
-    for (const auto& name : std::move(names).value_or({})) {
+    for (const auto& name : std::move(names).ignoring_error()) {
       if (!is_directory(cwd, text("{}/{}", source, name))) continue;
       const auto copied = install(source, name);
       copied ? installed.push_back(name) : note_failure(name, copied.error().message);
@@ -124,9 +124,9 @@ class StartJob final : public GroupJob {
     };
     const auto started = member.wait.start("", service.notifies_readiness() ? Goal::ready : Goal::up, deadline, on_end);
     // It started with the scan, so it may have come and gone before anyone listened.
-    const Status status = service.status().value_or({});
+    const Status status = service.status().ignoring_error();
     const bool is_over = !status.want_up && status.pid == 0;
-    const bool has_been_up = !service.notifies_readiness() && !service.deaths().value_or({}).empty();
+    const bool has_been_up = !service.notifies_readiness() && !service.deaths().ignoring_error().empty();
     if (!started || is_over || has_been_up) on_end(has_been_up ? Progress::reached : Progress::failed);
   }
 
@@ -153,7 +153,7 @@ class StopJob final : public GroupJob {
     grace_ = tuning_time("S6_SERVICES_GRACETIME", 3s);
     kill_at_ = deadline_after(stop_timeout());
     const std::string from = context_.shutdown ? scan_path_ : run_path("s6/legacy-services");
-    for (const auto& name : list_visible(cwd, from).value_or({})) {
+    for (const auto& name : list_visible(cwd, from).ignoring_error()) {
       const std::string path = text("{}/{}", from, name);
       // Most are s6-rc's, which a glance shows. The second look is at the very directory that would be stopped.
       if (!is_s6_rc_service(path, inspect(cwd, path))) {
@@ -175,7 +175,7 @@ class StopJob final : public GroupJob {
   }
 
   void stop(const std::string& name, ServiceDir dir) {
-    const Millis own_limit = dir.settings().duration("timeout-kill").value_or({}).value_or(0ms);
+    const Millis own_limit = dir.settings().duration("timeout-kill").ignoring_error().value_or(0ms);
     const Instant give_up_at = own_limit != 0ms ? now() + own_limit + wait_after_kill : deadline_after(grace_);
     Member& member = add(name, std::move(dir));
     const auto on_end = [this, &member, give_up_at](Progress progress) {

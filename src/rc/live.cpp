@@ -135,7 +135,7 @@ Result<Live> Live::open(const std::string& dir) {
 }
 
 void Live::shelve() {
-  shelved_ = open_regular(cwd, dir_ + "/database", O_RDONLY).value_or({});
+  shelved_ = open_regular(cwd, dir_ + "/database", O_RDONLY).ignoring_error();
   if (shelved_) graph_ = {};
 }
 

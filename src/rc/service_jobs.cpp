@@ -51,7 +51,7 @@ class OneshotJob final : public Job {
   }
 
   Result<> launch() {
-    const Fd dir = enter_directory(cwd, definition_.dir).value_or({});
+    const Fd dir = enter_directory(cwd, definition_.dir).ignoring_error();
     const SettingsReader settings(dir);
     if (dir && direction_ == Direction::up) {
       report::check(settings.condition(), definition_.name);
@@ -135,7 +135,7 @@ class LongrunJob final : public Job {
     return wait_->start("U", goal, deadline_after(definition_.timeout_up), [this, &service](Progress progress) {
       if (progress == Progress::reached) return finish({});
       const std::string trouble = trouble_of(service);
-      const bool gave_up = !service.status().value_or({}).want_up;
+      const bool gave_up = !service.status().ignoring_error().want_up;
       const bool retries = context_.attended && progress == Progress::failed;
       if (gave_up || !retries) best_effort(gave_up ? touch(service.fd(), "down") : service.send("D"));
       if (progress == Progress::failed) return finish({trouble.empty() ? "it failed for good" : trouble});

@@ -48,9 +48,9 @@ bool ServiceWait::start_has_failed() const {
       (crash_fails_ || service_.settings().absent("restart-limit")))
     return true;
   if (!crash_fails_) return false;
-  const Status status = service_.status().value_or({});
+  const Status status = service_.status().ignoring_error();
   return status.pid == 0 && status.want_up && status.changed_at > began_on_wall_ &&
-         !service_.deaths().value_or({}).empty() && (service_.history().crashes > 0 || !service_.under_senary());
+         !service_.deaths().ignoring_error().empty() && (service_.history().crashes > 0 || !service_.under_senary());
 }
 
 void ServiceWait::update() {
@@ -72,7 +72,7 @@ std::string trouble_of(const ServiceDir& service) {
   if (!history.gave_up.empty()) return text("it ended with {}, and {}", last_exit, history.gave_up);
   if (history.crashes > 1) return text("it keeps dying, last with {}", last_exit);
   const bool has_crashed =
-      history.crashes > 0 || (!service.under_senary() && !status->up() && !service.deaths().value_or({}).empty());
+      history.crashes > 0 || (!service.under_senary() && !status->up() && !service.deaths().ignoring_error().empty());
   return has_crashed
              ? text("it ended with {}; {}", last_exit, status->want_up ? "it will be restarted" : "it stays down")
              : history.problem;

@@ -22,7 +22,7 @@ bool must_move(const Live& live, size_t service, Direction direction) {
   // A longrun may have been started behind s6-rc's back, and still depends on what it depends on.
   if (live.graph().services[service].is_longrun() && record.standing != Standing::up) {
     const auto dir = live.service_dir(service);
-    const Status status = dir ? dir->status().value_or({}) : Status();
+    const Status status = dir ? dir->status().ignoring_error() : Status();
     if (status.pid != 0 || status.want_up) return true;
     return record.standing == Standing::starting || record.standing == Standing::stopping;
   }

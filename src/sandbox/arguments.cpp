@@ -147,7 +147,7 @@ std::string settings_digest(const Settings& settings) {
   Settings asked = settings;
   // A quota may be given up between asking and creating.
   asked.disk_mb = 0;
-  Strings all = confinement(asked, Dialect::docker).value_or({});
+  Strings all = confinement(asked, Dialect::docker).ignoring_error();
   add(all, settings.engine_arguments);
   add(all, {settings.image, settings.ephemeral ? label::ephemeral : ""});
   return sha256(pack_strings(all)).substr(0, 16);

@@ -171,7 +171,7 @@ class Opening {
   }
 
   Error explain_exit(const Container& container) {
-    const Reply log = engine_.call({"logs", "--tail", "3", container.id}, query_patience).value_or({});
+    const Reply log = engine_.call({"logs", "--tail", "3", container.id}, query_patience).ignoring_error();
     const std::string last_words = join(split(log.out + log.err, "\r\n"), "; ");
     return failure(
         ECHILD, "container {} exited as soon as it started{}{}", container.short_id(),
@@ -191,7 +191,7 @@ class Opening {
     if (has_run_) report::check(remove_own_containers());
     if (made_directories_.empty()) return;
     // A concurrent call may have mounted them.
-    const auto users = list_containers(engine_, {{label::task, label_value(settings_.task.id)}}).value_or({});
+    const auto users = list_containers(engine_, {{label::task, label_value(settings_.task.id)}}).ignoring_error();
     if (std::none_of(users.begin(), users.end(), [](const Container& one) { return !one.exited(); }))
       remove_directories(made_directories_);
   }

@@ -16,7 +16,7 @@ Result<Fd> open_own_file(FdView dir, const char* name, int flags, mode_t mode) {
 }
 
 Result<> ControlPoint::lock(FdView dir, mode_t mode) {
-  if (lock_ && FileId::of(TRY(inspect(lock_))) == FileId::of(inspect(dir, "lock", Links::refuse).value_or({})))
+  if (lock_ && FileId::of(TRY(inspect(lock_))) == FileId::of(inspect(dir, "lock", Links::refuse).ignoring_error()))
     return {};
   auto file = open_own_file(dir, "lock", O_WRONLY, mode);
   if (file.failed_with(EACCES)) {

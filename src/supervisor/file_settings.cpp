@@ -22,7 +22,7 @@ auto FileSettings::or_default(const char* file, Read read) const {
   auto value = as_owner(file, read);
   if (!value)
     report::emit_as("s6-supervise", report::Level::warning, value.error().message + "; using the default", name_);
-  return std::move(value).value_or({});
+  return std::move(value).ignoring_error();
 }
 
 template <class Read>

@@ -18,7 +18,7 @@ void run_as_user(SpawnRequest& request, Environment& environment, const Identity
   environment.set(identity_marker, "1");
   request.options.environment = &environment;
   request.prepare = [identity] {
-    const auto keep_groups = container_variable("SENARY_KEEP_GROUPS").value_or({});
+    const auto keep_groups = container_variable("SENARY_KEEP_GROUPS").ignoring_error();
     return become(identity, {.keep_groups = is_true(keep_groups.value_or(""))});
   };
 }

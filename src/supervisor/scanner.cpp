@@ -61,7 +61,7 @@ Result<> Scanner::open(const std::string& path) {
 }
 
 void Scanner::remove_dangling_links() {
-  for (const auto& name : list_visible(dir_).value_or({})) {
+  for (const auto& name : list_visible(dir_).ignoring_error()) {
     if (inspect(dir_, name).failed_with(ENOENT)) best_effort(remove_file(dir_, name));
   }
 }
@@ -148,7 +148,7 @@ Result<> Scanner::visit(const std::string& name) {
   } else {
     // A service's name is an argument of its scripts, so a user does not get to choose that of root's.
     if (service->service().name() != name &&
-        (!delegation_.active() || service->service().ownership().influence().value_or({}).owner)) {
+        (!delegation_.active() || service->service().ownership().influence().ignoring_error().owner)) {
       service->service().rename(name);
     }
     service->service().repair();
@@ -213,7 +213,7 @@ ScannedService* Scanner::find(FileId id) {
 }
 
 ScannedService* Scanner::find_sibling(FdView dir, const std::string& name) {
-  const auto id = directory_id(dir, "../" + name).value_or({});
+  const auto id = directory_id(dir, "../" + name).ignoring_error();
   return id ? find(*id) : nullptr;
 }
 
@@ -275,7 +275,7 @@ Result<std::string> Scanner::script_path(const std::string& name) {
 
 bool Scanner::run_signal_script(int signal) {
   const std::string name = signal_name(signal);
-  if ((inspect(control_dir_, name).value_or({}).st_mode & 0111U) == 0) return false;
+  if ((inspect(control_dir_, name).ignoring_error().st_mode & 0111U) == 0) return false;
   const auto path = script_path(name);
   if (!report::check(path)) return false;
   SpawnRequest request{.arguments = {*path}};

@@ -22,12 +22,12 @@ void Service::take_over() {
     const auto file = files_.open_existing(name);
     return file ? read_all(*file, 16384, name).value_or("") : "";
   };
-  Status status = unpack_status(read("status")).value_or({});
+  Status status = unpack_status(read("status")).ignoring_error();
   // The old supervisor may have been killed between the spawn and the status.
   if (status.pid != survivor_->pid() || !status.up())
     status = {wall_now(), wall_now(), survivor_->pid(), 0, false, false, true, false};
-  if (const auto number = status.ready ? std::nullopt : settings_.descriptor("notification-fd").value_or({})) {
-    notification_ = survivor_->reopen_pipe(*number).value_or({}).read;
+  if (const auto number = status.ready ? std::nullopt : settings_.descriptor("notification-fd").ignoring_error()) {
+    notification_ = survivor_->reopen_pipe(*number).ignoring_error().read;
     if (notification_) fcntl(notification_.get(), F_SETFL, O_NONBLOCK);
     if (notification_) check(notification_watch_.start(notification_));
   }
@@ -69,7 +69,7 @@ Result<Child> Service::launch(Script script, Strings arguments) {
     notification_ = TRY(launch.prepare_run(settings_, files_, name_));
     if (notification_) TRY(notification_watch_.start(notification_));
     // On a full disk it is better to run unrecorded than not at all.
-    if (host_.may_be_survived()) launch.record_birth_in(begin_process_record(files_, dir_).value_or({}));
+    if (host_.may_be_survived()) launch.record_birth_in(begin_process_record(files_, dir_).ignoring_error());
   }
   // A script may look at its own status as its first act.
   if (script == Script::run && unpublished_ && !publish_failure_reported_) flush();

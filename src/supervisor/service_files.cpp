@@ -23,7 +23,7 @@ Result<> overwrite_status(FdView supervise, std::string_view record) {
 
 Result<Fd> ServiceFiles::open_subdirectory(const char* name) const {
   auto direct = open_directory(dir_, name, Links::refuse);
-  if (direct || direct.failed_with(ENOENT) || !S_ISLNK(inspect(dir_, name, Links::refuse).value_or({}).st_mode))
+  if (direct || direct.failed_with(ENOENT) || !S_ISLNK(inspect(dir_, name, Links::refuse).ignoring_error().st_mode))
     return direct;
   if (identity_) return open_directory(dir_, name);
   Traced traced = TRY(trace_path(dir_, name));

@@ -21,7 +21,7 @@ std::string record_header(FdView dir) {
   static const std::string machine =
       text("{} {}", trim(read_file(cwd, "/proc/sys/kernel/random/boot_id", 64).value_or("")),
            read_link(cwd, "/proc/self/ns/pid").value_or(""));
-  const FileInfo info = inspect(dir).value_or({});
+  const FileInfo info = inspect(dir).ignoring_error();
   return text("{} {} {}\n", machine, info.st_dev, info.st_ino);
 }
 

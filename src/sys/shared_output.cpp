@@ -15,7 +15,8 @@ SharedOutput::SharedOutput(int fd) : fd_(fd) {
   const auto info = inspect(fd);
   if (!info || S_ISREG(info->st_mode)) return;
   kind_ = S_ISSOCK(info->st_mode) ? Kind::socket : Kind::stream;
-  if (kind_ == Kind::stream) reopened_ = open_at(cwd, text("/proc/self/fd/{}", fd), O_WRONLY | O_NONBLOCK).value_or({});
+  if (kind_ == Kind::stream)
+    reopened_ = open_at(cwd, text("/proc/self/fd/{}", fd), O_WRONLY | O_NONBLOCK).ignoring_error();
 }
 
 ssize_t SharedOutput::write_some(std::string_view bytes) {

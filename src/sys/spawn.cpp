@@ -211,7 +211,7 @@ void prepare_for_many_descriptors() {
   auto idle = open_at(cwd, "/", O_PATH);
   if (!idle) return;
   std::array<Fd, 4> places;
-  for (auto& place : places) place = duplicate(*idle).value_or({});
+  for (auto& place : places) place = duplicate(*idle).ignoring_error();
   // The listing also shows inherited descriptors, which children are entitled to.
   const auto open = list_directory(cwd, "/proc/self/fd");
   if (!open || !std::all_of(places.begin(), places.end(), [](const Fd& place) { return bool(place); })) return;

@@ -15,7 +15,7 @@ void gateway_state(std::string_view input) {
   if (state->reported && state->reported->find_first_of("-0123456789") != 0) ENSURE(read->reported == state->reported);
 
   const auto stopped = hermes::with_wish(*running, Wish::stopped, WallTime());
-  ENSURE(stopped && hermes::parse_state(*stopped).value_or({}).desired == "stopped");
+  ENSURE(stopped && hermes::parse_state(*stopped).ignoring_error().desired == "stopped");
   ENSURE(hermes::with_wish(*stopped, Wish::running, WallTime()).value_or("") == *running);
 }
 

@@ -34,7 +34,7 @@ int await_exit(pid_t pid, const std::string& what) {
 void kill_descendants() {
   for (bool any = true; any;) {
     any = false;
-    for (const auto& process : list_processes().value_or({})) {
+    for (const auto& process : list_processes().ignoring_error()) {
       if (process.parent != getpid()) continue;
       kill(process.pid, SIGKILL);
       wait_for_child(process.pid);

@@ -56,6 +56,8 @@ class [[nodiscard]] Result {
   const SharedError& shared_error() const { return error_; }
   bool failed_with(int code) const { return !value_ && error().code == code; }
   T value_or(T fallback) && { return value_ ? std::move(*value_) : std::move(fallback); }
+  /// The value, or an empty one after an error. It marks a place where failing to read is as good as finding nothing.
+  T ignoring_error() && { return value_ ? std::move(*value_) : T(); }
 
  private:
   std::optional<T> value_;

@@ -36,8 +36,8 @@ struct Plan {
 class Poller {
  public:
   /// Call it before forking, so that no death is missed.
-  Poller(Plan plan, const ServiceDir& service) : plan_(std::move(plan)), events_(service.listen().value_or({})) {
-    if (events_.fd() < 0) service_process_ = open_process(getpid()).value_or({});
+  Poller(Plan plan, const ServiceDir& service) : plan_(std::move(plan)), events_(service.listen().ignoring_error()) {
+    if (events_.fd() < 0) service_process_ = open_process(getpid()).ignoring_error();
   }
 
   Result<int> run() {

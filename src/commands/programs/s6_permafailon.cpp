@@ -50,7 +50,7 @@ Result<int> run(const Invocation& call) {
   auto deaths = service ? service->deaths() : service.error();
   report::check(deaths);
   size_t matches = 0;
-  for (const Death& death : std::move(deaths).value_or({})) {
+  for (const Death& death : std::move(deaths).ignoring_error()) {
     if (death.at < since || !causes.include(death) || ++matches < limit) continue;
     report::info("PERMANENT FAILURE triggered after {} events involving {} in the last {} seconds", limit,
                  death.signal != 0 ? text("signal {}", death.signal) : text("exit code {}", death.exit_code), *seconds);

@@ -55,7 +55,7 @@ class Supervisor final : public Service::Host {
   /// Once told to exit with the service, it must not be what keeps a pipe to or from the service open.
   void changed() override {
     if (!service_.state().leaving || !service_.state().status.want_up || std::exchange(streams_closed_, true)) return;
-    const Fd null = open_at(cwd, "/dev/null", O_RDWR).value_or({});
+    const Fd null = open_at(cwd, "/dev/null", O_RDWR).ignoring_error();
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) dup2(null.get(), stream);
   }
 

@@ -68,7 +68,7 @@ Result<Fd> open_part(const std::string& path) {
 
 Result<> grant(FdView file, const Permission& permission, const std::string& path) {
   const uid_t owner = TRY(inspect(file)).st_uid;
-  const gid_t group = permission.group ? *permission.group : AccountFiles().account(owner).value_or({}).gid;
+  const gid_t group = permission.group ? *permission.group : AccountFiles().account(owner).ignoring_error().gid;
   TRY(set_owner(file, {owner, group}, path));
   return set_mode(file, permission.mode, path);
 }

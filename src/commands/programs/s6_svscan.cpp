@@ -40,7 +40,7 @@ std::string_view letters_for(int signal) {
 
 /// Our own output may be what keeps the catch-all logger from seeing the end of its input.
 void let_go_of_output(int console) {
-  const Fd null = open_at(cwd, "/dev/null", O_WRONLY).value_or({});
+  const Fd null = open_at(cwd, "/dev/null", O_WRONLY).ignoring_error();
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(console >= 0 ? console : null.get(), stream);
 }
 

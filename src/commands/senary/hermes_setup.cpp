@@ -17,7 +17,7 @@ Result<> remap() {
 
 void join_docker_group() {
   for (const char* path : {"/var/run/docker.sock", "/run/docker.sock"}) {
-    const FileInfo info = inspect(cwd, path).value_or({});
+    const FileInfo info = inspect(cwd, path).ignoring_error();
     if (!S_ISSOCK(info.st_mode)) continue;
     if (geteuid() == 0) {
       report::check(join_group_of(service_user, path));
