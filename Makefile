@@ -24,22 +24,28 @@ MAKEFLAGS += --no-print-directory
 sources_in = $(sort $(shell find $(1) -name '*.cpp'))
 objects_of = $(patsubst %.cpp,$(BUILD)/obj/%.o,$(1))
 
-SOURCES := $(filter-out src/build/% src/sandbox/%,$(call sources_in,src))
+SOURCES := $(filter-out src/build/% src/sandbox/% src/suexec/%,$(call sources_in,src))
 OBJECTS := $(call objects_of,$(SOURCES))
 LIBRARY_OBJECTS := $(filter-out %/main.o,$(OBJECTS))
 PROGRAM_FILES := $(basename $(notdir $(filter src/commands/programs/%,$(SOURCES))))
+# The portable utilities share their files, so their names are read from the definitions.
+PROGRAM_FILES += $(shell sed -n 's/^constinit const Command \([a-z0-9_]*\).*/\1/p' /dev/null \
+  $(filter src/commands/portable/%,$(SOURCES)))
 SUBCOMMAND_FILES := $(basename $(notdir $(filter src/commands/senary/%,$(SOURCES))))
 EXECUTABLE ?= $(BUILD)/senary
 SANDBOX_OBJECTS := $(call objects_of,$(call sources_in,src/sandbox))
 SANDBOX_LIBRARY_OBJECTS := $(filter-out %/main.o,$(SANDBOX_OBJECTS))
-# It is beside senary in every build.
+# These two are beside senary in every build.
 SANDBOX = $(EXECUTABLE)-sandbox
+SUEXEC = $(if $(wildcard src/suexec/main.cpp),$(dir $(EXECUTABLE))s6-overlay-suexec)
 
 .PHONY: all demo clean build-packages FORCE
-all: $(EXECUTABLE) $(SANDBOX)
+all: $(EXECUTABLE) $(SANDBOX) $(SUEXEC)
 
 build-packages:
 	@src/build/need-packages $(BUILD_PACKAGES)
+
+include src/build/execline.mk
 
 # Rewritten only when the list changes, so that nothing else is rebuilt.
 $(BUILD)/generated/commands.inc: FORCE
@@ -80,7 +86,12 @@ $(BUILD)/senary $(BUILD)/senary-sandbox:
 	@echo "  LINK $@"
 	@$(CXX) $(CXXFLAGS) $(LINK_MODE) -Wl,--gc-sections $(LDFLAGS) $^ $(LDLIBS) -o $@
 
-demo: $(EXECUTABLE)
+# It is setuid, so it is linked with nothing of senary's.
+$(BUILD)/s6-overlay-suexec: $(call objects_of,src/suexec/main.cpp)
+	@echo "  LINK $@"
+	@$(CXX) $(CXXFLAGS) $(LINK_MODE) -Wl,--gc-sections $(LDFLAGS) $^ -o $@
+
+demo: $(EXECUTABLE) $(EXECLINE)/execline
 	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
 	  $(MAKE) -s install-runtime PREFIX="$$scratch/senary" DESTDIR= && docs/demo "$$scratch"
 
@@ -89,4 +100,5 @@ clean:
 
 include src/build/install.mk src/build/dist.mk
 include tests/tests.mk tests/faults.mk tests/fuzz.mk tests/soak.mk tests/installation.mk tests/bench.mk
--include $(OBJECTS:.o=.d) $(SANDBOX_OBJECTS:.o=.d) $(BUILD)/obj/src/build/manuals.d
+-include tests/docker.mk
+-include $(OBJECTS:.o=.d) $(SANDBOX_OBJECTS:.o=.d) $(BUILD)/obj/src/build/manuals.d $(BUILD)/obj/src/suexec/main.d

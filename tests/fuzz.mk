@@ -5,7 +5,7 @@ SANITIZER_PACKAGES := clang libclang-rt-dev lld
 SANITIZER_FLAGS := -O0 -gline-tables-only -fpch-instantiate-templates \
   -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 SANITIZED := $(BUILD)/sanitized
-SANITIZED_SETTINGS = BUILD=$(SANITIZED) CXX=clang++ CXXFLAGS='$(SANITIZER_FLAGS)' SANITIZING=1 \
+SANITIZED_SETTINGS = BUILD=$(SANITIZED) CXX=clang++ CXXFLAGS='$(SANITIZER_FLAGS)' SANITIZING=1 EXECLINE=$(EXECLINE) \
   LINK_MODE='-fuse-ld=lld -no-pie' \
   TEST_SOURCES='$(call sources_in,tests/support tests/unit)'
 # docs/reliability.md says why these cannot run under the sanitizers.
@@ -20,7 +20,7 @@ sanitizer-packages:
 	@src/build/need-packages $(SANITIZER_PACKAGES)
 
 # The scenarios only drive the programs, so they need not be compiled again.
-test-sanitized: $(BUILD)/tests | sanitizer-packages
+test-sanitized: $(BUILD)/tests $(EXECLINE)/execline | sanitizer-packages
 	@$(MAKE) $(SANITIZED_SETTINGS) $(SANITIZED)/tests stage
 	@tests/sanitized/run $(REPORTS) tests/run $(SANITIZED)/tests $(SANITIZED)/stage '$(UNSANITIZED_TAGS)'
 	@tests/sanitized/run $(REPORTS) tests/run $(BUILD)/tests $(SANITIZED)/stage '$(SANITIZED_CASES)'

@@ -28,10 +28,11 @@ $(BUILD)/tests: $(TEST_OBJECTS) $(LIBRARY_OBJECTS) $(SANDBOX_LIBRARY_OBJECTS)
 	@echo "  LINK $@"
 	@$(CXX) $(CXXFLAGS) $(LINK_MODE) -Wl,--gc-sections $(LDFLAGS) $^ $(LDLIBS) -o $@
 
-stage: $(EXECUTABLE) $(SANDBOX)
+stage: $(EXECUTABLE) $(SANDBOX) $(SUEXEC) $(EXECLINE)/execline
 	@rm -rf $(STAGE)
 	@$(MAKE) -s install-runtime DESTDIR=$(STAGE)/full PREFIX=
 	@$(MAKE) -s install-clients DESTDIR=$(STAGE)/clients PREFIX=
+	@$(MAKE) -s install-symlinks DESTDIR=$(STAGE)/symlinks PREFIX=
 	@$(MAKE) -s install-hermes DESTDIR=$(STAGE)/hermes PREFIX=
 	@$(MAKE) -s install-sandbox-programs DESTDIR=$(STAGE)/sandbox PREFIX=
 

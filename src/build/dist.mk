@@ -105,5 +105,5 @@ TARBALLS = $(foreach kind,$(foreach arch,$(ARCHES),$(arch) clients-$(arch) sandb
 dist: $(addprefix $(DIST)/,$(TARBALLS))
 	@cd $(DIST) && sha256sum $(TARBALLS) >SHA256SUMS
 
-deb: $(EXECUTABLE) $(MANUALS)
-	@+MAKE='$(MAKE)' src/build/make-deb $(VERSION) $(DIST)
+deb: $(EXECUTABLE) $(EXECLINE)/execline $(MANUALS)
+	@+MAKE='$(MAKE)' src/build/make-deb $(VERSION) $(DIST) $(EXECLINE)/LICENSE

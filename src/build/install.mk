@@ -4,10 +4,33 @@ ROOT = $(DESTDIR)$(PREFIX)
 USR = $(if $(PREFIX),$(ROOT),$(ROOT)/usr)
 UP_FROM_BIN = $(if $(PREFIX),..,../..)
 SHORT_NAMES := svc svstat svscanctl setuidgid
-# On PATH, these two would shadow the system's.
-PROGRAMS := $(subst _,-,$(filter-out init halt,$(PROGRAM_FILES)))
+# On PATH, these three would shadow the system's.
+PROGRAMS := $(subst _,-,$(filter-out init halt shutdown,$(PROGRAM_FILES)))
+# What s6-overlay itself links from /usr/bin, and its packages, whose programs scripts call by path.
+OVERLAY_HELPERS = $(filter with-% printcontenv logutil-%,$(PROGRAMS))
+OVERLAY_PACKAGES := execline s6 s6-overlay s6-overlay-helpers s6-portable-utils s6-rc
+# Dockerfiles copy into /package/admin/s6-overlay-VERSION, and then use the files through the name without a version.
+OVERLAY_VERSIONS := 3.1.5.0 3.1.6.0 3.1.6.1 3.1.6.2 3.2.0.0 3.2.0.1 3.2.0.2 3.2.0.3 3.2.1.0 3.2.2.0 3.2.3.0 3.2.3.1 3.2.3.2
 MANUALS := $(BUILD)/share/man/man1/senary.1
 CLIENT_LAYERS := sys account protocol client
+# A header that has been installed can never be withdrawn, so a new one is added here only if it is meant for users.
+INSTALLED_HEADERS := \
+  $(addprefix sys/,alarm attempt clock directory environment event_loop exec fd files format handler lock memory \
+    processes report result scheduling shared_output signals spawn strings trust) \
+  $(addprefix account/,acting_as changes database edits identity kept_groups owning privileges rewriting volume) \
+  $(addprefix protocol/,boot_state command_line control events history run_directory settings status tai64n) \
+  $(addprefix client/,delegation log_tail scan_dir service_dir waiting)
+
+# $(call link_all,TARGET,DIRECTORY,NAMES). In TARGET, $$name is the link's own name.
+link_all = for name in $(3); do ln -sfn "$(1)" "$(2)/$$name" || exit; done
+
+# $(call install_commands,DIRECTORY,DOCUMENTS) adds the links and execline to a directory that holds senary.
+define install_commands
+	@$(call link_all,senary,$(1),$(PROGRAMS))
+	@install -m 755 $(EXECLINE)/execline "$(1)/execline"
+	@$(call link_all,execline,$(1),$$(cat $(EXECLINE)/programs))
+	@umask 022 && install -D -m 644 $(EXECLINE)/LICENSE "$(2)/LICENSE.execline"
+endef
 
 # $(call install_tree,SOURCE,TARGET[,SUFFIX]) copies a directory with plain modes, whatever the checkout's umask.
 define install_tree
@@ -34,23 +57,44 @@ $(BUILD)/libsenary.a: $(foreach layer,$(CLIENT_LAYERS),$(filter $(BUILD)/obj/src
 	@rm -f $@ && $(AR) rcsD $@ $^
 
 .PHONY: install install-runtime install-clients install-hermes install-manuals install-dev uninstall
-.PHONY: install-sandbox install-sandbox-programs
+.PHONY: install-programs install-symlinks install-sandbox install-sandbox-programs
 install: install-runtime install-manuals
 
 install-clients: $(EXECUTABLE)
 	@umask 022 && mkdir -p "$(ROOT)/command" "$(USR)/bin"
 	@install -m 755 $(EXECUTABLE) "$(ROOT)/command/senary"
-	@for name in $(SHORT_NAMES); do ln -sfn senary "$(ROOT)/command/$$name" || exit; done
+	@$(call link_all,senary,$(ROOT)/command,$(SHORT_NAMES))
 	@ln -sfn $(UP_FROM_BIN)/command/senary "$(USR)/bin/senary"
 	$(call install_tree,src/image/gateway,$(ROOT)/etc/senary/gateway)
 
-# All that an image needs.
-install-runtime: install-clients
-	@for name in $(PROGRAMS); do ln -sfn senary "$(ROOT)/command/$$name" || exit; done
+install-programs: install-clients $(EXECLINE)/execline
+	$(call install_commands,$(ROOT)/command,$(USR)/share/doc/senary)
 	@ln -sfn command/senary "$(ROOT)/init"
-	@ln -sfn $(UP_FROM_BIN)/command/with-contenv "$(USR)/bin/with-contenv"
-	@umask 022 && mkdir -p "$(ROOT)/package/admin/s6"
-	@ln -sfn ../../../command "$(ROOT)/package/admin/s6/command"
+
+# All that an image needs. A tree with a PREFIX is on a host, so it gets no setuid helper and nothing for a Dockerfile.
+install-runtime: install-programs $(if $(PREFIX),,$(SUEXEC))
+	@$(call link_all,$(UP_FROM_BIN)/command/$$name,$(USR)/bin,$(OVERLAY_HELPERS))
+	@umask 022 && for name in $(OVERLAY_PACKAGES); do mkdir -p "$(ROOT)/package/admin/$$name" && \
+	  ln -sfn ../../../command "$(ROOT)/package/admin/$$name/command" || exit; done
+ifeq ($(PREFIX),)
+	@ln -sfn execline "$(ROOT)/package/admin/execline-$(EXECLINE_VERSION)"
+	@for name in $(addprefix s6-overlay-,$(OVERLAY_VERSIONS)); do [ -e "$(ROOT)/package/admin/$$name" ] || \
+	  ln -sfn s6-overlay "$(ROOT)/package/admin/$$name" || exit; done
+	@umask 022 && for name in base top; do \
+	  mkdir -p "$(ROOT)/package/admin/s6-overlay/etc/s6-rc/sources/$$name/contents.d" || exit; done
+	@umask 022 && for name in $(foreach place,s6-rc.d user-bundles.d,$(place)/user $(place)/user2); do \
+	  mkdir -p "$(ROOT)/etc/s6-overlay/$$name/contents.d" && echo bundle >"$(ROOT)/etc/s6-overlay/$$name/type" || exit; done
+	@$(if $(SUEXEC),install -m 4755 $(SUEXEC) "$(ROOT)/command/s6-overlay-suexec")
+endif
+
+# The short names are left out: s6-overlay has none, and they would replace the programs of daemontools or busybox.
+# Some systems have their own cd, umask and wait, which are kept.
+install-symlinks: $(EXECLINE)/execline
+	@umask 022 && mkdir -p "$(USR)/bin"
+	@for name in $(PROGRAMS) $(if $(PREFIX),,s6-overlay-suexec) execline $$(cat $(EXECLINE)/programs); do \
+	  link="$(USR)/bin/$$name" target="$(UP_FROM_BIN)/command/$$name"; \
+	  if [ ! -e "$$link" ] && [ ! -L "$$link" ]; then ln -s "$$target" "$$link" || exit; \
+	  elif [ "$$(readlink "$$link")" != "$$target" ]; then echo "Keeping $$link, which is not senary's"; fi; done
 
 install-hermes:
 	$(call install_tree,s6-rc.d,$(ROOT)/etc/s6-overlay/s6-rc.d)
@@ -65,20 +109,22 @@ install-sandbox: install-sandbox-programs $(MANUALS)
 
 # --supervised mounts a senary of its own, so the host needs no /init or /command.
 SUPERVISOR = $(USR)/lib/senary-sandbox/command
-install-sandbox-programs: $(SANDBOX) $(EXECUTABLE)
+install-sandbox-programs: $(SANDBOX) $(EXECUTABLE) $(EXECLINE)/execline
 	@umask 022 && mkdir -p "$(USR)/bin" "$(SUPERVISOR)"
 	@install -m 755 $(SANDBOX) "$(USR)/bin/senary-sandbox"
 	@install -m 755 $(EXECUTABLE) "$(SUPERVISOR)/senary"
-	@for name in $(SHORT_NAMES) $(PROGRAMS); do ln -sfn senary "$(SUPERVISOR)/$$name" || exit; done
+	@$(call link_all,senary,$(SUPERVISOR),$(SHORT_NAMES))
+	$(call install_commands,$(SUPERVISOR),$(USR)/share/doc/senary-sandbox)
 
 install-dev: $(BUILD)/libsenary.a
 	@umask 022 && mkdir -p "$(USR)/lib/pkgconfig" "$(USR)/share/doc/senary" && \
-	  for layer in $(CLIENT_LAYERS); do install -D -m 644 -t "$(USR)/include/senary/$$layer" include/senary/$$layer/*.hpp || exit; done && \
+	  for name in $(INSTALLED_HEADERS); do \
+	    install -D -m 644 include/senary/$$name.hpp "$(USR)/include/senary/$$name.hpp" || exit; done && \
 	  sed 's|@PREFIX@|$(or $(PREFIX),/usr)|; s|@VERSION@|$(VERSION)|' src/build/senary.pc.in >"$(USR)/lib/pkgconfig/senary.pc"
 	@install -m 644 $< "$(USR)/lib"
 	@install -m 644 docs/wait_for_service.cpp "$(USR)/share/doc/senary"
 
 uninstall:
 	@model=$$(mktemp -d) && trap 'rm -rf "$$model"' EXIT && \
-	  $(MAKE) -s install install-hermes install-dev install-sandbox DESTDIR="$$model" && \
+	  $(MAKE) -s install install-symlinks install-hermes install-dev install-sandbox DESTDIR="$$model" && \
 	  src/build/uninstall "$$model$(PREFIX)" "$(abspath $(ROOT)/.)"

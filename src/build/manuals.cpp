@@ -188,7 +188,7 @@ Result<> write_senary_manuals(const std::string& share) {
   for (const Command* command : commands::all()) {
     const std::string_view name = command->name;
     // These three names belong to other software on a host, so their pages go under senary's.
-    const bool is_borrowed = name == "init" || name == "halt" || name == "execlineb";
+    const bool is_borrowed = name == "init" || name == "halt" || name == "shutdown";
     if (is_public(*command))
       TRY(write(share, text("man/man1/{}{}.1", is_borrowed ? "senary-" : "", page_name(*command)), manual(*command)));
     if (!command->is_subcommand() && !is_borrowed) programs.emplace_back(name);

@@ -49,21 +49,13 @@ std::optional<std::string> Image::find_program(const std::string& name) const {
   Strings candidates{name};
   if (name.find('/') == std::string::npos) {
     candidates =
-        split(text("/command:{}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/lib/execline/bin",
-                   variable("PATH")),
-              ":");
+        split(text("/command:{}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", variable("PATH")), ":");
     for (auto& path : candidates) path += '/' + name;
   }
   for (const auto& path : candidates) {
     if (is_own(path) || S_ISREG(inspect(path).ignoring_error().st_mode)) return path;
   }
   return std::nullopt;
-}
-
-bool Image::has_execline() const {
-  const Strings places{"/usr/lib/execline/bin", "/usr/bin", "/usr/local/bin", "/bin"};
-  return std::any_of(places.begin(), places.end(),
-                     [&](const std::string& dir) { return bool(inspect(dir + "/execlineb")); });
 }
 
 }  // namespace senary::check

@@ -100,10 +100,6 @@ void check_script_text(const Image& image, const std::string& path, std::string_
 }
 
 std::optional<Obstacle> find_program_obstacle(const Image& image, const std::string& program, const char* role) {
-  if (base_name(program) == "execlineb" && !image.has_execline()) {
-    return Obstacle{"it needs execline, which is not in the image", "install the distribution's execline package",
-                    "execline"};
-  }
   const auto found = image.find_program(program);
   if (!found)
     return Obstacle{text("its {} {} does not exist", role, program), "install it or correct the name", program,

@@ -43,9 +43,6 @@ Environment container_environment_now() {
     if (std::find(present.begin(), present.end(), needed) == present.end())
       path = path.empty() ? needed : text("{}:{}", needed, path);
   }
-  // Debian keeps execline's programs off PATH, where s6-overlay had them on it.
-  const char* execline = "/usr/lib/execline/bin";
-  if (path.find(execline) == std::string::npos && is_directory(cwd, execline)) path += text(":{}", execline);
   container.set("PATH", path);
   if (const std::string state(variable("SENARY_RUN_DIR")); !state.empty() && state[0] != '/') {
     container.set("SENARY_RUN_DIR", text("{}/{}", real_path(".").value_or(""), state));

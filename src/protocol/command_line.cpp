@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "senary/sys/environment.hpp"
-#include "senary/sys/files.hpp"
+#include "senary/protocol/execline.hpp"
+#include "senary/sys/result.hpp"
 
 namespace senary {
 namespace {
@@ -100,24 +100,19 @@ class Lexer {
   bool has_blocks_ = false;
 };
 
-Strings execlineb_call(std::string_view content) { return {"execlineb", "-Pc", std::string(content)}; }
-
-bool is_execline_program(const std::string& word) {
-  return is_variable_name(word) && exists(cwd, text("{}/{}", debian_execline, word));
-}
-
 }  // namespace
 
 Result<Strings> parse_command_line(std::string_view content) {
   if (content.find('\0') != std::string_view::npos) return failure(EINVAL, "it is not text");
   Lexer lexer(content);
   Strings words = TRY(lexer.words());
-  return lexer.has_blocks() ? execlineb_call(content) : words;
+  return lexer.has_blocks() ? Strings{"execlineb", "-Pc", std::string(content)} : words;
 }
 
 Result<Strings> resolve_command_line(std::string_view content) {
   Strings words = TRY(parse_command_line(content));
-  return std::any_of(words.begin(), words.end(), is_execline_program) ? execlineb_call(content) : words;
+  if (words.empty()) return words;
+  return own_execlineb({"-Pc", std::string(content)}).value_or(std::move(words));
 }
 
 }  // namespace senary

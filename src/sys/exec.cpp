@@ -111,7 +111,7 @@ Error Program::explain(int code, FdView dir, std::string_view verb) const {
   std::optional<std::string> cause;
   if (culprit_ < candidates_.size() && !is_transient(code)) cause = find_exec_obstacle(dir, candidates_[culprit_]);
   if (!cause && code == ENOENT && name.find('/') == std::string::npos) {
-    cause = name == "execlineb" ? "it is not on PATH; install the execline package" : "it is not on PATH";
+    cause = "it is not on PATH";
   }
   if (!cause && code == ENOEXEC) cause = "it has no #! line and is not a program for this machine";
   if (!cause && code == ENOENT && culprit_ < candidates_.size() && exists(dir, candidates_[culprit_])) {

@@ -26,12 +26,12 @@ TEST_CASE("check finds every error in one pass", "[check]") {
       check(longrun("a", {{"run", idle()}}, "b") + longrun("b", {{"run", idle()}, {"producer-for", "c"}}, "a ghost") +
             longrun("c", {{"run", "#!/usr/bin/python9\n"}, {"notification-fd", "three"}, {"run-as", "phantom"}}) +
             definition("d", "longrunning", {}) + longrun("e", {}) + oneshot("f", {{"up", "/plain"}}) +
-            oneshot("g", {{"up", "if { true } true"}}) + Files{{"plain", "true"}});
+            Files{{"plain", "true"}});
   CHECK(outcome.code == 1);
   for (const char* finding :
        {"dependency cycle: a -> b -> a", "unknown dependency 'ghost'", "the pipeline is half declared",
         "its interpreter /usr/bin/python9", "invalid notification-fd 'three'", "unknown user 'phantom'",
-        "invalid type 'longrunning'", "it is missing", "its program /plain is not executable", "it needs execline"}) {
+        "invalid type 'longrunning'", "it is missing", "its program /plain is not executable"}) {
     CHECK_THAT(outcome.out, Contains(text(": error: {}", finding)));
   }
   for (const auto& line : split(outcome.out, "\n")) CHECK_THAT(line, Matches(R"(\./etc/\S+: (error|warning): .+; .+)"));

@@ -41,22 +41,6 @@ TEST_CASE("up is one command line", "[init][root]") {
   CHECK(box.journal(2) == "[a][b  c][][d e][\"][$HOME]['f'][g] cmd");
 }
 
-TEST_CASE("blocks go to the image's execline", "[init][root]") {
-  const Files files = oneshot("blocks", {{"up", text("if {{ {} }} {}", say("one"), say("two"))}}) +
-                      Files{{"etc/cont-init.d/1", "#!/command/execlineb -P\n" + say("shebang")}};
-  SECTION("which is installed") {
-    Container box(files,
-                  {.programs = split(
-                       run_program({"find", "/usr/bin/execlineb", "/usr/lib/execline/bin", "!", "-type", "d"}).out)});
-    CHECK(box.journal(4) == "shebang one two cmd");
-  }
-  SECTION("which is missing") {
-    Container box(files);
-    CHECK(box.journal() == "cmd");
-    box.await_log("install");
-  }
-}
-
 TEST_CASE("a pipeline loses nothing at a restart or a stop", "[init][root]") {
   const std::string producer =
       script("sleep 1000 >/dev/null & trap 'kill $!; seq 20000; exit' TERM; echo first; echo >&3; wait");

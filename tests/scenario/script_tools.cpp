@@ -34,7 +34,7 @@ TEST_CASE("command lines are split as execlineb splits them", "[tools]") {
   for (const auto& line : lines) {
     CAPTURE(line);
     const std::string content = "/usr/bin/printf [%s] first " + line;
-    const Outcome theirs = run_program({"/usr/lib/execline/bin/execlineb", "-Pc", content});
+    const Outcome theirs = run_program({staged() + "/command/execlineb", "-Pc", content});
     const auto words = parse_command_line(content);
     CHECK(bool(words) == (theirs.code == 0));
     if (words) CHECK('[' + join({words->begin() + 2, words->end()}, "][") + ']' == theirs.out);
@@ -116,20 +116,6 @@ TEST_CASE("logutil-service logs as nobody, with the container's script", "[tools
   here.ok("timeout 20 sh -c 'echo b >fifo'");
   CHECK(here.wait(logger) == 0);
   CHECK(here.read("logs/b/current") == "X b\n");
-}
-
-TEST_CASE("execlineb forwards to the image's execline", "[tools]") {
-  Scratch here(Files{{"own/execlineb", script("printf '[%s]' \"$@\"")}});
-  const std::string path = text("PATH={}/command", staged());
-  CHECK(here.ok(path + ":$PWD/own execlineb -S1 -- '' --help") == "[-S1][--][][--help]");
-  CHECK(here.ok(path + ":/usr/bin execlineb -Pc 'if { true } echo yes'") == "yes");
-}
-
-TEST_CASE("without execline, execlineb says what to install", "[tools][root][unsanitized]") {
-  const Outcome outcome = Scratch().run(
-      text("mkdir bin; cp {}/command/senary bin; ln -s senary bin/execlineb; chroot . /bin/execlineb x", staged()));
-  CHECK(outcome.code == 127);
-  CHECK_THAT(outcome.err, Contains("install the execline package"));
 }
 
 }  // namespace senary::test

@@ -21,7 +21,6 @@ class Image {
 
   /// A program's path, by a name on the usual PATH or by its path. senary's own programs count as installed.
   std::optional<std::string> find_program(const std::string& name) const;
-  bool has_execline() const;
 
   /// The names of senary's programs.
   Strings own_programs;

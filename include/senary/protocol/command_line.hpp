@@ -4,15 +4,15 @@
 
 namespace senary {
 
-/// Where Debian keeps execline's programs. It is not on the usual PATH.
+/// Where Debian keeps execline's programs. senary has its own, and keeps this only for programs that name it.
 inline constexpr const char* debian_execline = "/usr/lib/execline/bin";
 
-/// The command in an `up` or `down` file, a check or a log processor: words, double quotes, backslashes and `#`
-/// comments, as execline reads them. Text with `{ }` blocks becomes a call of execlineb. No words means that there is
-/// nothing to do.
+/// The command in an `up` or `down` file, split as s6-rc-compile splits it: words, double quotes, backslashes and `#`
+/// comments. Text with `{ }` blocks becomes a call of execlineb. No words means that there is nothing to do.
 Result<Strings> parse_command_line(std::string_view content);
 
-/// The same, but text that names a program in `debian_execline` goes to execlineb too, which puts those on PATH.
+/// The command that runs a check or a log processor. A syntax error is reported here, and the line then goes to the
+/// execlineb beside this executable. An executable that was installed without one gets `parse_command_line`'s result.
 Result<Strings> resolve_command_line(std::string_view content);
 
 }  // namespace senary

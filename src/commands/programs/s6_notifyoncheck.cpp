@@ -156,7 +156,7 @@ constinit const Command s6_notifyoncheck{
     .options = options,
     .details =
         "Use it in a run script, in the service directory. Polling ends when the service dies, and a check\n"
-        "that still runs is killed. COMMAND needs execline only for { } blocks and execline's own programs.",
+        "that still runs is killed.",
     .run = run,
 };
 

@@ -1,6 +1,7 @@
 #include "senary/check/check.hpp"
 
 #include "senary/commands/catalog.hpp"
+#include "senary/protocol/execline.hpp"
 
 namespace senary::commands {
 namespace {
@@ -10,6 +11,7 @@ Result<int> run(const Invocation& call) {
   for (const Command* command : all()) {
     if (!command->is_subcommand()) image.own_programs.emplace_back(command->name);
   }
+  for (auto& name : split(execline_programs)) image.own_programs.push_back(std::move(name));
   const rc::Findings findings = check_image(image);
   size_t errors = 0;
   for (const auto& [severity, path, cause, remedy, at_boot] : findings.all()) {
