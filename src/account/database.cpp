@@ -1,66 +1,72 @@
 #include "senary/account/database.hpp"
 
-#include <algorithm>
-#include <array>
+#include "entries.hpp"
 
 namespace senary {
 namespace {
 
-/// Enough for a line of either file. Fields that are missing are empty.
-using Fields = std::array<std::string_view, 7>;
+using account_file::Table;
 
-Fields fields_of(std::string_view line) {
-  Fields fields;
-  for (auto& field : fields) {
-    field = line.substr(0, line.find(':'));
-    line.remove_prefix(std::min(line.size(), field.size() + 1));
-  }
-  return fields;
+std::string_view take_until(std::string_view& rest, char separator) {
+  const std::string_view piece = rest.substr(0, rest.find(separator));
+  rest.remove_prefix(std::min(rest.size(), piece.size() + 1));
+  return piece;
 }
 
-/// Parsed here, because musl's fgetpwent reads an empty or overflowing id as 0. A line with a bad id is no entry.
 /// An absent file, as in an image built from scratch, has no entries.
-template <class Entry>
-Result<std::vector<Entry>> read_entries(const std::string& path, std::optional<Entry> (*convert)(const Fields&)) {
-  std::vector<Entry> entries;
+Result<std::string> read_table(const std::string& path) {
   const auto content = read_file(cwd, path, size_t{64} << 20U);
-  if (content.failed_with(ENOENT)) return entries;
-  const auto lines = content ? clean_text(*content, path) : content;
+  if (content.failed_with(ENOENT)) return std::string();
+  auto lines = content ? clean_text(*content, path) : content;
   // Callers take EINVAL for a mistake in the name that they asked for.
-  if (!lines)
-    return lines.failed_with(EINVAL) || lines.failed_with(EILSEQ) ? Error{EIO, lines.error().message} : lines.error();
-  for (const auto& line : split(*lines, "\n")) {
-    const Fields fields = fields_of(trim(line));
-    // A comment, or a reference to NIS.
-    if (fields[0].empty() || fields[0].find_first_of("#+-") == 0) continue;
-    if (auto entry = convert(fields)) entries.push_back(std::move(*entry));
-  }
-  return entries;
-}
-
-std::optional<Account> to_account(const Fields& fields) {
-  const auto uid = parse_id(fields[2]);
-  const auto gid = parse_id(fields[3]);
-  if (!uid || !gid) return std::nullopt;
-  return Account{std::string(fields[0]), *uid, *gid, std::string(fields[5])};
-}
-
-std::optional<Group> to_group(const Fields& fields) {
-  const auto gid = parse_id(fields[2]);
-  if (!gid) return std::nullopt;
-  return Group{std::string(fields[0]), *gid, split(fields[3], ", \t")};
+  if (lines.failed_with(EINVAL) || lines.failed_with(EILSEQ))
+    return Error{.code = EIO, .message = lines.error().message};
+  return lines;
 }
 
 }  // namespace
+
+account_file::Entries account_file::entries_of(std::string_view content, Table table) {
+  Entries entries;
+  if (content.starts_with(utf8_bom)) content.remove_prefix(utf8_bom.size());
+  while (!content.empty()) {
+    std::string_view line = trim(take_until(content, '\n'));
+    Entry entry;
+    entry.colons = static_cast<size_t>(std::count(line.begin(), line.end(), ':'));
+    for (auto& field : entry.fields) field = take_until(line, ':');
+    if (entry.name().empty() || entry.name().find_first_of("#+-") == 0) continue;
+    const auto id = parse_id(entry.fields[2]);
+    const auto primary_gid = parse_id(entry.fields[3]);
+    if ((table != Table::gshadow && !id) || (table == Table::passwd && !primary_gid)) continue;
+    entry.id = id.value_or(0);
+    entry.primary_gid = primary_gid.value_or(0);
+    entries.push_back(entry);
+  }
+  return entries;
+}
 
 std::optional<uint32_t> parse_id(std::string_view digits) {
   const auto id = parse_unsigned(digits, UINT32_MAX - 1);
   return id ? std::optional(static_cast<uint32_t>(*id)) : std::nullopt;
 }
 
-Result<std::vector<Account>> AccountFiles::accounts() const { return read_entries(root_ + "/etc/passwd", to_account); }
+Result<std::vector<Account>> AccountFiles::accounts() const {
+  const std::string content = TRY(read_table(root_ + "/etc/passwd"));
+  std::vector<Account> accounts;
+  for (const auto& one : entries_of(content, Table::passwd)) {
+    accounts.push_back(
+        {.name = std::string(one.name()), .uid = one.id, .gid = one.primary_gid, .home = std::string(one.home())});
+  }
+  return accounts;
+}
 
-Result<std::vector<Group>> AccountFiles::groups() const { return read_entries(root_ + "/etc/group", to_group); }
+Result<std::vector<Group>> AccountFiles::groups() const {
+  const std::string content = TRY(read_table(root_ + "/etc/group"));
+  std::vector<Group> groups;
+  for (const auto& one : entries_of(content, Table::group))
+    groups.push_back({.name = std::string(one.name()), .gid = one.id, .members = one.members()});
+  return groups;
+}
 
 Result<Account> AccountFiles::account(std::string_view name) const {
   for (auto& one : TRY(accounts())) {

@@ -1,57 +1,17 @@
 #include "senary/account/edits.hpp"
 
 #include <algorithm>
-#include <array>
 
-#include "senary/account/database.hpp"
+#include "entries.hpp"
+#include "senary/sys/result.hpp"
 
 namespace senary {
 namespace {
 
-enum class Table { passwd, group, gshadow };
-
-/// A line that AccountFiles takes for an entry. The fields point into the text; missing ones are empty, at its end.
-struct Entry {
-  std::array<std::string_view, 4> fields;
-  size_t colons = 0;
-  /// The uid of an account, the gid of a group.
-  uint32_t id = 0;
-  uint32_t primary_gid = 0;
-
-  std::string_view name() const { return fields[0]; }
-  Strings members() const { return split(fields[3], ", \t"); }
-  bool lists(std::string_view user) const {
-    const Strings all = members();
-    return std::find(all.begin(), all.end(), user) != all.end();
-  }
-};
-
-using Entries = std::vector<Entry>;
-
-std::string_view take_until(std::string_view& rest, char separator) {
-  const std::string_view piece = rest.substr(0, rest.find(separator));
-  rest.remove_prefix(std::min(rest.size(), piece.size() + 1));
-  return piece;
-}
-
-Entries entries_of(std::string_view content, Table table) {
-  Entries entries;
-  if (content.starts_with(utf8_bom)) content.remove_prefix(utf8_bom.size());
-  while (!content.empty()) {
-    std::string_view line = trim(take_until(content, '\n'));
-    Entry entry;
-    entry.colons = static_cast<size_t>(std::count(line.begin(), line.end(), ':'));
-    for (auto& field : entry.fields) field = take_until(line, ':');
-    if (entry.name().empty() || entry.name().find_first_of("#+-") == 0) continue;
-    const auto id = parse_id(entry.fields[2]);
-    const auto primary_gid = parse_id(entry.fields[3]);
-    if ((table != Table::gshadow && !id) || (table == Table::passwd && !primary_gid)) continue;
-    entry.id = id.value_or(0);
-    entry.primary_gid = primary_gid.value_or(0);
-    entries.push_back(entry);
-  }
-  return entries;
-}
+using account_file::Entries;
+using account_file::entries_of;
+using account_file::Entry;
+using account_file::Table;
 
 const Entry* named(const Entries& entries, std::string_view name) {
   const auto found = std::find_if(entries.begin(), entries.end(), [&](const Entry& one) { return one.name() == name; });
