@@ -2,6 +2,7 @@
 
 #include "senary/account/identity.hpp"
 
+// These belong to the Hermes layer, in hermes/volume.cpp. They are declared here because this header is installed.
 namespace senary {
 
 /// Makes a Hermes home and its standard directories where they are missing. Problems are warnings.

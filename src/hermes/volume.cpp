@@ -1,3 +1,4 @@
+// The layout of a Hermes home. The client library has this file too, so it uses no other part of hermes/.
 #include "senary/account/volume.hpp"
 
 #include "senary/account/acting_as.hpp"
