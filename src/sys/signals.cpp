@@ -7,6 +7,7 @@
 
 #include <array>
 
+#include "senary/sys/memory.hpp"
 #include "senary/sys/strings.hpp"
 
 namespace senary {
@@ -102,7 +103,8 @@ Result<SignalQueue> SignalQueue::open(std::initializer_list<int> signals) {
 std::optional<ReceivedSignal> SignalQueue::next() {
   signalfd_siginfo info{};
   if (read_some(fd_, {reinterpret_cast<char*>(&info), sizeof info}) != sizeof info) return std::nullopt;
-  return ReceivedSignal{static_cast<int>(info.ssi_signo), static_cast<pid_t>(info.ssi_pid)};
+  note_received_signal(static_cast<int>(info.ssi_signo));
+  return ReceivedSignal{.number = static_cast<int>(info.ssi_signo), .sender = static_cast<pid_t>(info.ssi_pid)};
 }
 
 }  // namespace senary
