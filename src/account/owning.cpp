@@ -10,7 +10,6 @@
 namespace senary {
 namespace {
 
-constexpr int most_links = 40;
 /// Below this depth a directory is closed while its subdirectory is walked, and found again through `..`.
 constexpr size_t most_held = 16;
 constexpr size_t most_warnings = 20;
@@ -133,33 +132,21 @@ class Walk {
   size_t problems_ = 0;
 };
 
-Result<Fd> reach_from(FdView start, const std::string& path, int& links) {
-  Fd dir = TRY(enter_directory(start, path.starts_with('/') ? "/" : "."));
-  for (const auto& step : split(path, "/")) {
-    Fd next = TRY(open_at(dir, step, O_PATH | O_NOFOLLOW));
-    const FileInfo info = TRY(inspect(next));
-    if (S_ISLNK(info.st_mode)) {
-      const FileInfo around = TRY(inspect(dir));
-      const Influence influence = influence_over(around);
-      if (influence_over(info).owner || influence.owner || (influence.shared && (around.st_mode & S_ISVTX) == 0))
-        return failure(ELOOP, "{} is a symbolic link that another user may have planted; give the real path", step);
-      if (++links > most_links)
-        return failure(ELOOP, "it leads through too many symbolic links (more than {})", most_links);
-      next = TRY(reach_from(dir, TRY(read_link(next, "")), links));
-    } else if (!S_ISDIR(info.st_mode)) {
-      return failure(ENOTDIR, "{} is not a directory", step);
-    }
-    dir = std::move(next);
-  }
-  return dir;
+Result<> refuse_planted_link(const std::string& name, const FileInfo& link, const FileInfo& dir) {
+  const Influence around = influence_over(dir);
+  if (influence_over(link).owner || around.owner || (around.shared && (dir.st_mode & S_ISVTX) == 0))
+    return failure(ELOOP, "{} is a symbolic link that another user may have planted; give the real path", name);
+  return {};
 }
 
 }  // namespace
 
 Result<Fd> reach_directory(const std::string& path) {
-  int links = 0;
-  auto dir = reach_from(cwd, path, links);
-  return dir ? std::move(dir) : within(path, dir.error());
+  auto reached = walk_path(cwd, path, {.check_link = refuse_planted_link});
+  if (!reached)
+    return reached.error().message.starts_with(path + ':') ? reached.error() : within(path, reached.error());
+  if (!S_ISDIR(reached->info.st_mode)) return failure(ENOTDIR, "{}: {} is not a directory", path, reached->name);
+  return std::move(reached->file);
 }
 
 bool give_entry(FdView dir, const std::string& name, const std::string& label, Owner owner, Extent extent) {

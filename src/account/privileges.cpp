@@ -50,7 +50,10 @@ Result<> restrict_capabilities(const std::vector<unsigned>& kept) {
   if (capng_apply(CAPNG_SELECT_CAPS) != 0) return os_error("drop capabilities");
   for (const unsigned capability : kept) {
     if (prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0) != 0) {
-      return os_error("keep the capability {}", capng_capability_to_name(capability));
+      const char* name = capng_capability_to_name(capability);
+      if (errno != EINVAL) return os_error("keep the capability {}", name);
+      return failure(EINVAL, "unable to keep the capability {}: this kernel has no ambient capabilities (Linux 4.3)",
+                     name);
     }
   }
   return {};

@@ -8,53 +8,21 @@
 namespace senary {
 namespace {
 
-constexpr int most_links = 40;
-
-struct Reached {
-  /// An O_PATH descriptor.
-  Fd file;
-  FileInfo info{};
-  /// Another user who owns a directory on the way, and so can rename what is in it.
-  std::optional<uid_t> passed_through = {};
-  /// Its name in its own directory.
-  std::string name = {};
-};
-
 Error planted(std::string_view name, uid_t owner) {
   return failure(EPERM, "{} belongs to uid {}, who could have planted it", name, owner);
 }
 
-/// Follows only links that are root's or ours and have one name. Unlike `trace_path`, it can cross a user's directory,
-/// as the scan directory is once delegated, and still vouch for the links in it.
-Result<Reached> reach(FdView dir, const std::string& path, int& links_left) {
-  Reached reached{TRY(enter_directory(dir, path.starts_with('/') ? "/" : "."))};
-  reached.info = TRY(inspect(reached.file));
-  for (const auto& step : split(path, "/")) {
-    if (step == ".") continue;
-    if (!reached.passed_through) reached.passed_through = influence_over(reached.info).owner;
-    Fd next = TRY(open_at(reached.file, step, O_PATH | O_NOFOLLOW));
-    reached.info = TRY(inspect(next));
-    reached.name = step;
-    if (S_ISLNK(reached.info.st_mode)) {
-      if (const auto owner = influence_over(reached.info).owner) return planted("the link " + step, *owner);
-      if (reached.info.st_nlink > 1) return failure(EPERM, "the link {} has a second hard link", step);
-      if (--links_left < 0)
-        return failure(ELOOP, "{} leads through too many symbolic links (more than {})", step, most_links);
-      Reached target = TRY(reach(reached.file, TRY(read_link(next, "")), links_left));
-      next = std::move(target.file);
-      reached.info = target.info;
-      reached.name = std::move(target.name);
-      if (!reached.passed_through) reached.passed_through = target.passed_through;
-    }
-    reached.file = std::move(next);
-  }
-  return reached;
+/// A link that is root's or ours and has one name can be vouched for even in a user's directory, as the scan directory
+/// is once delegated.
+Result<> refuse_planted_link(const std::string& name, const FileInfo& link, const FileInfo& /*dir*/) {
+  if (const auto owner = influence_over(link).owner) return planted("the link " + name, *owner);
+  if (link.st_nlink > 1) return failure(EPERM, "the link {} has a second hard link", name);
+  return {};
 }
 
-Result<Reached> reach_directory(FdView dir, const std::string& path) {
+Result<Traced> reach_directory(FdView dir, const std::string& path) {
   if (path.empty()) return failure(ENOENT, "the name is empty");
-  int links_left = most_links;
-  Reached reached = TRY(reach(dir, path, links_left));
+  Traced reached = TRY(walk_path(dir, path, {.check_link = refuse_planted_link}));
   if (!S_ISDIR(reached.info.st_mode)) return failure(ENOTDIR, "{} is not a directory", path);
   return reached;
 }
@@ -70,7 +38,7 @@ Result<> make_if_missing(FdView dir, const std::string& name) {
 }
 
 /// Gives a directory to the user's group, keeping its owner.
-Result<> share_directory(const Reached& dir, mode_t mode, Owner user, std::string_view name) {
+Result<> share_directory(const Traced& dir, mode_t mode, Owner user, std::string_view name) {
   if (const auto owner = influence_over(dir.info).owner) return planted(name, *owner);
   const Fd opened = TRY(open_directory(dir.file, "."));
   // The mode comes first: without CAP_FSETID, only a member of its group can make a directory setgid.
@@ -85,7 +53,7 @@ Result<> share_control(FdView dir, Owner user) {
   if (!S_ISFIFO(info.st_mode)) return failure(EINVAL, "control is not a FIFO");
   if (info.st_uid == user.uid || (info.st_gid == user.gid && (info.st_mode & 07777U) == 0660)) return {};
   if (const auto owner = influence_over(info).owner) return planted("control", *owner);
-  if (info.st_nlink > 1) return failure(EPERM, "control has a second hard link");
+  if (has_second_name(dir, info)) return failure(EPERM, "control has a second hard link");
   if (fchownat(dir, "control", info.st_uid, user.gid, AT_SYMLINK_NOFOLLOW) != 0)
     return os_error("change the group of control");
   if (fchmodat(dir, "control", 0660, 0) != 0) return os_error("set the mode of control");
@@ -99,20 +67,20 @@ Result<Fd> share_part(FdView service, const std::string& name, mode_t mode, Owne
   auto reached = reach_directory(service, name);
   if (reached.failed_with(ENOENT)) {
     const std::string target = TRY(read_link(service, name));
-    const Reached parent = TRY(reach_directory(service, dir_name(target)));
+    const Traced parent = TRY(reach_directory(service, dir_name(target)));
     if (!parent.passed_through && !influence_over(parent.info).owner) {
       TRY(make_if_missing(parent.file, std::string(base_name(target))));
       reached = reach_directory(service, name);
     }
   }
-  Reached part = TRY(reached);
+  Traced part = TRY(reached);
   if (part.info.st_uid == user.uid) return Fd();
   if (part.passed_through) return planted("a directory on the way to " + name, *part.passed_through);
   TRY(share_directory(part, mode, user, name));
   return std::move(part.file);
 }
 
-Result<> share_supervision(const Reached& service, Owner user) {
+Result<> share_supervision(const Traced& service, Owner user) {
   const Influence influence = influence_over(service.info);
   if (influence.owner) return planted("it", *influence.owner);
   if (influence.shared) return failure(EPERM, "other users can write to it; chmod go-w it");
@@ -123,7 +91,7 @@ Result<> share_supervision(const Reached& service, Owner user) {
   return {};
 }
 
-Result<> share_service(const Reached& service, Owner user) {
+Result<> share_service(const Traced& service, Owner user) {
   if (service.info.st_uid == user.uid) return {};
   TRY(share_supervision(service, user));
   if (!is_directory(service.file, "log") || is_owned_by(service.file, "log", user)) return {};
@@ -133,12 +101,13 @@ Result<> share_service(const Reached& service, Owner user) {
   return shared ? shared : within("log", shared.error());
 }
 
-Result<> share_scanner(const Reached& scan, Owner user) {
+Result<> share_scanner(const Traced& scan, Owner user) {
   constexpr const char* name = ".s6-svscan";
   if (is_owned_by(scan.file, name, user)) return {};
   const auto made = make_directory(scan.file, name, 0700);
   if (!made && !made.failed_with(EEXIST)) return made.error();
-  Reached state{TRY(enter_directory(scan.file, name, Links::refuse))};
+  Traced state;
+  state.file = TRY(enter_directory(scan.file, name, Links::refuse));
   state.info = TRY(inspect(state.file));
   // Whoever owns the scan directory can give this name to any other directory in it, at any moment.
   const bool is_genuine = S_ISFIFO(inspect(state.file, "control", Links::refuse).ignoring_error().st_mode) ||
@@ -150,7 +119,7 @@ Result<> share_scanner(const Reached& scan, Owner user) {
 }
 
 /// The directory's real name counts too, because the owner of the scan directory can rename a link to it.
-bool is_internal(const std::string& name, const Reached& service) {
+bool is_internal(const std::string& name, const Traced& service) {
   const auto reserved = [](std::string_view one) { return one.starts_with("s6rc-") || one.starts_with("s6-linux-"); };
   return reserved(name) || reserved(service.name);
 }
@@ -158,7 +127,7 @@ bool is_internal(const std::string& name, const Reached& service) {
 Result<> share_entry(FdView scan, const std::string& name, Owner user) {
   // The scanner, too, skips what is no directory.
   if (!is_directory(scan, name) || is_owned_by(scan, name, user)) return {};
-  const Reached service = TRY(reach_directory(scan, name));
+  const Traced service = TRY(reach_directory(scan, name));
   return is_internal(name, service) ? Result<>() : share_service(service, user);
 }
 

@@ -1,6 +1,5 @@
 #include "senary/client/scan_dir.hpp"
 
-#include <poll.h>
 #include <unistd.h>
 
 #include "senary/protocol/control.hpp"
@@ -35,8 +34,8 @@ Result<bool> control_scanner(FdView scan_dir, std::string_view letters, Millis p
   // The scanner acts on what it has read before it reads again. So once a harmless second letter, written after the
   // first ones were taken, has been taken too, the scan is over.
   const Instant deadline = now() + patience;
-  const auto taken = [&] { return wait_for(*control, POLLOUT, deadline) == POLLOUT; };
-  return taken() && write(control->get(), "z", 1) == 1 && taken();
+  return wait_until_read(*control, deadline) && write(control->get(), "z", 1) == 1 &&
+         wait_until_read(*control, deadline);
 }
 
 Result<> tell_scanner(std::string_view letters, Millis patience) {

@@ -1,11 +1,14 @@
 #include "senary/protocol/control.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
 #include <utility>
+
+#include "senary/sys/lock.hpp"
 
 namespace senary {
 namespace {
@@ -41,8 +44,22 @@ std::optional<char> letter_of_signal(int signal) {
   return std::nullopt;
 }
 
-void mark_as_senary_fifo(int fifo) { fcntl(fifo, F_SETPIPE_SZ, getpagesize()); }
+void mark_as_senary_fifo(int fifo) {
+  best_effort(lock_for_process(fifo, LockKind::exclusive, now(), "control"));
+  fcntl(fifo, F_SETPIPE_SZ, getpagesize());
+}
 
-bool is_senary_fifo(int fifo) { return fcntl(fifo, F_GETPIPE_SZ) == getpagesize(); }
+bool is_senary_fifo(int fifo) { return lock_holder(fifo) || fcntl(fifo, F_GETPIPE_SZ) == getpagesize(); }
+
+bool wait_until_read(FdView fifo, Instant deadline) {
+  // Only the count of unread bytes decides. On Linux a FIFO of one page is writable only while it is empty, so there
+  // the first wait is all that it takes.
+  while (wait_for(fifo, POLLOUT, deadline) == POLLOUT) {
+    if (unread_bytes(fifo) == 0) return true;
+    if (now() >= deadline) break;
+    sleep_until(now() + 1ms);
+  }
+  return false;
+}
 
 }  // namespace senary

@@ -2,7 +2,6 @@
 
 #include "senary/protocol/control.hpp"
 #include "senary/supervisor/descriptor_budget.hpp"
-#include "senary/sys/lock.hpp"
 
 namespace senary {
 
@@ -16,20 +15,18 @@ Result<Fd> open_own_file(FdView dir, const char* name, int flags, mode_t mode) {
 }
 
 Result<> ControlPoint::lock(FdView dir, mode_t mode) {
-  if (lock_ && FileId::of(TRY(inspect(lock_))) == FileId::of(inspect(dir, "lock", Links::refuse).ignoring_error()))
-    return {};
+  if (lock_.is_on(FileId::of(inspect(dir, "lock", Links::refuse).ignoring_error()))) return {};
   auto file = open_own_file(dir, "lock", O_WRONLY, mode);
   if (file.failed_with(EACCES)) {
     // Left by a supervisor with more rights, in a directory that is ours.
     const auto old = open_regular(dir, "lock", O_RDONLY, Links::refuse);
     if (old && !TRY(is_locked(*old)) && remove_file(dir, "lock")) file = open_own_file(dir, "lock", O_WRONLY, mode);
   }
-  Fd lock = TRY(file);
-  TRY(descriptor_budget::admit(lock, descriptor_budget::Use::new_service));
-  const auto taken = try_lock(lock, "lock");
+  if (file) TRY(descriptor_budget::admit(*file, descriptor_budget::Use::new_service));
+  auto taken = file ? HeldLock::take(std::move(*file), "lock") : file.error();
   if (taken.failed_with(EBUSY)) return failure(EBUSY, "another supervisor is already running on it");
-  if (taken) lock_ = std::move(lock);
-  return taken;
+  lock_ = TRY(taken);
+  return {};
 }
 
 Result<> ControlPoint::listen(FdView dir) {
@@ -40,15 +37,15 @@ Result<> ControlPoint::listen(FdView dir) {
   // Open for writing too, so that it never reports a hang-up between clients.
   Fd fifo = TRY(open_fifo(dir, "control", O_RDWR));
   fifo_id_ = FileId::of(TRY(inspect(fifo)));
-  mark_as_senary_fifo(fifo.get());
   fifo_ = std::move(fifo);
+  // This comes last, because closing an earlier descriptor of the same FIFO would remove the mark.
+  mark_as_senary_fifo(fifo_.get());
   return {};
 }
 
 void ControlPoint::close() {
   fifo_.reset();
-  if (lock_) unlock(lock_);
-  lock_.reset();
+  lock_.release();
 }
 
 bool ControlPoint::is_at(FdView dir, Path path) const {

@@ -3,11 +3,13 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include <cstring>
 
 #include "senary/sys/processes.hpp"
+#include "senary/sys/report.hpp"
 #include "senary/sys/signals.hpp"
 #include "senary/sys/spawn.hpp"
 
@@ -15,14 +17,36 @@ namespace senary {
 namespace {
 
 constexpr const char* record_name = "process";
+constexpr long look_interval_ns = 250'000'000;
 
-/// A pid and a start time mean something only for one boot and one PID namespace, and a record for one service.
+/// Names this boot and this PID namespace, outside which a pid and a start time mean nothing.
+std::string name_pid_space() {
+  const std::string boot(trim(read_file(cwd, "/proc/sys/kernel/random/boot_id", 64).ignoring_error()));
+  const std::string space = read_link(cwd, "/proc/self/ns/pid").ignoring_error();
+  if (!boot.empty() && space == read_link(cwd, text("/proc/self/task/{}/ns/pid", getpid())).ignoring_error())
+    return text("{} {}", boot, space);
+  // gVisor has no boot id, and makes up a new name for the namespace in each place. /proc is as old as the container.
+  const timespec mounted = inspect(cwd, "/proc").ignoring_error().st_ctim;
+  return text("{}.{}", mounted.tv_sec, mounted.tv_nsec);
+}
+
+/// A record holds for one service only.
 std::string record_header(FdView dir) {
-  static const std::string machine =
-      text("{} {}", trim(read_file(cwd, "/proc/sys/kernel/random/boot_id", 64).value_or("")),
-           read_link(cwd, "/proc/self/ns/pid").value_or(""));
+  static const std::string pid_space = name_pid_space();
   const FileInfo info = inspect(dir).ignoring_error();
-  return text("{} {} {}\n", machine, info.st_dev, info.st_ino);
+  return text("{} {} {}\n", pid_space, info.st_dev, info.st_ino);
+}
+
+/// All tickers are in step, so that many survivors cause no more wake-ups than one.
+Result<Fd> start_ticker() {
+  Fd ticker(timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC));
+  timespec second{};
+  clock_gettime(CLOCK_MONOTONIC, &second);
+  const itimerspec schedule{.it_interval = {.tv_sec = 0, .tv_nsec = look_interval_ns},
+                            .it_value = {.tv_sec = second.tv_sec, .tv_nsec = 1}};
+  if (!ticker || timerfd_settime(ticker.get(), TFD_TIMER_ABSTIME, &schedule, nullptr) != 0)
+    return os_error("create a timer");
+  return ticker;
 }
 
 /// A process that started later has merely been given the same pid.
@@ -69,37 +93,55 @@ Result<std::optional<Survivor>> Survivor::find(const ServiceFiles& files, FdView
 
   Survivor survivor;
   survivor.pid_ = static_cast<pid_t>(birth.pid);
+  if (survivor.pid_ <= 1) return {};
   // The pidfd first: what /proc says afterwards is then about the process that it holds, or about a later one.
   auto pidfd = open_process(survivor.pid_);
-  if (!pidfd) return none_unless_transient(pidfd.error());
-  const auto process = survivor.pid_ > 1 ? inspect_process(survivor.pid_) : std::nullopt;
+  if (!pidfd && is_transient(pidfd.error().code)) return pidfd.error();
+  const auto process = inspect_process(survivor.pid_);
+  // A service leads a session. If such a process is there and /proc does not show it, the doubt is not passed over.
+  if (!process && getsid(survivor.pid_) == survivor.pid_) {
+    const auto unseen = read_file(cwd, text("/proc/{}/stat", survivor.pid_), 4096);
+    if (unseen) return failure(EAGAIN, "unable to inspect pid {} just now", survivor.pid_);
+    if (is_transient(unseen.error().code)) return unseen.error();
+    report::warning("pid {} may be an earlier copy of a service, which is started all the same: {}", survivor.pid_,
+                    unseen.error().message);
+  }
   if (!process || process->inert || !started_just_before(*process, birth)) return {};
   const Influence influence = influence_over(TRY(inspect(*file)));
   if (influence.shared || (influence.owner && process_uid(survivor.pid_) != influence.owner)) return {};
-  survivor.pidfd_ = std::move(*pidfd);
+  survivor.pidfd_ = std::move(pidfd).ignoring_error();
+  if (!survivor.pidfd_) survivor.ticker_ = TRY(start_ticker());
   survivor.start_time_ = process->start_time;
   survivor.claimant_ = influence.owner;
   return std::optional(std::move(survivor));
 }
 
+bool Survivor::has_exited() const {
+  if (pidfd_) return wait_for(pidfd_, POLLIN, now()) != 0;
+  std::array<char, sizeof(uint64_t)> ticks;
+  read_some(ticker_, ticks);
+  if (const auto process = inspect_process(pid_)) return process->inert || process->start_time != start_time_;
+  // A look that fails for lack of descriptors must not pass for a death.
+  return kill(pid_, 0) != 0 && errno == ESRCH;
+}
+
 Result<> Survivor::signal(int number, bool whole_group) const {
-  const bool has_exited = wait_for(pidfd_, POLLIN, now()) != 0;
-  // A group keeps its number for as long as it has members, so only a new process of that number makes it another's.
-  if (has_exited &&
-      (!whole_group ||
-       inspect_process(pid_).value_or(ProcessInfo{.start_time = start_time_, .name = ""}).start_time != start_time_))
-    return {};
+  if (has_exited()) {
+    // A group keeps its number for as long as it has members, so only a new process of that number makes it another's.
+    const auto namesake = inspect_process(pid_);
+    if (!whole_group || (namesake && namesake->start_time != start_time_)) return {};
+  }
   const pid_t target = whole_group ? -pid_ : pid_;
   if (claimant_) return send_signal_as(*claimant_, target, number);
-  if (!whole_group && syscall(SYS_pidfd_send_signal, pidfd_.get(), number, nullptr, 0) == 0) return {};
+  if (!whole_group && pidfd_ && syscall(SYS_pidfd_send_signal, pidfd_.get(), number, nullptr, 0) == 0) return {};
   return send_signal(target, number);
 }
 
 std::optional<int> Survivor::wait_status() const {
   const auto zombie = inspect_process(pid_);
   const bool may_read = read_link(cwd, text("/proc/{}/ns/pid", pid_)).error().code != EACCES;
-  if (zombie && zombie->start_time == start_time_ && may_read) return zombie->wait_status;
-  return exit_from_pidfd(pidfd_.get());
+  if (zombie && zombie->start_time == start_time_ && zombie->has_wait_status && may_read) return zombie->wait_status;
+  return pidfd_ ? exit_from_pidfd(pidfd_.get()) : std::nullopt;
 }
 
 Result<Pipe> Survivor::reopen_pipe(int number) const {

@@ -8,6 +8,8 @@
 #include <cstddef>
 #include <cstring>
 
+#include "senary/sys/trust.hpp"
+
 namespace senary {
 namespace {
 
@@ -103,7 +105,13 @@ Result<Strings> list_visible(FdView dir, Path path) {
 bool is_removed(FdView dir) {
   // The link count will not do: overlayfs keeps reporting that of the lower layer.
   char nothing = 0;
-  return syscall(SYS_getdents64, int{dir}, &nothing, 0) < 0 && (errno == ENOENT || errno == ESTALE);
+  if (syscall(SYS_getdents64, int{dir}, &nothing, 0) == 0) return false;
+  if (errno == ENOENT || errno == ESTALE) return true;
+  // gVisor goes on listing a removed directory, but marks its name in /proc. A live one may have such a name too.
+  const std::string name = read_link(cwd, text("/proc/self/fd/{}", int{dir})).ignoring_error();
+  if (!name.ends_with(" (deleted)") || !is_absent(inspect(cwd, name))) return false;
+  const auto info = inspect(dir);
+  return info && (info->st_nlink == 0 || is_on_9p(dir));
 }
 
 Result<> remove_tree(FdView dir, const std::string& name) { return remove_entry(dir, name, 0); }

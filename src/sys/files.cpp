@@ -10,6 +10,8 @@
 #include <cstdlib>
 
 #include "senary/sys/clock.hpp"
+#include "senary/sys/lock.hpp"
+#include "senary/sys/trust.hpp"
 
 namespace senary {
 namespace {
@@ -33,6 +35,8 @@ Result<Fd> open_and_inspect(FdView dir, Path path, int flags, Links links, mode_
   if (!file) return file;
   info = TRY(inspect(*file));
   if (!S_ISREG(info.st_mode)) return wrong_kind(path, "a regular file");
+  if (HeldLock::close_if_held(*file, FileId::of(info)))
+    return failure(EBUSY, "{} is a lock that this process holds", path.c_str());
   return file;
 }
 
@@ -84,7 +88,7 @@ Result<Fd> open_fifo(FdView dir, Path path, int flags, Links links) {
   if (fifo) {
     const FileInfo info = TRY(inspect(*fifo));
     if (!S_ISFIFO(info.st_mode)) return wrong_kind(path, "a FIFO");
-    if (info.st_nlink > 1) return wrong_kind(path, "a FIFO of its own: it has a second hard link");
+    if (has_second_name(*fifo, info)) return wrong_kind(path, "a FIFO of its own: it has a second hard link");
   }
   return fifo;
 }
@@ -168,8 +172,10 @@ Result<> set_mode(FdView fd, mode_t mode, std::string_view name) {
 }
 
 Result<> set_owner(FdView fd, Owner owner, std::string_view name) {
-  if (fchownat(fd, "", owner.uid, owner.gid, AT_EMPTY_PATH) != 0) return os_error("change the owner of {}", name);
-  return {};
+  if (fchownat(fd, "", owner.uid, owner.gid, AT_EMPTY_PATH) == 0) return {};
+  // gVisor does not take an O_PATH descriptor there. This link leads to the very file, even if that is a link itself.
+  if (errno == EBADF && chown(text("/proc/self/fd/{}", int{fd}).c_str(), owner.uid, owner.gid) == 0) return {};
+  return os_error("change the owner of {}", name);
 }
 
 std::string random_suffix(size_t length) {

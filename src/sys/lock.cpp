@@ -1,8 +1,10 @@
 #include "senary/sys/lock.hpp"
 
 #include <sys/file.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <map>
 
 #include "senary/sys/alarm.hpp"
 
@@ -16,6 +18,24 @@ LockRange whole_file(int type) {
   range.l_type = static_cast<short>(type);
   range.l_whence = SEEK_SET;
   return range;
+}
+
+/// The lock that stands in the way of a read lock, or one of type F_UNLCK. The first call also sees our own.
+std::optional<LockRange> write_lock_on(FdView fd) {
+  LockRange range = whole_file(F_RDLCK);
+  if (fcntl(fd, F_OFD_GETLK, &range) != 0 && fcntl(fd, F_GETLK, &range) != 0) return std::nullopt;
+  return range;
+}
+
+struct Holding {
+  int fd;
+  /// A forked child inherits this record, but not the lock.
+  pid_t holder;
+};
+
+std::map<FileId, Holding>& holdings() {
+  static std::map<FileId, Holding> all;
+  return all;
 }
 
 Error refusal(std::string_view name) {
@@ -38,6 +58,35 @@ Result<> acquire(Attempt attempt, Instant deadline, std::string_view name) {
 
 }  // namespace
 
+HeldLock& HeldLock::operator=(HeldLock&& other) noexcept {
+  release();
+  file_ = std::move(other.file_);
+  id_ = other.id_;
+  return *this;
+}
+
+Result<HeldLock> HeldLock::take(Fd file, std::string_view name) {
+  HeldLock lock;
+  lock.id_ = FileId::of(TRY(inspect(file)));
+  TRY(lock_for_process(file, LockKind::exclusive, now(), name));
+  holdings()[lock.id_] = {.fd = file.get(), .holder = getpid()};
+  lock.file_ = std::move(file);
+  return lock;
+}
+
+void HeldLock::release() {
+  if (file_) holdings().erase(id_);
+  file_.reset();
+}
+
+bool HeldLock::close_if_held(Fd& opened, FileId file) {
+  const auto found = holdings().find(file);
+  if (found == holdings().end() || found->second.holder != getpid()) return false;
+  opened.reset();
+  best_effort(lock_for_process(found->second.fd, LockKind::exclusive, now(), "a lock file"));
+  return true;
+}
+
 Result<> try_lock(FdView fd, std::string_view name) {
   LockRange range = whole_file(F_WRLCK);
   if (fcntl(fd, F_OFD_SETLK, &range) != 0) return refusal(name);
@@ -50,15 +99,15 @@ void unlock(FdView fd) {
 }
 
 Result<bool> is_locked(FdView fd) {
-  LockRange range = whole_file(F_RDLCK);
-  if (fcntl(fd, F_OFD_GETLK, &range) != 0) return os_error("test a lock");
-  return range.l_type != F_UNLCK;
+  const auto lock = write_lock_on(fd);
+  if (!lock) return os_error("test a lock");
+  return lock->l_type != F_UNLCK;
 }
 
 std::optional<pid_t> lock_holder(FdView fd) {
-  LockRange range = whole_file(F_RDLCK);
-  if (fcntl(fd, F_OFD_GETLK, &range) != 0 || range.l_type == F_UNLCK) return std::nullopt;
-  return std::max(range.l_pid, 0);
+  const auto lock = write_lock_on(fd);
+  if (!lock || lock->l_type == F_UNLCK) return std::nullopt;
+  return std::max(lock->l_pid, 0);
 }
 
 Result<> lock_for_process(FdView fd, LockKind kind, Instant deadline, std::string_view name) {

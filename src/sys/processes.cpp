@@ -13,8 +13,26 @@ namespace {
 
 std::string read_entry(pid_t pid, const char* entry) {
   const auto file = open_at(cwd, text("/proc/{}/{}", pid, entry), O_RDONLY);
-  return file ? read_all(*file, size_t{4} << 20U, entry).value_or("") : "";
+  return file ? read_all(*file, size_t{4} << 20U, entry).ignoring_error() : "";
 }
+
+Result<std::vector<pid_t>> list_pids() {
+  if (TRY(read_link(cwd, "/proc/self")) != text("{}", getpid())) {
+    return failure(ENOENT, "/proc belongs to another PID namespace");
+  }
+  std::vector<pid_t> pids;
+  for (const auto& name : TRY(list_directory(cwd, "/proc"))) {
+    if (const auto pid = parse_unsigned(name, INT32_MAX)) pids.push_back(static_cast<pid_t>(*pid));
+  }
+  return pids;
+}
+
+struct Membership {
+  pid_t pid;
+  pid_t group;
+};
+
+bool group_exists(pid_t group) { return kill(-group, 0) == 0 || errno != ESRCH; }
 
 }  // namespace
 
@@ -27,6 +45,7 @@ std::optional<ProcessInfo> inspect_process(pid_t pid) {
   const Strings fields = split(std::string_view(line).substr(name_end + 1));
   if (fields.size() < 20) return std::nullopt;
   const auto field = [&](size_t number) { return parse_unsigned(fields[number - 3], UINT64_MAX).value_or(0); };
+  constexpr uint64_t exiting = 0x4;
   constexpr uint64_t kernel_thread = 0x200000;
   return ProcessInfo{
       .pid = pid,
@@ -35,18 +54,14 @@ std::optional<ProcessInfo> inspect_process(pid_t pid) {
       .inert = ((fields[0] == "Z" || fields[0] == "X") && field(20) <= 1) || (field(9) & kernel_thread) != 0,
       .start_time = field(22),
       .name = line.substr(name_start + 1, name_end - name_start - 1),
-      .wait_status = fields.size() >= 50 ? static_cast<int>(field(52)) : 0};
+      .wait_status = fields.size() >= 50 ? static_cast<int>(field(52)) : 0,
+      .has_wait_status = fields.size() >= 50 && (field(9) & exiting) != 0};
 }
 
 Result<std::vector<ProcessInfo>> list_processes() {
-  if (TRY(read_link(cwd, "/proc/self")) != text("{}", getpid())) {
-    return failure(ENOENT, "/proc belongs to another PID namespace");
-  }
   std::vector<ProcessInfo> processes;
-  for (const auto& name : TRY(list_directory(cwd, "/proc"))) {
-    const auto pid = parse_unsigned(name, INT32_MAX);
-    if (auto info = pid ? inspect_process(static_cast<pid_t>(*pid)) : std::nullopt)
-      processes.push_back(std::move(*info));
+  for (const pid_t pid : TRY(list_pids())) {
+    if (auto info = inspect_process(pid)) processes.push_back(std::move(*info));
   }
   return processes;
 }
@@ -68,12 +83,48 @@ Result<Fd> open_process(pid_t pid) {
   return process;
 }
 
-bool group_is_alive(pid_t group) {
-  if (kill(-group, 0) != 0 && errno == ESRCH) return false;
+Result<std::vector<pid_t>> group_members(pid_t group, Instant since) {
+  static std::vector<Membership> listing;
+  static Instant listed_at = Instant::min();
+  if (listed_at <= since) {
+    const Instant began = now();
+    const auto pids = TRY(list_pids());
+    listing.clear();
+    for (const pid_t pid : pids) listing.push_back({.pid = pid, .group = getpgid(pid)});
+    listed_at = began;
+  }
+  std::vector<pid_t> members;
+  for (const Membership& one : listing) {
+    if (one.group == group) members.push_back(one.pid);
+  }
+  return members;
+}
+
+bool group_is_alive(pid_t group) { return group_is_alive(group, now()); }
+
+bool group_is_alive(pid_t group, Instant killed_at) {
+  if (!group_exists(group)) return false;
   // Zombies count for kill, and an init that does not reap leaves them for ever.
-  const auto processes = list_processes();
-  return !processes || std::any_of(processes->begin(), processes->end(),
-                                   [&](const ProcessInfo& one) { return one.group == group && !one.inert; });
+  bool has_zombie = false;
+  for (const pid_t pid : group_members(group, killed_at).ignoring_error()) {
+    const auto member = inspect_process(pid);
+    if (!member || member->group != group) continue;
+    if (!member->inert) return true;
+    has_zombie = true;
+  }
+  // If /proc shows no member, it may be absent or hide them.
+  return !has_zombie && group_exists(group);
+}
+
+// The saved ids are the effective ones from the exec on, and an ActingAs leaves them alone.
+uid_t own_uid() {
+  std::array<uid_t, 3> ids{};
+  return getresuid(ids.data(), &ids[1], &ids[2]) == 0 ? ids[2] : geteuid();
+}
+
+gid_t own_gid() {
+  std::array<gid_t, 3> ids{};
+  return getresgid(ids.data(), &ids[1], &ids[2]) == 0 ? ids[2] : getegid();
 }
 
 }  // namespace senary

@@ -24,9 +24,9 @@ constexpr int exec_failed = 127;
 #define __has_feature(name) 0
 #endif
 #if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
-constexpr bool can_share_memory = false;
+constexpr bool is_sanitized = true;
 #else
-constexpr bool can_share_memory = true;
+constexpr bool is_sanitized = false;
 #endif
 
 /// Low descriptors through which a child receives its redirections. It can then take a copy of only the start of our
@@ -94,6 +94,9 @@ Error refused(const SpawnRequest& request) {
   if (errno == EPERM && request.new_pid_namespace) {
     return failure(EPERM, "unable to spawn {}: a new PID namespace needs CAP_SYS_ADMIN", request.arguments[0]);
   }
+  if (errno == EINVAL && request.new_pid_namespace) {
+    return failure(EINVAL, "unable to spawn {}: this kernel or emulator has no PID namespaces", request.arguments[0]);
+  }
   return os_error("spawn {}", request.arguments[0]);
 }
 
@@ -113,8 +116,30 @@ void unstage(const std::vector<Redirection>& redirections) {
   }
 }
 
+using Stack = std::array<char, 16384>;
+
+/// Whether a child can run in our memory until its exec. An emulator such as qemu-user may accept the flags and make a
+/// plain fork, so the first call finds out with a child that only sets a variable.
+bool can_share_memory() {
+  static std::optional<bool> known;
+  if (is_sanitized || known) return known.value_or(false);
+  alignas(16) Stack stack;
+  bool shared = false;
+  const auto probe = [](void* flag) -> int {
+    *static_cast<bool*>(flag) = true;
+    _exit(0);
+  };
+  // It has no exit signal, so nothing else in this process hears of it.
+  const pid_t pid = clone(probe, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &shared);
+  if (pid < 0 && is_transient(errno)) return false;
+  while (pid > 0 && waitpid(pid, nullptr, __WALL) < 0 && errno == EINTR) {
+  }
+  known = shared;
+  return shared;
+}
+
 Result<Child> start_shared(Launch& launch) {
-  alignas(16) std::array<char, 16384> stack;
+  alignas(16) Stack stack;
   launch.shares_descriptors = stage(launch.redirections);
   const int flags = CLONE_VM | CLONE_VFORK | SIGCHLD | (launch.shares_descriptors ? CLONE_FILES : 0) |
                     (launch.request.new_pid_namespace ? CLONE_NEWPID : 0);
@@ -128,6 +153,23 @@ Result<Child> start_shared(Launch& launch) {
   return launch.program.explain(launch.error, launch.request.directory, "spawn");
 }
 
+/// Closes the descriptors above the staging area in a few calls, however many services they belong to.
+void close_above_staging(const Launch& launch, int report) {
+  if (staging.end == 0) return;
+  std::vector<int> kept{report};
+  for (const auto& one : launch.redirections) kept.push_back(one.to);
+  std::sort(kept.begin(), kept.end());
+  unsigned first = staging.end;
+  for (const int fd : kept) {
+    const auto number = static_cast<unsigned>(fd);
+    if (number > first) syscall(SYS_close_range, first, number - 1, 0);
+    first = std::max(first, number + 1);
+  }
+  syscall(SYS_close_range, first, ~0U, 0);
+}
+
+bool runs_our_code(const SpawnRequest& request) { return request.prepare || request.await; }
+
 [[noreturn]] void run_forked_child(Launch& launch, int report) {
   const SpawnRequest& request = launch.request;
   const auto attempt = [&]() -> Result<> {
@@ -135,7 +177,10 @@ Result<Child> start_shared(Launch& launch) {
     for (const auto& one : launch.redirections) above_targets = std::max(above_targets, one.to + 1);
     if (report < above_targets) report = TRY(duplicate(report, above_targets)).release();
     if (!arrange_child(launch)) return refused(request);
-    close_private_descriptors({&report, 1});
+    if (runs_our_code(request)) {
+      close_above_staging(launch, report);
+      close_private_descriptors({&report, 1});
+    }
     if (request.prepare) {
       if (auto prepared = request.prepare(); !prepared) {
         return within("unable to spawn " + request.arguments[0], prepared.error());
@@ -157,21 +202,43 @@ Result<Child> start_shared(Launch& launch) {
   _exit(exec_failure_code(error.code));
 }
 
+pid_t fork_into_pid_namespace() {
+#ifdef __s390__
+  return static_cast<pid_t>(syscall(SYS_clone, 0, CLONE_NEWPID | SIGCHLD, 0, 0, 0));
+#else
+  return static_cast<pid_t>(syscall(SYS_clone, CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0));
+#endif
+}
+
+/// Waits for a child's report. A child that has failed is reaped.
+Result<> settle(const Child& child, Instant deadline) {
+  wait_for(child.report, POLLIN, deadline);
+  auto outcome = spawn_outcome(child.report);
+  if (outcome) return {};
+  kill(child.pid, SIGKILL);
+  wait_for_child(child.pid);
+  return outcome;
+}
+
 Result<Child> start_forked(Launch& launch) {
   Pipe report = TRY(make_pipe());
-  const pid_t pid = launch.request.new_pid_namespace
-                        ? static_cast<pid_t>(syscall(SYS_clone, CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0))
-                        : fork();
+  const pid_t pid = launch.request.new_pid_namespace ? fork_into_pid_namespace() : fork();
   if (pid < 0) return refused(launch.request);
   if (pid == 0) run_forked_child(launch, report.write.get());
-  return Child{pid, std::move(report.read)};
+  report.write.reset();
+  Child child{.pid = pid, .report = std::move(report.read)};
+  if (runs_our_code(launch.request)) return child;
+  // Callers count on the outcome being known at once, as it is where memory is shared.
+  TRY(settle(child, never));
+  child.report.reset();
+  return child;
 }
 
 }  // namespace
 
 Result<Child> start_child(const SpawnRequest& request) {
   Launch launch{request, Program(request.arguments, request.options), request.redirections};
-  auto child = can_share_memory && !request.prepare && !request.await ? start_shared(launch) : start_forked(launch);
+  auto child = !runs_our_code(request) && can_share_memory() ? start_shared(launch) : start_forked(launch);
   // In a namespace of its own, the child knows itself only as pid 1.
   if (child && request.new_pid_namespace) record_birth(request.birth_record, child->pid);
   return child;
@@ -188,13 +255,8 @@ Result<> spawn_outcome(FdView report) {
 
 Result<pid_t> spawn(const SpawnRequest& request) {
   const Child child = TRY(start_child(request));
-  if (!child.report) return child.pid;
-  wait_for(child.report, POLLIN, now() + 1s);
-  const auto outcome = spawn_outcome(child.report);
-  if (outcome) return child.pid;
-  kill(child.pid, SIGKILL);
-  wait_for_child(child.pid);
-  return outcome.error();
+  if (child.report) TRY(settle(child, now() + 1s));
+  return child.pid;
 }
 
 int wait_for_child(pid_t pid) {

@@ -1,10 +1,12 @@
 #include "senary/sys/trust.hpp"
 
-#include <unistd.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
 #include <algorithm>
 
 #include "senary/sys/directory.hpp"
+#include "senary/sys/processes.hpp"
 
 namespace senary {
 namespace {
@@ -26,24 +28,41 @@ void Influence::include(const Influence& other) {
 
 Influence influence_over(const FileInfo& info) {
   Influence influence;
-  if (info.st_uid != 0 && info.st_uid != geteuid()) influence.owner = info.st_uid;
+  if (info.st_uid != 0 && info.st_uid != own_uid()) influence.owner = info.st_uid;
   if (S_ISLNK(info.st_mode)) return influence;
-  const bool foreign_group = info.st_gid != 0 && info.st_gid != getegid();
+  const bool foreign_group = info.st_gid != 0 && info.st_gid != own_gid();
   influence.shared = (info.st_mode & S_IWOTH) != 0 || ((info.st_mode & S_IWGRP) != 0 && foreign_group);
   return influence;
 }
 
-Result<Traced> trace_path(FdView dir, const std::string& path) {
+bool is_on_9p(FdView file) {
+  struct statfs mount {};
+  return fstatfs(file, &mount) == 0 && mount.f_type == V9FS_MAGIC;
+}
+
+bool has_second_name(FdView file, const FileInfo& info) {
+  // gVisor keeps a FIFO among the host's files to itself. It cannot be linked, yet has a link count of 2.
+  return info.st_nlink > 1 && !(S_ISFIFO(info.st_mode) && info.st_nlink == 2 && is_on_9p(file));
+}
+
+Result<Traced> walk_path(FdView dir, const std::string& path, const WalkPolicy& policy) {
   Traced traced;
-  const auto reached = [&]() -> FdView { return traced.file ? traced.file : dir; };
+  traced.info = TRY(inspect(dir, path.starts_with('/') && !policy.confined ? "/" : "."));
+  const FileId root = FileId::of(traced.info);
   Strings pending;
   push_steps(pending, path.empty() ? "." : path);
 
   for (int links = 0; !pending.empty();) {
-    const std::string step = std::move(pending.back());
+    std::string step = std::move(pending.back());
     pending.pop_back();
-    auto next = open_at(reached(), step, O_PATH | O_NOFOLLOW);
-    if (next.failed_with(ENOENT) && pending.empty()) {
+    const bool back_to_root = policy.confined && (step == "/" || (step == ".." && FileId::of(traced.info) == root));
+    if (back_to_root) {
+      traced.file.reset();
+      step = ".";
+    }
+    if (!traced.passed_through && step != "." && step != "/") traced.passed_through = influence_over(traced.info).owner;
+    auto next = open_at(traced.file ? traced.file : dir, step, O_PATH | O_NOFOLLOW);
+    if (next.failed_with(ENOENT) && pending.empty() && policy.may_be_absent) {
       traced.file.reset();
       break;
     }
@@ -51,26 +70,34 @@ Result<Traced> trace_path(FdView dir, const std::string& path) {
     const FileInfo info = TRY(inspect(*next));
     Influence influence = influence_over(info);
     if (S_ISLNK(info.st_mode)) {
+      if (policy.check_link != nullptr) TRY(policy.check_link(step, info, traced.info));
       if (++links > most_links)
         return failure(ELOOP, "{} leads through too many symbolic links (more than {})", path, most_links);
       if (!traced.link_owner) traced.link_owner = influence.owner;
       // Unless the kernel protects hard links, whoever can write to a directory can give root's link a name in it.
-      if (info.st_nlink > 1 && influence_over(TRY(inspect(reached(), "."))).any()) influence.shared = true;
+      if (info.st_nlink > 1 && influence_over(traced.info).any()) influence.shared = true;
       push_steps(pending, TRY(read_link(*next, "")));
     } else {
       // In a directory such as /tmp, nobody can replace another's entry.
       if ((info.st_mode & S_ISVTX) != 0 && !pending.empty()) influence.shared = false;
+      if (step != "." || back_to_root || !traced.file) {
+        if (policy.confined) traced.parent = traced.file ? std::move(traced.file) : TRY(enter_directory(dir, "."));
+        traced.name = std::move(step);
+      }
       traced.file = std::move(*next);
+      traced.info = info;
     }
     traced.influence.include(influence);
   }
   return traced;
 }
 
+Result<Traced> trace_path(FdView dir, const std::string& path) { return walk_path(dir, path, {.may_be_absent = true}); }
+
 Result<Fd> reach_unredirected(FdView dir, const std::string& path) {
   Traced traced = TRY(trace_path(dir, path));
   if (!traced.file) return failure(ENOENT, "unable to open {}: No such file or directory", path);
-  if (traced.link_owner && TRY(inspect(traced.file)).st_uid != *traced.link_owner)
+  if (traced.link_owner && traced.info.st_uid != *traced.link_owner)
     return failure(EPERM, "{} leads through a link of uid {} to a file that is not theirs", path, *traced.link_owner);
   return std::move(traced.file);
 }

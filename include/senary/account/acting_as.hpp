@@ -6,6 +6,7 @@ namespace senary {
 
 /// While it lives, root's file operations have another user's rights, and what they create is that user's.
 /// The user gains nothing over this process. Guards do not nest.
+/// Under gVisor it changes the effective ids, so meanwhile start no program, and ask `own_uid` in place of geteuid.
 class ActingAs {
  public:
   /// A guard that changes nothing.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "senary/sys/files.hpp"
+#include "senary/sys/lock.hpp"
 
 namespace senary {
 
@@ -25,7 +25,7 @@ class ControlPoint {
   std::string take(size_t most);
 
  private:
-  Fd lock_;
+  HeldLock lock_;
   Fd fifo_;
   FileId fifo_id_;
 };

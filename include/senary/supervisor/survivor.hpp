@@ -8,7 +8,8 @@ namespace senary {
 /// no moment at which a supervisor could be killed and leave a service that nothing records.
 Result<Fd> begin_process_record(const ServiceFiles& files, FdView dir);
 
-/// A `run` that has outlived the supervisor that started it. It is no child of ours, so it is held by a pidfd.
+/// A `run` that has outlived the supervisor that started it. It is no child of ours, so it is held by a pidfd. Where
+/// there is none, it is known by its pid and start time, and looked at four times a second.
 class Survivor {
  public:
   /// The process that supervise/process records, if it is still that process. A record that a user could have written
@@ -16,8 +17,9 @@ class Survivor {
   static Result<std::optional<Survivor>> find(const ServiceFiles& files, FdView dir);
 
   pid_t pid() const { return pid_; }
-  /// Turns readable when it exits.
-  int fd() const { return pidfd_.get(); }
+  /// Turns readable when it is time to ask `has_exited`.
+  int fd() const { return pidfd_ ? pidfd_.get() : ticker_.get(); }
+  bool has_exited() const;
   Result<> signal(int number, bool whole_group) const;
   /// How it ended, if the kernel still tells.
   std::optional<int> wait_status() const;
@@ -31,6 +33,7 @@ class Survivor {
   /// The user who could have written the record.
   std::optional<uid_t> claimant_;
   Fd pidfd_;
+  Fd ticker_;
 };
 
 }  // namespace senary

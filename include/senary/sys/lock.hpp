@@ -2,17 +2,41 @@
 
 #include <optional>
 
-#include "senary/sys/fd.hpp"
+#include "senary/sys/files.hpp"
 
 namespace senary {
 
+/// A write lock that says who is in charge of a directory. It is a POSIX lock, which every kernel has and which s6
+/// uses too. Such a lock does not exclude its own process, and closing any descriptor of the file drops it. So while
+/// it is held, `open_regular` refuses the file with EBUSY, and the process must not open the file in another way.
+class HeldLock {
+ public:
+  HeldLock() = default;
+  HeldLock(HeldLock&&) noexcept = default;
+  HeldLock& operator=(HeldLock&& other) noexcept;
+  ~HeldLock() { release(); }
+
+  /// `file` is open for writing. EBUSY if someone else holds a lock on it.
+  static Result<HeldLock> take(Fd file, std::string_view name);
+  void release();
+  bool is_on(FileId file) const { return file_ && file == id_; }
+
+  /// If this process holds a lock on the file, closes `opened`, takes the lock again and returns true.
+  static bool close_if_held(Fd& opened, FileId file);
+
+ private:
+  Fd file_;
+  FileId id_;
+};
+
 /// Takes a write lock that belongs to the open file, so no other close drops it. EBUSY if someone holds one.
+/// It needs Linux 3.15 and fails under gVisor, so senary's own programs use HeldLock.
 Result<> try_lock(FdView fd, std::string_view name);
 
 /// Releases that lock, also for any child that still shares the descriptor.
 void unlock(FdView fd);
 
-/// Whether another open file holds a lock.
+/// Whether someone holds a write lock. Before Linux 3.15 and under gVisor, a process does not see its own.
 Result<bool> is_locked(FdView fd);
 
 /// The pid that holds a lock of `lock_for_process`; 0 if it lives in another PID namespace.

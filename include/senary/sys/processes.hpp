@@ -20,6 +20,8 @@ struct ProcessInfo {
   std::string name;
   /// Of a zombie that we may inspect.
   int wait_status = 0;
+  /// False while the process runs, and under gVisor, which always reports 0.
+  bool has_wait_status = false;
 };
 
 std::optional<ProcessInfo> inspect_process(pid_t pid);
@@ -32,10 +34,20 @@ std::optional<uid_t> process_uid(pid_t pid);
 
 Strings process_arguments(pid_t pid);
 
-/// A pidfd, which turns readable when the process exits.
+/// A pidfd, which turns readable when the process exits. It needs Linux 5.3, and gVisor has none.
 Result<Fd> open_process(pid_t pid);
+
+/// The members of a process group, zombies included, at `since` or at some time after it. Fails like `list_processes`.
+Result<std::vector<pid_t>> group_members(pid_t group, Instant since = now());
 
 /// Whether any member of a process group still runs.
 bool group_is_alive(pid_t group);
+/// The same for a group that has had SIGKILL and so gains no members. Groups that are killed together share one
+/// listing of /proc.
+bool group_is_alive(pid_t group, Instant killed_at);
+
+/// Who this process is. Unlike geteuid and getegid, they give the same answer on every kernel while an ActingAs lives.
+uid_t own_uid();
+gid_t own_gid();
 
 }  // namespace senary

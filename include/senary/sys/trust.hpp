@@ -18,15 +18,40 @@ struct Influence {
 /// The influence over one file.
 Influence influence_over(const FileInfo& info);
 
+/// Whether a file is on 9P, which is how gVisor presents the host's files.
+bool is_on_9p(FdView file);
+
+/// Whether a file other than a directory has a second hard link, so that it may have been planted under this name.
+bool has_second_name(FdView file, const FileInfo& info);
+
 struct Traced {
   /// An O_PATH descriptor for what the path led to; empty if its last part does not exist.
   Fd file;
   Influence influence;
   /// The first other user who owns a link that was followed.
   std::optional<uid_t> link_owner = {};
+  FileInfo info = {};
+  /// After a confined walk, an O_PATH descriptor for the directory in which the file was found.
+  Fd parent = {};
+  /// The file's name in that directory.
+  std::string name = {};
+  /// The first other user who owns a directory on the way, the first included, and so can rename what is in it.
+  std::optional<uid_t> passed_through = {};
 };
 
-/// Resolves `path` a step at a time, so that the verdict holds for the very file returned. `dir` itself is not judged.
+struct WalkPolicy {
+  /// Is asked about each symbolic link and the directory that holds it. An error ends the walk.
+  Result<> (*check_link)(const std::string& name, const FileInfo& link, const FileInfo& dir) = nullptr;
+  /// If the last part does not exist, `file` is empty and that is no error.
+  bool may_be_absent = false;
+  /// The starting directory is the root: neither an absolute name nor `..` leads out of it.
+  bool confined = false;
+};
+
+/// Resolves `path` a step at a time from held descriptors, so that what it says holds for the very file returned.
+Result<Traced> walk_path(FdView dir, const std::string& path, const WalkPolicy& policy = {});
+
+/// A walk that follows every link, and whose last part may be absent. `influence` leaves out `dir` itself.
 Result<Traced> trace_path(FdView dir, const std::string& path);
 
 /// An O_PATH descriptor for `path`. EPERM if it leads through another user's link to a file that is not that user's.
