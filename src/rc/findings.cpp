@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "senary/protocol/service_files.hpp"
+
 namespace senary::rc {
 
 void Findings::error(std::string path, std::string cause, std::string remedy) {
@@ -19,20 +21,16 @@ bool Findings::has_errors() const {
 
 void check_service_files(const std::string& dir, const SettingsReader& settings, bool is_definition,
                          Findings& findings) {
-  const auto check = [&](const char* file, const auto& value, bool stops_boot) {
-    if (value) return;
-    const std::string path = text("{}/{}", dir, file);
-    if (stops_boot) return findings.error(path, value.error().message, "correct or remove it");
-    findings.warning(path, value.error().message, "correct or remove it; until then the default is used", false);
-  };
-  for (const char* file : {"notification-fd", "lock-fd"}) check(file, settings.descriptor(file), is_definition);
-  for (const char* file : {"timeout-kill", "timeout-finish"}) check(file, settings.duration(file), is_definition);
-  check("max-death-tally", settings.number("max-death-tally"), is_definition);
-  for (const char* file : {"down-signal", "reload-signal"}) check(file, settings.signal(file), false);
-  check("restart-backoff", settings.backoff(), false);
-  check("restart-limit", settings.number("restart-limit"), false);
-  check("health-interval", settings.health_interval(), false);
-  check("condition-env", settings.condition(), false);
+  for (const ServiceFile& file : service_files) {
+    const auto valid = file.place == ServiceFile::definition_only ? Result<>() : validate(settings, file);
+    if (valid) continue;
+    const std::string path = text("{}/{}", dir, file.name);
+    if (is_definition && file.origin == ServiceFile::s6 && file.type != ServiceFile::signal) {
+      findings.error(path, valid.error().message, "correct or remove it");
+    } else {
+      findings.warning(path, valid.error().message, "correct or remove it; until then the default is used", false);
+    }
+  }
 }
 
 }  // namespace senary::rc

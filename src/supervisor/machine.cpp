@@ -13,11 +13,7 @@ namespace {
 
 using On = Event::Kind;
 using Do = Effect::Kind;
-using Flag = Settings::Flag;
-using Time = Settings::Time;
 
-constexpr Millis restart_delay = 1s;
-constexpr Millis delay_after_broken_spawn = 60s;
 constexpr Millis kill_repeat = 5s;
 constexpr Millis quick_finish_retry = 20ms;
 constexpr Millis finish_patience_when_stopping = 500ms;
@@ -26,13 +22,10 @@ constexpr Millis first_ready_poll = 10ms;
 constexpr Millis slowest_ready_poll = 200ms;
 constexpr unsigned failed_checks_to_restart = 3;
 
-Millis doubled(Millis least, unsigned times, Millis most) {
-  return std::min(least * (int64_t{1} << std::min(times, 30U)), most);
-}
-
-class Step {
+/// The handling of one event.
+class Reaction {
  public:
-  Step(State& state, const Moment& moment, const Settings& settings)
+  Reaction(State& state, const Moment& moment, const Settings& settings)
       : state_(state),
         status_(state.status),
         history_(state.history),
@@ -65,7 +58,9 @@ class Step {
     status_ = status;
     history_ = history;
     state_.started_at = now_ - std::clamp<Duration>(wall_ - status.changed_at, 0ms, stable_uptime);
+    state_.well_at = state_.started_at;
     if (status.ready) state_.ready_at = state_.started_at;
+    history_.restart_pending = false;
     begin_checks();
     emit(Do::publish);
     notify(status.ready ? "suU" : "su");
@@ -79,7 +74,9 @@ class Step {
     switch (event.kind) {
       case On::command: return command_while_down(static_cast<char>(event.value));
       case On::timeout: return start_when_needed();
-      case On::input_arrived: return state_.hold == Hold::input ? start() : void();
+      case On::input_arrived:
+        if (state_.hold == Hold::input) start();
+        return;
       case On::retire: return release();
       case On::run_started: return run_started(event.value);
       case On::run_failed: return run_failed(event.value, event.text);
@@ -91,21 +88,28 @@ class Step {
   void while_up(const Event& event) {
     switch (event.kind) {
       case On::command: return command_while_up(static_cast<char>(event.value));
-      case On::timeout: return state_.deadline <= now_ ? kill_run() : check_due();
+      case On::timeout: return timeout_while_up();
       case On::retire: state_.leaving = true; return stop();
       case On::ready: return become_ready();
       case On::run_died: return run_died(event.value);
       case On::check_over: return check_over(event.value == 0);
-      case On::input_closed: state_.ending = Ending::requested; return;
-      case On::interrupt: return end_run(Ending::requested, kill_repeat);
+      case On::check_failed: return check_failed(event.text);
+      case On::input_closed: return set_cause(Cause::stop, never);
+      case On::interrupt: return end_run(Cause::stop, kill_repeat);
       default: return;
     }
+  }
+
+  void timeout_while_up() {
+    if (state_.deadline <= now_) return kill_run();
+    if (state_.excused_until <= now_) return lapse_excuse();
+    check_due();
   }
 
   void while_finishing(const Event& event) {
     switch (event.kind) {
       case On::command: return change_wish(static_cast<char>(event.value));
-      case On::timeout: return state_.deadline <= now_ ? finish_due() : void();
+      case On::timeout: return finish_due();
       case On::finish_delayed: return finish_delayed();
       case On::retire: state_.leaving = true; return;
       case On::finish_started: return finish_started(event.value);
@@ -124,7 +128,7 @@ class Step {
     if (std::string_view("uUodDOQ").find(letter) == std::string_view::npos) return;
     status_.want_up = letter == 'u' || letter == 'U';
     if (state_.phase == Phase::down || !status_.want_up) {
-      history_.crashes = 0;
+      history_.crashes = history_.failed_checks = 0;
       history_.gave_up.clear();
     }
     publish();
@@ -145,8 +149,10 @@ class Step {
     switch (letter) {
       case 'd':
       case 'D': return stop();
-      case 'r': state_.ending = Ending::requested; return signal(settings_.down_signal());
-      case 'l': return signal(settings_.reload_signal());
+      case 'u':
+      case 'U': return revoke_stop();
+      case 'r': signal_from("down-signal"); break;
+      case 'l': return signal_from("reload-signal");
       case 'p': signal(SIGSTOP); return set_paused(true);
       case 'c': signal(SIGCONT); return set_paused(false);
       case 'P': signal_group(SIGSTOP); return set_paused(true);
@@ -155,8 +161,31 @@ class Step {
       default:
         if (const auto number = signal_of_letter(letter)) signal(*number);
     }
-    const bool deadly = std::string_view("ktiqbK").find(letter) != std::string_view::npos;
-    if (deadly && state_.ending == Ending::unasked) state_.ending = Ending::signalled;
+    const Millis excuse = excuse_for(letter, settings_);
+    if (excuse == 0ms) return;
+    if (state_.cause == Cause::none) set_cause(Cause::signal, now_ + excuse);
+    state_.excused_until = std::max(state_.excused_until, now_ + excuse);
+  }
+
+  // Who is ending a run.
+
+  void set_cause(Cause cause, Instant until) {
+    state_.cause = cause;
+    state_.excused_until = until;
+  }
+
+  /// The down signal cannot be taken back. Unless SIGKILL is due to follow it, the run may yet survive.
+  void revoke_stop() {
+    if (state_.cause == Cause::stop && state_.deadline == never && state_.excused_until == never)
+      state_.excused_until = now_ + excuse_for('u', settings_);
+  }
+
+  void lapse_excuse() {
+    const bool was_stopping = state_.cause == Cause::stop;
+    set_cause(Cause::none, never);
+    if (!was_stopping) return;
+    begin_checks();
+    publish();
   }
 
   // Starting.
@@ -180,7 +209,7 @@ class Step {
 
   void start_when_needed() {
     if (state_.deadline > now_) return;
-    if (!settings_.has(Flag::on_demand)) return start();
+    if (!settings_.has("flag-on-demand")) return start();
     schedule_start(never);
     state_.hold = Hold::input;
     emit(Do::await_input);
@@ -197,8 +226,8 @@ class Step {
 
   void run_started(pid_t pid) {
     state_.phase = Phase::up;
-    state_.ending = Ending::unasked;
-    state_.started_at = now_;
+    state_.cause = Cause::none;
+    state_.started_at = state_.well_at = now_;
     state_.ready_at = never;
     schedule_start(never);
     status_.pid = pid;
@@ -213,9 +242,10 @@ class Step {
   }
 
   void begin_checks() {
-    if (!status_.ready && settings_.has(Flag::ready_check)) {
+    if (history_.failed_checks > 0 && !settings_.has("health-check")) history_.failed_checks = 0;
+    if (!status_.ready && settings_.has("ready-check")) {
       state_.checks = {.kind = Checks::Kind::ready, .deadline = now_ + first_ready_poll};
-    } else if (settings_.has(Flag::health_check) && (status_.ready || !settings_.has(Flag::notifies))) {
+    } else if (settings_.has("health-check") && (status_.ready || !settings_.number("notification-fd"))) {
       schedule_health_check(0);
     }
   }
@@ -224,19 +254,17 @@ class Step {
     history_.problem = message;
     history_.cannot_start = !is_transient(error);
     history_.skipped = false;
-    // Not `publish`: the service still counts as not started yet.
+    // This bypasses `publish`, so that the service still counts as not started yet.
     emit(Do::publish);
     if (!status_.want_up) return;
     if (!history_.cannot_start) return schedule_start(now_ + restart_delay);
-    const bool limited = settings_.restart_limit().has_value();
-    if (const auto next = count_crash(limited ? restart_delay : delay_after_broken_spawn)) {
-      schedule_start(*next);
-    } else {
+    const Verdict verdict = judge_failed_spawn(history_.crashes, settings_);
+    follow(verdict);
+    if (!verdict.delay) {
       publish();
       notify("OD");
     }
-    if ((!limited || !status_.want_up) && settings_.has(Flag::critical))
-      emit(Do::stop_container, exec_failure_code(error));
+    if (verdict.stops_container) emit(Do::stop_container, exec_failure_code(error));
   }
 
   void run_skipped(std::string_view why) {
@@ -257,11 +285,13 @@ class Step {
     publish();
     notify("U");
     cancel_checks();
-    if (state_.deadline == never && settings_.has(Flag::health_check)) schedule_health_check(0);
+    if (state_.cause != Cause::stop && state_.deadline == never && settings_.has("health-check"))
+      schedule_health_check(0);
   }
 
   void schedule_health_check(unsigned failures) {
-    state_.checks = {Checks::Kind::health, false, failures, now_ + settings_.time(Time::health_interval)};
+    state_.checks = {
+        .kind = Checks::Kind::health, .failures = failures, .deadline = now_ + settings_.duration("health-interval")};
   }
 
   void cancel_checks() {
@@ -276,7 +306,10 @@ class Step {
       emit(Do::kill_check);
       return check_over(false);
     }
-    if (checks.kind == Checks::Kind::health && !settings_.has(Flag::health_check)) return cancel_checks();
+    if (checks.kind == Checks::Kind::health && !settings_.has("health-check")) {
+      cancel_checks();
+      return publish_checks(0, "");
+    }
     if (checks.kind == Checks::Kind::health && status_.paused) return schedule_health_check(checks.failures);
     checks.running = true;
     checks.deadline = now_ + check_timeout;
@@ -287,44 +320,68 @@ class Step {
     Checks& checks = state_.checks;
     if (!std::exchange(checks.running, false)) return;
     if (checks.kind == Checks::Kind::ready) {
-      checks.deadline = now_ + doubled(first_ready_poll, ++checks.failures, slowest_ready_poll);
-      if (passed) become_ready();
-    } else if (passed || checks.failures + 1 < failed_checks_to_restart) {
-      schedule_health_check(passed ? 0 : checks.failures + 1);
-    } else {
-      history_.problem = "health-check failed three times in a row";
-      effects_.add({.kind = Do::warn, .text = "health-check failed three times in a row; restarting the service"});
-      end_run(Ending::unhealthy, kill_repeat);
+      publish_checks(history_.failed_checks, "");
+      if (passed) return become_ready();
+      return schedule_ready_check();
     }
+    publish_checks(passed ? 0 : history_.failed_checks + 1, "");
+    if (passed) state_.well_at = now_;
+    const unsigned failures = passed ? 0 : checks.failures + 1;
+    if (failures < failed_checks_to_restart) return schedule_health_check(failures);
+    history_.problem = "health-check failed three times in a row";
+    effects_.add({.kind = Do::warn, .text = "health-check failed three times in a row; restarting the service"});
+    // A service that has just been told to restart may well fail its check, and that is no crash.
+    end_run(state_.cause == Cause::signal ? Cause::stop : Cause::health_check, kill_repeat);
+  }
+
+  /// A check that cannot start says nothing about the service, so it is made known but causes no restart.
+  void check_failed(std::string_view message) {
+    if (!std::exchange(state_.checks.running, false)) return;
+    publish_checks(history_.failed_checks, message);
+    if (state_.checks.kind == Checks::Kind::ready) return schedule_ready_check();
+    schedule_health_check(state_.checks.failures);
+  }
+
+  void schedule_ready_check() {
+    const Millis doubled = first_ready_poll * (1U << std::min(++state_.checks.failures, 8U));
+    state_.checks.deadline = now_ + std::min(doubled, slowest_ready_poll);
+  }
+
+  /// Writes nothing while the checks go on passing.
+  void publish_checks(unsigned failed, std::string_view problem) {
+    if (history_.failed_checks == failed && history_.check_problem == problem) return;
+    history_.failed_checks = failed;
+    history_.check_problem = problem;
+    publish();
   }
 
   // Stopping.
 
   void stop() {
     status_.want_up = false;
-    end_run(Ending::requested, 0ms);
+    end_run(Cause::stop, 0ms);
   }
 
   /// `fallback` stands in for an absent timeout-kill.
-  void end_run(Ending ending, Millis fallback) {
-    state_.ending = ending;
+  void end_run(Cause cause, Millis fallback) {
+    set_cause(cause, never);
     cancel_checks();
-    signal(settings_.down_signal());
+    signal_from("down-signal");
     signal(SIGCONT);
     set_paused(false);
-    const Millis timeout = settings_.time(Time::timeout_kill);
+    const Millis timeout = settings_.duration("timeout-kill");
     state_.deadline = std::min(state_.deadline, deadline_after(timeout != 0ms ? timeout : fallback, now_));
   }
 
   void kill_run() {
-    settings_.has(Flag::timeout_killpg) ? signal_group(SIGKILL) : signal(SIGKILL);
+    effects_.add({settings_.has("flag-timeout-killpg") ? Do::signal_group : Do::signal, SIGKILL, status_.pid});
     state_.deadline = now_ + kill_repeat;
   }
 
   void run_died(int wait_status) {
     const pid_t group = status_.pid;
     cancel_checks();
-    if (settings_.has(Flag::kill_leftovers)) {
+    if (settings_.has("flag-kill-leftovers")) {
       state_.leftovers = true;
       signal_group(SIGKILL);
       effects_.add({.kind = Do::watch_leftovers, .pid = group});
@@ -332,17 +389,20 @@ class Step {
     state_.phase = Phase::finishing;
     state_.dead_group = group;
     state_.died_at = now_;
-    state_.deadline = never;
-    if (!status_.want_up && state_.ending == Ending::signalled) state_.ending = Ending::requested;
-    if (state_.ending != Ending::unhealthy) history_.problem.clear();
+    if (state_.excused_until < now_) state_.cause = Cause::none;
+    if (!status_.want_up && state_.cause == Cause::signal) state_.cause = Cause::stop;
+    state_.deadline = state_.excused_until = never;
+    if (state_.cause != Cause::health_check) history_.problem.clear();
+    history_.check_problem.clear();
     status_.pid = 0;
     status_.wait_status = wait_status;
     status_.paused = status_.ready = false;
     status_.changed_at = wall_;
-    if (now_ - state_.started_at >= stable_uptime) history_.crashes = 0;
-    if (state_.ending != Ending::requested) {
-      history_.last_uptime = std::chrono::floor<Millis>(std::min<Duration>(now_ - state_.started_at, stable_uptime));
-    }
+    // The time that a run has spent failing its health check does not make it stable.
+    const Duration uptime = (history_.failed_checks > 0 ? state_.well_at : now_) - state_.started_at;
+    if (uptime >= stable_uptime) history_.crashes = 0;
+    if (state_.cause == Cause::none || state_.cause == Cause::health_check)
+      history_.last_uptime = std::chrono::floor<Millis>(std::min<Duration>(uptime, stable_uptime));
     emit(Do::record_death);
     effects_.add({.kind = Do::spawn_finish, .pid = group});
   }
@@ -350,22 +410,23 @@ class Step {
   void finish_started(pid_t pid) {
     status_.pid = pid;
     status_.finishing = true;
-    state_.deadline = deadline_after(settings_.time(Time::timeout_finish), now_);
+    state_.deadline = deadline_after(settings_.duration("timeout-finish"), now_);
     publish();
     notify("d");
   }
 
-  /// Leaving `finish` out could lose its verdict of 125, so it gets a few more tries.
+  /// Skipping `finish` could lose its verdict of 125, so it gets a few more tries.
   void finish_delayed() {
     const Duration waited = now_ - state_.died_at;
     const bool stopping = state_.leaving || !status_.want_up;
     if (waited >= (stopping ? finish_patience_when_stopping : kill_repeat)) return finish_over(0);
-    // Soon at first: the first try comes before `run` is reaped, whose pid may be the one that is missing.
+    // The second try comes soon, because the first was made before `run` was reaped and may have lacked only its pid.
     state_.deadline = now_ + std::clamp<Duration>(waited, quick_finish_retry, restart_delay);
     publish();
   }
 
   void finish_due() {
+    if (state_.deadline > now_) return;
     if (!status_.finishing) {
       state_.deadline = never;
       return effects_.add({.kind = Do::spawn_finish, .pid = state_.dead_group});
@@ -376,56 +437,48 @@ class Step {
   }
 
   void finish_over(int wait_status) {
-    const bool ran = std::exchange(status_.finishing, false);
-    const bool expected = state_.ending == Ending::requested || !status_.want_up || state_.leaving;
-    bool for_good = WIFEXITED(wait_status) && WEXITSTATUS(wait_status) == permanent_failure_code;
+    const bool finish_ran = std::exchange(status_.finishing, false);
+    const bool is_permanent = WIFEXITED(wait_status) && WEXITSTATUS(wait_status) == permanent_failure_code;
+    const bool was_wanted = status_.want_up && !state_.leaving;
     state_.phase = Phase::down;
     status_.pid = 0;
     status_.ready = true;
     status_.ready_at = wall_;
+    schedule_start(never);
 
-    std::optional<Instant> next;
-    if (for_good) {
-      status_.want_up = false;
-      if (state_.ending != Ending::requested) history_.gave_up = "finish exited 125";
-    } else if (!expected) {
-      next = count_crash(usual_delay());
-      for_good = !next;
-    } else if (status_.want_up && !state_.leaving) {
-      const auto backoff = settings_.backoff();
-      next = now_ + (settings_.has(Flag::on_demand) ? 0ms
-                     : backoff                      ? std::min<Duration>(backoff->least, usual_delay())
-                                                    : usual_delay());
-      state_.restarting = !settings_.has(Flag::on_demand);
+    Verdict verdict;
+    if (was_wanted) {
+      verdict = judge_exit({.cause = state_.cause,
+                            .crashes = history_.crashes,
+                            .since_ready = state_.ready_at == never ? 0ms : now_ - state_.ready_at,
+                            .is_permanent = is_permanent},
+                           settings_);
+      follow(verdict);
     }
-    schedule_start(next.value_or(never));
+    if (is_permanent) status_.want_up = false;
+    if (is_permanent && (was_wanted || state_.cause != Cause::stop)) history_.gave_up = "finish exited 125";
     publish();
-    notify(std::string_view(for_good ? "dOD" : "dD").substr(ran ? 1 : 0));
+    if (!finish_ran) notify("d");
+    if (is_permanent || (was_wanted && !verdict.delay)) notify("O");
+    notify("D");
 
-    if (!expected && settings_.has(Flag::critical) &&
-        (settings_.restart_limit() ? for_good : state_.ending == Ending::unasked)) {
-      emit(Do::stop_container, shell_exit_code(status_.wait_status));
-    }
+    // A service that exits 0 when its health check has it stopped has failed all the same.
+    const int least_code = state_.cause == Cause::health_check ? 1 : 0;
+    if (verdict.stops_container) emit(Do::stop_container, std::max(shell_exit_code(status_.wait_status), least_code));
     if (state_.leaving) release();
   }
 
-  /// One second, less the time since the service was ready.
-  Duration usual_delay() const {
-    return state_.ready_at == never ? restart_delay : std::max<Duration>(state_.ready_at + restart_delay - now_, 0ms);
-  }
-
-  /// Returns when to start again, or gives up.
-  std::optional<Instant> count_crash(Duration delay) {
-    const unsigned earlier = history_.crashes++;
-    if (const auto limit = settings_.restart_limit(); limit && earlier >= *limit) {
-      status_.want_up = false;
-      history_.gave_up = text("restart-limit of {} reached", *limit);
-      effects_.add({.kind = Do::warn, .text = "restart-limit is reached; the service stays down"});
-      return std::nullopt;
+  /// Schedules the next start, or gives up.
+  void follow(const Verdict& verdict) {
+    if (verdict.is_crash) ++history_.crashes;
+    if (verdict.delay) {
+      state_.restarting = verdict.is_crash || !settings_.has("flag-on-demand");
+      return schedule_start(now_ + *verdict.delay);
     }
-    state_.restarting = true;
-    const auto backoff = settings_.backoff();
-    return now_ + (backoff ? doubled(backoff->least, earlier, backoff->most) : delay);
+    status_.want_up = false;
+    if (!verdict.is_crash) return;
+    history_.gave_up = text("restart-limit of {} reached", settings_.number("restart-limit").value_or(0));
+    effects_.add({.kind = Do::warn, .text = "restart-limit is reached; the service stays down"});
   }
 
   void release() {
@@ -439,6 +492,7 @@ class Step {
   void emit(Do kind, int value = 0) { effects_.add({kind, value}); }
   void notify(std::string_view letters) { effects_.add({.kind = Do::notify, .text = letters}); }
   void signal(int number) { effects_.add({Do::signal, number, status_.pid}); }
+  void signal_from(Setting file) { signal(static_cast<int>(settings_.number(file).value_or(0))); }
   void signal_group(int number) { effects_.add({Do::signal_group, number, status_.pid}); }
 
   void set_paused(bool paused) {
@@ -449,7 +503,9 @@ class Step {
   void publish() {
     // As in s6, "not started yet" lasts only until the status is next written.
     if (state_.phase == Phase::down) status_.paused = false;
-    history_.once = state_.phase == Phase::up && !status_.want_up && state_.ending != Ending::requested;
+    const bool is_stopping = state_.cause == Cause::stop || state_.cause == Cause::health_check;
+    history_.once = state_.phase == Phase::up && !status_.want_up && !is_stopping;
+    history_.restart_pending = state_.phase == Phase::up && status_.want_up && is_stopping;
     emit(Do::publish);
   }
 
@@ -465,12 +521,12 @@ class Step {
 }  // namespace
 
 Effects step(State& state, const Event& event, const Moment& moment, const Settings& settings) {
-  return Step(state, moment, settings).take(event);
+  return Reaction(state, moment, settings).take(event);
 }
 
 Effects take_over(State& state, const Status& status, const History& history, const Moment& moment,
                   const Settings& settings) {
-  return Step(state, moment, settings).take_over(status, history);
+  return Reaction(state, moment, settings).take_over(status, history);
 }
 
 }  // namespace senary::machine

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <csignal>
-#include <set>
+#include <map>
 
 #include "senary/supervisor/machine.hpp"
 #include "senary/sys/signals.hpp"
@@ -17,17 +17,25 @@ class FakeService final : public machine::Settings {
   static constexpr pid_t finish_pid = 200;
 
   machine::State state;
-  std::set<Flag> flags;
-  std::map<Time, Millis> times{{Time::timeout_finish, 5s}, {Time::health_interval, 10s}};
+  /// The files that exist, each with its value if it has one. The two signals are odd ones, to be told from the rest.
+  std::map<std::string, unsigned> files{{"down-signal", SIGPWR}, {"reload-signal", SIGIO}};
   std::optional<Backoff> backoff_setting;
-  std::optional<unsigned> limit_setting;
   Instant clock = Instant() + 1h;
+
+  WallTime wall_clock() const { return WallTime(clock.time_since_epoch()); }
+  machine::Effects step(const machine::Event& event) {
+    return machine::step(state, event, {clock, wall_clock()}, *this);
+  }
 
   std::string send(On kind, int value = 0) {
     Strings words;
-    const machine::Moment moment{clock, WallTime(clock.time_since_epoch())};
-    for (const auto& effect : machine::step(state, {kind, value}, moment, *this)) {
-      if (std::string word = describe(effect); !word.empty()) words.push_back(word);
+    for (const auto& effect : step({kind, value, "the cause"})) {
+      const std::string word = describe(effect);
+      if (word.starts_with('!') && !words.empty() && words.back().starts_with('!')) {
+        words.back() += word.substr(1);
+      } else if (!word.empty()) {
+        words.push_back(word);
+      }
     }
     return join(words, " ");
   }
@@ -57,12 +65,11 @@ class FakeService final : public machine::Settings {
     return send(On::finish_over);
   }
 
-  bool has(Flag flag) const override { return flags.contains(flag); }
-  Millis time(Time which) const override { return times.contains(which) ? times.at(which) : 0ms; }
-  int down_signal() const override { return SIGPWR; }
-  int reload_signal() const override { return SIGIO; }
+  bool has(Setting file) const override { return files.contains(file->name); }
+  std::optional<unsigned> number(Setting file) const override {
+    return has(file) ? files.at(file->name) : file->fallback;
+  }
   std::optional<Backoff> backoff() const override { return backoff_setting; }
-  std::optional<unsigned> restart_limit() const override { return limit_setting; }
 
  private:
   static std::string describe(const machine::Effect& effect) {

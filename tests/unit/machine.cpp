@@ -1,3 +1,5 @@
+#include <set>
+
 #include "senary/protocol/control.hpp"
 #include "support/fake_service.hpp"
 #include "support/test.hpp"
@@ -7,8 +9,6 @@ namespace {
 
 using On = machine::Event::Kind;
 using machine::Phase;
-using Flag = machine::Settings::Flag;
-using Time = machine::Settings::Time;
 
 /// A service that is wanted up, in each phase.
 FakeService in_phase(Phase phase) {
@@ -83,6 +83,7 @@ constexpr auto table = std::to_array<Row>({
     {On::finish_over, 0, "", "", "!D >down"},
     {On::finish_over, 125 << 8, "", "", "!OD >down unwant"},
     {On::check_over, 0, "", "", ""},
+    {On::check_failed, 0, "", "", ""},
     {On::leftovers_gone, 0, "", "", ""},
     {On::input_arrived, 0, "", "", ""},
     {On::input_closed, 0, "", "", ""},
@@ -124,14 +125,14 @@ TEST_CASE("a restart waits a second, less the time spent ready", "[machine]") {
 
 TEST_CASE("timeout-kill runs from the first stop and may take the group", "[machine]") {
   FakeService service;
-  service.times[Time::timeout_kill] = 200ms;
+  service.files["timeout-kill"] = 200;
   service.bring_up();
   service.command('d');
   service.clock += 150ms;
   service.command('d');
   CHECK(service.due_in() == 50ms);
   CHECK(service.expire() == "KILL");
-  service.flags = {Flag::timeout_killpg};
+  service.files["flag-timeout-killpg"] = 1;
   CHECK(service.expire() == "-KILL");
 }
 
@@ -158,16 +159,15 @@ TEST_CASE("random events never start a second copy or signal without a process",
   std::mt19937 random(1);
   for (int round = 0; round < 300; ++round) {
     FakeService service;
-    for (int flag = 0; flag <= static_cast<int>(Flag::notifies); ++flag) {
-      if (random() % 2 == 0) service.flags.insert(static_cast<Flag>(flag));
+    for (const ServiceFile& file : service_files) {
+      if (random() % 2 == 0) service.files.emplace(file.name, 2);
     }
-    if (random() % 2 == 0) service.limit_setting = 2;
     service.send(On::supervised, 1);
     for (int count = 0; count < 200; ++count) {
       const Row& row = table.at(random() % table.size());
       service.clock += Millis(random() % 3000);
       const machine::State before = service.state;
-      for (const auto& effect : machine::step(service.state, {row.kind, row.value}, {service.clock, {}}, service)) {
+      for (const auto& effect : service.step({row.kind, row.value})) {
         if (effect.kind == Do::spawn_run) REQUIRE((before.phase == Phase::down && !service.state.leftovers));
         if (effect.kind == Do::signal || effect.kind == Do::signal_group) REQUIRE(effect.pid > 0);
       }

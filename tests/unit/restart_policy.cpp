@@ -5,8 +5,6 @@ namespace senary::test {
 namespace {
 
 using On = machine::Event::Kind;
-using Flag = machine::Settings::Flag;
-using Time = machine::Settings::Time;
 
 }  // namespace
 
@@ -29,7 +27,7 @@ TEST_CASE("backoff doubles to its most, and resets after 30 s up or on request",
 
 TEST_CASE("restart-limit gives up as finish 125 does, until a start is asked for", "[policy]") {
   FakeService service;
-  service.limit_setting = 2;
+  service.files["restart-limit"] = 2;
   for (int round = 0; round < 2; ++round) {
     for (const char* effects : {"!dD", "!dD", "warn !dOD"}) {
       service.bring_up();
@@ -44,7 +42,7 @@ TEST_CASE("restart-limit gives up as finish 125 does, until a start is asked for
 
 TEST_CASE("a restart that was asked for counts against no limit", "[policy]") {
   FakeService service;
-  service.limit_setting = 0;
+  service.files["restart-limit"] = 0;
   service.bring_up();
   service.command('r');
   CHECK(service.crash() == "!dD");
@@ -53,7 +51,7 @@ TEST_CASE("a restart that was asked for counts against no limit", "[policy]") {
 
 TEST_CASE("a critical service stops the container only by an exit that nobody asked for", "[policy]") {
   FakeService service;
-  service.flags = {Flag::critical};
+  service.files["flag-critical"] = 1;
   for (const char letter : {'r', 'k', 'd', 'O'}) {
     service.bring_up();
     service.command(letter);
@@ -63,16 +61,56 @@ TEST_CASE("a critical service stops the container only by an exit that nobody as
   service.bring_up();
   CHECK(service.crash(0) == "!dD halt:0");
   service.command('u');
-  service.limit_setting = 1;
+  service.files["restart-limit"] = 1;
   for (const char* effects : {"!dD", "warn !dOD halt:3"}) {
     service.bring_up();
     CHECK(service.crash(3) == effects);
   }
 }
 
+TEST_CASE("a signal excuses a death only for a while", "[policy]") {
+  const auto [letters, timeout_kill, excuse] = GENERATE(table<std::string, unsigned, Millis>(
+      {{"q", 0, 5s}, {"t", 20000, 5s}, {"r", 0, 60s}, {"r", 20000, 20s}, {"du", 0, 60s}}));
+  for (const Millis lived : {excuse, excuse + 1ms}) {
+    CAPTURE(letters, timeout_kill, lived.count());
+    FakeService service;
+    service.files.insert({{"flag-critical", 1}, {"timeout-kill", timeout_kill}});
+    service.bring_up();
+    for (const char letter : letters) service.command(letter);
+    service.clock += lived;
+    CHECK(service.crash(3) == (lived == excuse ? "!dD" : "!dD halt:3"));
+  }
+}
+
+TEST_CASE("restarts that were asked for do not back off", "[policy]") {
+  FakeService service;
+  service.backoff_setting = Backoff{1s, 30s};
+  for (int round = 0; round < 5; ++round) {
+    service.bring_up();
+    service.command('t');
+    service.crash();
+    CHECK(service.due_in() == 1s);
+  }
+}
+
+TEST_CASE("a service that always fails its health check reaches its limit, or stops the container", "[policy]") {
+  FakeService service;
+  service.files.insert({{"health-check", 1}, {"flag-critical", 1}});
+  const bool has_limit = GENERATE(true, false);
+  if (has_limit) service.files["restart-limit"] = 1;
+  for (const char* effects : {"!dD", has_limit ? "warn !dOD halt:1" : "!dD halt:1"}) {
+    service.bring_up();
+    for (int check = 0; check < 3; ++check) {
+      CHECK(service.expire() == "check");
+      service.send(On::check_over, 256);
+    }
+    CHECK(service.crash(0) == effects);
+  }
+}
+
 TEST_CASE("leftovers hold up the next start", "[policy]") {
   FakeService service;
-  service.flags = {Flag::kill_leftovers};
+  service.files["flag-kill-leftovers"] = 1;
   service.bring_up();
   CHECK(service.send(On::run_died) == "-KILL watch tally finish");
   service.send(On::finish_over);
@@ -82,7 +120,8 @@ TEST_CASE("leftovers hold up the next start", "[policy]") {
 
 TEST_CASE("health is checked once ready, and three failures in a row restart", "[policy]") {
   FakeService service;
-  service.flags = {Flag::ready_check, Flag::health_check};
+  service.files["ready-check"] = 1;
+  service.files["health-check"] = 1;
   service.bring_up();
   const auto check = [&](int wait_status) {
     CHECK(service.expire() == "check");
@@ -90,7 +129,7 @@ TEST_CASE("health is checked once ready, and three failures in a row restart", "
   };
   CHECK(check(256).empty());
   CHECK(check(0) == "!U");
-  CHECK(service.due_in() == service.times[Time::health_interval]);
+  CHECK(service.due_in() == 10s);
   for (const int wait_status : {256, 256, 0, 256}) CHECK(check(wait_status).empty());
   CHECK(service.expire() == "check");
   CHECK(service.due_in() == 5s);

@@ -10,9 +10,9 @@ namespace senary {
 struct History {
   /// Starts that followed a death without anyone asking.
   unsigned restarts = 0;
-  /// Deaths in a row that nobody asked for, with no run of 30 s between them.
+  /// Deaths in a row that nobody asked for, with no stable run between them.
   unsigned crashes = 0;
-  /// How long the last run lasted.
+  /// For how long the last run that crashed was well.
   Millis last_uptime = 0ms;
   /// When the pending restart is due; the epoch if none is.
   WallTime restart_at;
@@ -26,6 +26,12 @@ struct History {
   bool skipped = false;
   /// It is up and wanted down, but has not been told to stop.
   bool once = false;
+  /// It is up and wanted up, but this run has been told to stop.
+  bool restart_pending = false;
+  /// Health checks in a row that have failed, also across the restarts that they cause.
+  unsigned failed_checks = 0;
+  /// Why the last `ready-check` or `health-check` could not be started; empty otherwise.
+  std::string check_problem = {};
 
   bool operator==(const History&) const = default;
 };

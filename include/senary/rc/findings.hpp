@@ -26,7 +26,7 @@ class Findings {
   std::vector<Finding> all_;
 };
 
-/// Checks the files that the supervisor reads. In a definition, a bad value in one of s6's own is an error, as it is
+/// Checks the files that the supervisor reads. In a definition, a bad number in one of s6's own is an error, as it is
 /// for s6-rc. The rest are warnings, since the supervisor goes on with the default.
 void check_service_files(const std::string& dir, const SettingsReader& settings, bool is_definition,
                          Findings& findings);

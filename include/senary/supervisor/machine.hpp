@@ -1,27 +1,38 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
-#include <span>
 
 #include "senary/protocol/history.hpp"
-#include "senary/protocol/settings.hpp"
 #include "senary/protocol/status.hpp"
+#include "senary/supervisor/restart_policy.hpp"
 
-/// The life of one service, as a pure function: (state, event, time, settings) gives a state and a list of effects.
+/// The life of one service, as a pure function: a state, an event, the time and the settings give a new state and a
+/// list of effects.
+///
+///     released --supervised--> down --run_started--> up --run_died--> finishing --finish_over--> down
+///        ^---------------------- `retire` or `x`, once it is down; `abandon`, at once
+///
+/// | Phase     | Process  | What `deadline` brings          | What else varies                            |
+/// |-----------|----------|---------------------------------|---------------------------------------------|
+/// | down      | none     | The next start                  | `Hold`: what keeps a start that is due      |
+/// | up        | `run`    | SIGKILL, after a stop           | `Checks`; `Cause`: who is ending this run   |
+/// | finishing | `finish` | SIGKILL, or another try at it   | `Cause`, for the restart policy             |
+///
+/// The wish, `status.want_up`, is apart from the phase: commands change the wish, and the phase follows it.
 namespace senary::machine {
 
 enum class Phase { down, up, finishing, released };
 
-/// Whether someone brought about the end of the current run.
-enum class Ending { unasked, signalled, requested, unhealthy };
-
-/// What holds up a start that is due.
+/// What holds up a start that is due: the last run's process group, or an on-demand logger's empty pipe.
 enum class Hold { nothing, leftovers, input };
 
+/// `ready-check` is polled until it passes, and then `health-check` is run at intervals.
 struct Checks {
   enum class Kind { none, ready, health };
   Kind kind = Kind::none;
   bool running = false;
+  /// The failures in a row, in this run.
   unsigned failures = 0;
   /// When the next check starts, or when the running one is killed.
   Instant deadline = never;
@@ -29,27 +40,29 @@ struct Checks {
 
 struct State {
   Phase phase = Phase::released;
-  /// What is, as published. What is wanted is `status.want_up` and `leaving`.
   Status status;
   History history;
-  /// Let go of the service once it is down.
+  /// The service is let go of once it is down.
   bool leaving = false;
-  Ending ending = Ending::unasked;
+  Cause cause = Cause::none;
   Hold hold = Hold::nothing;
   /// The last run's process group has been killed and is not gone yet.
   bool leftovers = false;
-  /// The pending start is a restart, not something that was asked for.
+  /// The pending start follows a death, and no command asked for it.
   bool restarting = false;
-  /// Down: the next start. Up: SIGKILL for `run`. Finishing: SIGKILL for `finish`, or another try at starting it.
   Instant deadline = never;
+  /// If the run is still alive then, it has survived its signal, and `cause` becomes `none` again.
+  Instant excused_until = never;
   /// While `finish` is yet to start: the process group of the dead `run`.
   pid_t dead_group = 0;
-  Instant died_at = never;
   Instant started_at = never;
   Instant ready_at = never;
+  /// The run's start, or when its health check last passed.
+  Instant well_at = never;
+  Instant died_at = never;
   Checks checks;
 
-  Instant next_timeout() const { return std::min(deadline, checks.deadline); }
+  Instant next_timeout() const { return std::min({deadline, checks.deadline, excused_until}); }
 };
 
 struct Event {
@@ -68,6 +81,7 @@ struct Event {
     finish_delayed,  ///< it could not start, for a reason that may pass
     finish_over,     ///< value: the wait status, 0 if it could not start
     check_over,      ///< value: the wait status
+    check_failed,    ///< it could not start; text: the message
     leftovers_gone,
     input_arrived,  ///< for an on-demand logger
     input_closed,   ///< a logger is about to see the end of its input and exit
@@ -115,30 +129,12 @@ class Effects {
   size_t size_ = 0;
 };
 
-/// A service's settings, asked for at the moment of use.
-class Settings {
- public:
-  enum class Flag { timeout_killpg, kill_leftovers, on_demand, critical, ready_check, health_check, notifies };
-  enum class Time { timeout_kill, timeout_finish, health_interval };
-
-  virtual ~Settings() = default;
-  virtual bool has(Flag flag) const = 0;
-  /// 0 means none.
-  virtual Millis time(Time which) const = 0;
-  virtual int down_signal() const = 0;
-  virtual int reload_signal() const = 0;
-  virtual std::optional<Backoff> backoff() const = 0;
-  virtual std::optional<unsigned> restart_limit() const = 0;
-};
-
 struct Moment {
   Instant monotonic;
   WallTime wall;
 };
 
 inline constexpr int permanent_failure_code = 125;
-/// A run this long ends a series of crashes.
-inline constexpr Millis stable_uptime = 30s;
 
 /// An event that means nothing in the current phase changes nothing.
 Effects step(State& state, const Event& event, const Moment& moment, const Settings& settings);

@@ -1,0 +1,55 @@
+#include "senary/supervisor/restart_policy.hpp"
+
+#include <algorithm>
+
+namespace senary::machine {
+namespace {
+
+constexpr Millis delay_after_failed_spawn = 60s;
+constexpr Millis signal_excuse = 5s;
+constexpr Millis default_restart_excuse = 60s;
+
+/// Returns nothing once `limit` is reached.
+std::optional<Duration> delay_after_crash(unsigned earlier, std::optional<unsigned> limit, Duration usual,
+                                          const Settings& settings) {
+  if (limit && earlier >= *limit) return std::nullopt;
+  const auto backoff = settings.backoff();
+  return backoff ? std::min(backoff->least * (int64_t{1} << std::min(earlier, 30U)), backoff->most) : usual;
+}
+
+}  // namespace
+
+Verdict judge_exit(const Exit& exit, const Settings& settings) {
+  const Duration usual = std::max<Duration>(restart_delay - exit.since_ready, 0ms);
+  Verdict verdict;
+  if (exit.cause == Cause::signal || exit.cause == Cause::stop) {
+    if (exit.is_permanent) return verdict;
+    const auto backoff = settings.backoff();
+    // A logger on demand goes back to waiting for input, which needs no delay.
+    verdict.delay = settings.has("flag-on-demand") ? 0ms : std::min<Duration>(usual, backoff ? backoff->least : usual);
+    return verdict;
+  }
+  const auto limit = settings.number("restart-limit");
+  verdict.is_crash = !exit.is_permanent;
+  if (verdict.is_crash) verdict.delay = delay_after_crash(exit.crashes, limit, usual, settings);
+  // A health check exists to restart its service, so that gets one chance to help.
+  const bool may_recover = limit || (exit.cause == Cause::health_check && exit.crashes == 0);
+  verdict.stops_container = (!verdict.delay || !may_recover) && settings.has("flag-critical");
+  return verdict;
+}
+
+Verdict judge_failed_spawn(unsigned crashes, const Settings& settings) {
+  const auto limit = settings.number("restart-limit");
+  const auto delay = delay_after_crash(crashes, limit, limit ? restart_delay : delay_after_failed_spawn, settings);
+  return {.delay = delay, .is_crash = true, .stops_container = (!delay || !limit) && settings.has("flag-critical")};
+}
+
+Millis excuse_for(char letter, const Settings& settings) {
+  if (letter == 'r' || letter == 'u') {
+    const Millis timeout = settings.duration("timeout-kill");
+    return timeout == 0ms ? default_restart_excuse : std::max(timeout, signal_excuse);
+  }
+  return std::string_view("ktiqbK").find(letter) == std::string_view::npos ? 0ms : signal_excuse;
+}
+
+}  // namespace senary::machine
