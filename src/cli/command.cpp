@@ -140,7 +140,13 @@ int fail(int code, const Error& error) {
 }
 
 int chain_load(const Strings& arguments, const Environment* environment) {
-  const Error error = exec_program(arguments, environment);
+  Program program(arguments, {.environment = environment});
+  return chain_load(program);
+}
+
+int chain_load(Program& program) {
+  restore_descriptor_limit();
+  const Error error = program.explain(program.exec(), cwd, "exec");
   return fail(exec_failure_code(error.code), error);
 }
 

@@ -15,6 +15,30 @@ bool wants_up(Goal goal) { return goal == Goal::up || goal == Goal::ready || is_
 
 bool is_about_supervision(Goal goal) { return goal == Goal::supervised || goal == Goal::released; }
 
+/// `wait_until`, which also tells which waiter was the last to be updated.
+bool follow(std::span<Waiter> waiters, Quorum quorum, Instant deadline, const Waiter*& last) {
+  std::vector<Waiter*> pending;
+  for (auto& waiter : waiters) pending.push_back(&waiter);
+  std::vector<pollfd> watched;
+  for (bool expired = false;; expired = now() >= deadline) {
+    std::erase_if(pending, [](const Waiter* waiter) { return waiter->progress() != Progress::pending; });
+    if (pending.empty() || (quorum == Quorum::any && pending.size() < waiters.size())) return true;
+    if (expired) return false;
+    Instant wake = deadline;
+    watched.clear();
+    for (const Waiter* waiter : pending) {
+      watched.push_back({waiter->fd(), POLLIN, 0});
+      wake = std::min(wake, waiter->next_poll());
+    }
+    poll(watched.data(), watched.size(), poll_timeout(wake));
+    for (size_t index = 0; index < pending.size(); ++index) {
+      if (watched[index].revents == 0 && watched[index].fd >= 0) continue;
+      pending[index]->update();
+      last = pending[index];
+    }
+  }
+}
+
 }  // namespace
 
 Waiter::Waiter(const ServiceDir& service, Goal goal, Listener listener)
@@ -50,7 +74,7 @@ void Waiter::judge(bool up, bool ready) {
   if (is_restart(goal_) && !up) goal_ = goal_ == Goal::restarted ? Goal::up : Goal::ready;
   const bool reached = (goal_ == Goal::up && up) || (goal_ == Goal::ready && up && ready) ||
                        (goal_ == Goal::down && !up) || (goal_ == Goal::finished && !up && ready);
-  if (reached) progress_ = Progress::reached;
+  progress_ = reached ? Progress::reached : Progress::pending;
 }
 
 void Waiter::apply(char letter) {
@@ -63,10 +87,11 @@ void Waiter::apply(char letter) {
       if (goal_ == Goal::supervised) progress_ = Progress::reached;
       return;
     case event::failed_for_good:
-      if (wants_up(goal_)) progress_ = Progress::failed;
+      if (wants_up(goal_) && progress_ == Progress::pending) progress_ = Progress::failed;
       return;
     case event::released:
-      if (goal_ != Goal::supervised) progress_ = goal_ == Goal::released ? Progress::reached : Progress::failed;
+      if (goal_ == Goal::supervised || progress_ != Progress::pending) return;
+      progress_ = goal_ == Goal::released ? Progress::reached : Progress::failed;
       return;
     default: return;
   }
@@ -78,7 +103,11 @@ void Waiter::update() {
   if (progress_ != Progress::pending) return;
   if (fd() >= 0) {
     for (const char letter : listener_.take()) {
-      if (progress_ == Progress::pending) apply(letter);
+      if (progress_ == Progress::pending) {
+        apply(letter);
+      } else {
+        later_events_ += letter;
+      }
     }
     return;
   }
@@ -88,30 +117,33 @@ void Waiter::update() {
   }
 }
 
+void Waiter::recheck() {
+  if (progress_ != Progress::reached || is_about_supervision(goal_)) return;
+  if (fd() < 0) return best_effort(observe());
+  for (const char letter : std::exchange(later_events_, {}) + listener_.take()) {
+    if (progress_ != Progress::failed) apply(letter);
+  }
+}
+
 Progress Waiter::wait(Instant deadline) {
   wait_until({this, 1}, Quorum::all, deadline);
   return progress_;
 }
 
 bool wait_until(std::span<Waiter> waiters, Quorum quorum, Instant deadline) {
-  std::vector<Waiter*> pending;
-  for (auto& waiter : waiters) pending.push_back(&waiter);
-  std::vector<pollfd> watched;
-  for (bool expired = false;; expired = now() >= deadline) {
-    std::erase_if(pending, [](const Waiter* waiter) { return waiter->progress() != Progress::pending; });
-    if (pending.empty() || (quorum == Quorum::any && pending.size() < waiters.size())) return true;
-    if (expired) return false;
-    Instant wake = deadline;
-    watched.clear();
-    for (const Waiter* waiter : pending) {
-      watched.push_back({waiter->fd(), POLLIN, 0});
-      wake = std::min(wake, waiter->next_poll());
-    }
-    poll(watched.data(), watched.size(), poll_timeout(wake));
-    for (size_t index = 0; index < pending.size(); ++index) {
-      if (watched[index].revents != 0 || watched[index].fd < 0) pending[index]->update();
+  const Waiter* last = nullptr;
+  return follow(waiters, quorum, deadline, last);
+}
+
+bool wait_until_all_at_once(std::span<Waiter> waiters, Instant deadline) {
+  for (const Waiter* last = nullptr; follow(waiters, Quorum::all, deadline, last); last = nullptr) {
+    if (last == nullptr) return true;
+    // The last one may have been at its goal for only a moment, which counts if the others have stayed at theirs.
+    for (auto& waiter : waiters) {
+      if (&waiter != last) waiter.recheck();
     }
   }
+  return false;
 }
 
 Result<Progress> await(const ServiceDir& service, Goal goal, Instant deadline) {

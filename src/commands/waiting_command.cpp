@@ -30,8 +30,10 @@ Goal goal_of_letter(char letter) {
 }
 
 Result<WaitRequest> WaitRequest::from(const Invocation& call) {
-  return WaitRequest{goal_of_letter(call.last_of(goal_letters, 'u')),
-                     call.last_of("ao", 'a') == 'o' ? Quorum::any : Quorum::all, TRY(call.duration("timeout", 0ms))};
+  const Millis timeout = TRY(call.duration("timeout", 0ms));
+  return WaitRequest{.goal = goal_of_letter(call.last_of(goal_letters, 'u')),
+                     .quorum = call.last_of("ao", 'a') == 'o' ? Quorum::any : Quorum::all,
+                     .timeout = timeout};
 }
 
 Result<int> act_and_wait(const Strings& paths, const WaitRequest& request,
@@ -45,7 +47,8 @@ Result<int> act_and_wait(const Strings& paths, const WaitRequest& request,
   for (const auto& service : services) waiters.push_back(TRY(Waiter::start(service, goal_for(service, request))));
   if (const int code = act ? TRY(act(services)) : 0; code != 0) return code;
 
-  if (!wait_until(waiters, request.quorum, deadline)) {
+  const bool at_once = request.quorum == Quorum::all && request.at_once;
+  if (!(at_once ? wait_until_all_at_once(waiters, deadline) : wait_until(waiters, request.quorum, deadline))) {
     return fail(timed_out,
                 failure(ETIMEDOUT, "timed out waiting for {}", join(paths_with(waiters, Progress::pending), ", ")));
   }

@@ -3,7 +3,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include <array>
+#include <algorithm>
 #include <cstring>
 
 #include "senary/sys/files.hpp"
@@ -13,14 +13,8 @@ namespace {
 
 constexpr size_t spare_arguments = 2;
 
-/// As much of a file as the kernel looks at, and a NUL.
-using Head = std::array<char, 257>;
-
-std::string_view read_head(FdView dir, Path path, Head& head) {
-  const Fd file(openat(dir, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
-  const ssize_t count = file ? read_some(file, {head.data(), head.size() - 1}) : -1;
-  return {head.data(), count > 0 ? static_cast<size_t>(count) : 0};
-}
+/// The kernel reads no more of a `#!` line than this.
+using ShebangWord = std::array<char, 256>;
 
 bool has_execute_bit(FdView dir, Path path) {
   FileInfo info;
@@ -28,16 +22,14 @@ bool has_execute_bit(FdView dir, Path path) {
 }
 
 bool is_on_noexec_mount(FdView dir, Path path) {
-  const Fd file(openat(dir, path, O_PATH | O_CLOEXEC));
+  const Fd file(openat(dir, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
   struct statvfs mount {};
   return file && fstatvfs(file.get(), &mount) == 0 && (mount.f_flag & ST_NOEXEC) != 0;
 }
 
-/// Ends `piece`, which lies in `head`, with a NUL.
-char* terminate(Head& head, std::string_view piece) {
-  char* start = head.data() + (piece.data() - head.data());
-  start[piece.size()] = '\0';
-  return start;
+char* as_c_string(std::string_view word, ShebangWord& storage) {
+  storage[word.copy(storage.data(), storage.size() - 1)] = '\0';
+  return storage.data();
 }
 
 Strings candidate_paths(const std::string& name, std::string_view search_path) {
@@ -48,6 +40,8 @@ Strings candidate_paths(const std::string& name, std::string_view search_path) {
 }
 
 }  // namespace
+
+std::string_view current_search_path() { return variable("PATH").empty() ? default_search_path : variable("PATH"); }
 
 CStrings::CStrings(const Strings& strings) {
   pointers_.reserve(strings.size() + 1);
@@ -65,6 +59,7 @@ Program::Program(Strings arguments, Options options)
     envp_.emplace(entries_);
     search_path = options.environment->get("PATH").value_or("");
   }
+  if (!options.search_path.empty()) search_path = options.search_path;
   candidates_ = candidate_paths(arguments_.at(0), search_path.empty() ? default_search_path : search_path);
 }
 
@@ -76,15 +71,16 @@ int Program::exec_file(const char* file) {
   const bool stranded = code == EACCES && has_execute_bit(cwd, file) && is_on_noexec_mount(cwd, file);
   if (!stranded && !(code == ENOEXEC && shell_fallback_)) return code;
 
-  Head head;
-  const std::string_view content = read_head(cwd, file, head);
-  const auto shebang = parse_shebang(content);
-  const bool is_text = content.find('\0') == std::string_view::npos;
+  const ScriptHead head(cwd, file);
+  const auto shebang = head.shebang();
+  const bool is_text = head.bytes().substr(0, 256).find('\0') == std::string_view::npos;
   if (!shebang && !(shell_fallback_ && is_text)) return code;
   char* const name = std::exchange(*argv, const_cast<char*>(file));
   char** first = argv;
-  if (shebang && !shebang->argument.empty()) *--first = terminate(head, shebang->argument);
-  *--first = shebang ? terminate(head, shebang->interpreter) : const_cast<char*>("/bin/sh");
+  ShebangWord argument;
+  ShebangWord interpreter;
+  if (shebang && !shebang->argument.empty()) *--first = as_c_string(shebang->argument, argument);
+  *--first = shebang ? as_c_string(shebang->interpreter, interpreter) : const_cast<char*>("/bin/sh");
   execve(*first, first, envp);
   *argv = name;
   return errno;
@@ -145,16 +141,46 @@ std::optional<Shebang> parse_shebang(std::string_view content) {
   return Shebang{interpreter, line.substr(0, line.find_last_not_of(" \t") + 1)};
 }
 
+ScriptHead::ScriptHead(FdView dir, Path path) {
+  FileInfo info;
+  if (fstatat(dir, path, &info, 0) != 0 || !S_ISREG(info.st_mode)) return;
+  const Fd file(openat(dir, path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  if (file) read(file);
+}
+
+ScriptHead::ScriptHead(FdView file) { read(file); }
+
+ScriptHead ScriptHead::of_content(std::string_view content) {
+  ScriptHead head;
+  head.size_ = content.copy(head.bytes_.data(), head.bytes_.size());
+  return head;
+}
+
+void ScriptHead::read(FdView file) {
+  size_ = static_cast<size_t>(std::max<ssize_t>(pread(file, bytes_.data(), bytes_.size(), 0), 0));
+}
+
+bool ScriptHead::is_windows_text() const {
+  const std::string_view first_line = bytes().substr(0, bytes().find('\n'));
+  return has_bom() || (!is_elf() && first_line.ends_with('\r') && first_line.find('\0') == std::string_view::npos);
+}
+
+std::optional<Shebang> ScriptHead::cleaned_shebang() const {
+  std::string_view line = bytes().substr(0, bytes().find('\n'));
+  if (has_bom()) line.remove_prefix(utf8_bom.size());
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  return parse_shebang(line);
+}
+
 std::optional<std::string> find_exec_obstacle(FdView dir, Path path) {
   const auto info = inspect(dir, path);
   if (!info) return exists(dir, path, Links::refuse) ? std::optional("it is a dangling link") : std::nullopt;
   if (!S_ISREG(info->st_mode)) return S_ISDIR(info->st_mode) ? "it is a directory" : "it is not a regular file";
   if ((info->st_mode & 0111U) == 0) return "it has no execute bit (not executable); chmod +x it";
-  Head head;
-  const std::string_view content = read_head(dir, path, head);
-  if (content.starts_with(utf8_bom)) return "it starts with a byte order mark (BOM); save it as UTF-8 without one";
-  if (looks_like_utf16(content)) return "it is UTF-16 text; save it as UTF-8";
-  const auto shebang = parse_shebang(content);
+  const ScriptHead head(dir, path);
+  if (head.has_bom()) return "it starts with a byte order mark (BOM); save it as UTF-8 without one";
+  if (head.is_utf16()) return "it is UTF-16 text; save it as UTF-8";
+  const auto shebang = head.shebang();
   if (!shebang) {
     return is_on_noexec_mount(dir, path) ? std::optional("its file system is mounted noexec") : std::nullopt;
   }

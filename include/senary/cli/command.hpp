@@ -10,6 +10,8 @@
 
 namespace senary {
 
+class Program;
+
 /// One row of the table from which a command's parser, help, manual and completions are made.
 struct Option {
   /// 0 if it has only a long name.
@@ -90,6 +92,8 @@ int fail(int code, const Error& error);
 
 /// Replaces this process. If it cannot, says why and returns 127 (not found) or 126.
 int chain_load(const Strings& arguments, const Environment* environment = nullptr);
+/// The same for a program that was prepared with other options.
+int chain_load(Program& program);
 
 /// Writes to stdout.
 Result<> print(std::string_view output);

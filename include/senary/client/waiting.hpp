@@ -38,6 +38,8 @@ class Waiter {
   Instant next_poll() const;
   /// Takes in what has happened, without waiting.
   void update();
+  /// Takes in what has happened since the goal was reached. A service that has left that state is pending again.
+  void recheck();
 
   /// Waits for this service alone. `pending` means that the deadline passed.
   Progress wait(Instant deadline);
@@ -53,12 +55,17 @@ class Waiter {
   Listener listener_;
   Progress progress_ = Progress::pending;
   pid_t first_pid_ = 0;
+  /// Events that came after the one that reached the goal.
+  std::string later_events_;
 };
 
 enum class Quorum { all, any };
 
 /// Waits until all of the waiters, or any, are no longer pending. Returns false at the deadline.
 bool wait_until(std::span<Waiter> waiters, Quorum quorum, Instant deadline);
+
+/// Waits until all of the services that have not failed are at their goals at the same time.
+bool wait_until_all_at_once(std::span<Waiter> waiters, Instant deadline);
 
 /// Waits for one service, with no command sent. `pending` means that the deadline passed.
 Result<Progress> await(const ServiceDir& service, Goal goal, Instant deadline);

@@ -16,7 +16,7 @@ inline constexpr auto waiting_options = std::to_array<Option>({
     {'r', "restarted", nullptr, "Wait until restarted"},
     {'R', "restarted-ready", nullptr, "Wait until restarted and ready"},
     {'t', "timeout", "MS", "Give up after MS milliseconds"},
-    {'a', "and", nullptr, "Wait for all of the services (the default)"},
+    {'a', "and", nullptr, "Wait until all of the services are in that state at once (the default)"},
     {'o', "or", nullptr, "Wait for any one of them"},
 });
 
@@ -32,6 +32,8 @@ struct WaitRequest {
   Millis timeout = 0ms;
   /// Settle for `up` from a service that never announces readiness.
   bool readiness_is_optional = false;
+  /// With Quorum::all, a service that leaves the state before the others have reached it is waited for again.
+  bool at_once = true;
 
   static Result<WaitRequest> from(const Invocation& call);
 };

@@ -26,8 +26,12 @@ Result<int> run(const Invocation& call) {
   Strings words = split(TRY(container_variable("S6_LOGGING_SCRIPT")).value_or("n20 s1000000 T"));
   words.insert(words.begin(), {"s6-log", "-b", "--"});
   words.push_back(call.operands[0]);
+  auto zone = Environment::current().get("TZ");
+  if (!zone) zone = TRY(container_variable("TZ"));
+  Environment kept;
+  if (zone) kept.set("TZ", *zone);
   if (geteuid() == 0) TRY(become(TRY(nobody())));
-  Environment().install();
+  kept.install();
   std::vector<char*> arguments;
   for (auto& word : words) arguments.push_back(word.data());
   return run_command(s6_log, arguments);
@@ -44,7 +48,8 @@ constinit const Command logutil_service{
     .completes = Completes::directories,
     .options = options,
     .details =
-        "Runs s6-log -b with the directives in S6_LOGGING_SCRIPT (default: n20 s1000000 T) and no variables.\n"
+        "Runs s6-log -b with the directives in S6_LOGGING_SCRIPT (default: n20 s1000000 T).\n"
+        "Local stamps follow TZ: the caller's, else the container's. No other variable is kept.\n"
         "Root becomes nobody first, so LOGDIR must be writable by nobody. Other users stay who they are.",
     .run = run,
 };

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "senary/commands/catalog.hpp"
+#include "senary/sys/exec.hpp"
 
 namespace senary::commands {
 namespace {
@@ -24,7 +25,8 @@ Result<int> run(const Invocation& call) {
   Environment environment = Environment::current();
   const auto loaded = load_variables(environment, cwd, call.operands[0], format);
   if (!loaded.failed_with(ENOENT) || call.last_of("iI", 'i') == 'i') TRY(loaded);
-  return chain_load(call.operands_from(1), &environment);
+  Program program(call.operands_from(1), {.environment = &environment, .search_path = current_search_path()});
+  return chain_load(program);
 }
 
 }  // namespace
@@ -39,7 +41,7 @@ constinit const Command s6_envdir{
     .options = options,
     .details =
         "Each file sets the variable of its name, and an empty file unsets it.\n"
-        "Names that start with a dot or hold = are skipped.",
+        "Names that start with a dot or hold = are skipped. PROGRAM is looked for on the caller's PATH.",
     .run = run,
 };
 

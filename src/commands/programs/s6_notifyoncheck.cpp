@@ -3,16 +3,16 @@
 
 #include "senary/client/service_dir.hpp"
 #include "senary/commands/catalog.hpp"
+#include "senary/commands/helper_process.hpp"
 #include "senary/protocol/command_line.hpp"
 #include "senary/sys/attempt.hpp"
-#include "senary/sys/processes.hpp"
 #include "senary/sys/signals.hpp"
 
 namespace senary::commands {
 namespace {
 
 constexpr auto options = std::to_array<Option>({
-    {'d', "doublefork", nullptr, "Poll from a grandchild, for a program that reaps no unknown child"},
+    {'d', "doublefork", nullptr, "Accepted, with no effect: a grandchild always polls"},
     {'3', "notification-fd", "FD", "Notify on FD (default: what ./notification-fd says)"},
     {'s', "initial-sleep", "MS", "Wait this long before the first check (default 10)"},
     {'T', "global-timeout", "MS", "Give up after this long (default 0: never)"},
@@ -36,9 +36,7 @@ struct Plan {
 class Poller {
  public:
   /// Call it before forking, so that no death is missed.
-  Poller(Plan plan, const ServiceDir& service) : plan_(std::move(plan)), events_(service.listen().ignoring_error()) {
-    if (events_.fd() < 0) service_process_ = open_process(getpid()).ignoring_error();
-  }
+  Poller(Plan plan, const ServiceDir& service) : plan_(std::move(plan)), events_(service.listen().ignoring_error()) {}
 
   Result<int> run() {
     // Outside the service's group, it outlives a SIGKILL to that group for long enough to end its check.
@@ -72,56 +70,29 @@ class Poller {
   /// Sleeps until something happens. Returns false at `deadline`, or when polling is over.
   bool wait(Instant deadline) {
     // The notification pipe shows an error once the supervisor has stopped reading it.
-    std::array<pollfd, 4> watched{{{service_process_.get(), POLLIN, 0},
-                                   {plan_.notification, 0, 0},
-                                   {events_.fd(), POLLIN, 0},
-                                   {signals_.fd(), POLLIN, 0}}};
-    poll(watched.data(), watched.size(), poll_timeout(std::min(deadline, plan_.deadline)));
-    over_ = over_ || watched[0].revents != 0 || watched[1].revents != 0 || now() >= plan_.deadline;
-    if (watched[2].revents != 0 && events_.take().find(event::died) != std::string::npos) over_ = true;
+    std::array<pollfd, 3> watched{{{plan_.notification, 0, 0}, {events_.fd(), POLLIN, 0}, {signals_.fd(), POLLIN, 0}}};
+    // There are no events if the service's user may not write to event/.
+    const bool has_events = events_.fd() >= 0;
+    const Instant wake = std::min({deadline, plan_.deadline, has_events ? never : now() + liveness_interval});
+    poll(watched.data(), watched.size(), poll_timeout(wake));
+    over_ = over_ || watched[0].revents != 0 || now() >= plan_.deadline || (!has_events && is_gone(service_));
+    if (watched[1].revents != 0 && events_.take().find(event::died) != std::string::npos) over_ = true;
     while (const auto signal = signals_.next()) over_ = over_ || signal->number != SIGCHLD;
     return !over_ && now() < deadline;
   }
 
   Plan plan_;
   Listener events_;
-  /// Stands in for `events_` where the service's user may not write to event/.
-  Fd service_process_;
+  pid_t service_ = getpid();
   SignalQueue signals_;
   bool over_ = false;
 };
-
-Result<int> notification_descriptor(const Invocation& call, const ServiceDir& service) {
-  auto fd = static_cast<int>(TRY(call.number("notification-fd", 0)));
-  if (!call.has("notification-fd")) {
-    const auto setting = service.settings().descriptor("notification-fd");
-    if (setting.failed_with(EINVAL)) return usage_error("{}", setting.error().message);
-    if (!TRY(setting)) return failure(ENOENT, "unable to read ./notification-fd: it is missing or empty");
-    fd = **setting;
-  }
-  if (fcntl(fd, F_GETFD) < 0) return os_error("use notification-fd {}", fd);
-  return fd;
-}
 
 Result<Strings> check_command(const Invocation& call) {
   const auto line = call.value("check-program");
   if (!line) return Strings{"./data/check"};
   auto words = resolve_command_line(*line);
   return words ? words : usage_error("invalid check {}: {}", quote(*line), words.error().message);
-}
-
-/// Returns true in the new process.
-Result<bool> split_off(bool as_grandchild) {
-  const pid_t child = fork();
-  if (child < 0) return os_error("fork");
-  if (!as_grandchild) return child == 0;
-  if (child == 0) {
-    const pid_t grandchild = fork();
-    if (grandchild != 0) _exit(grandchild < 0 ? 1 : 0);
-    return true;
-  }
-  if (wait_for_child(child) != 0) return failure(EAGAIN, "unable to fork a second time");
-  return false;
 }
 
 Result<int> run(const Invocation& call) {
@@ -133,13 +104,13 @@ Result<int> run(const Invocation& call) {
   plan.check_timeout = TRY(call.duration("local-timeout", 0ms));
   plan.deadline = deadline_after(TRY(call.duration("global-timeout", 0ms)));
   plan.tries = TRY(call.number("tries", 7));
-  plan.notification = TRY(notification_descriptor(call, service));
+  plan.notification = TRY(notification_descriptor(call));
   // A service that has dropped its privileges cannot look into supervise/.
   if (!service.supervised().value_or(true)) {
     return fail(100, failure(ENXIO, "s6-supervise not running: the working directory is no supervised service"));
   }
   Poller poller(plan, service);
-  if (TRY(split_off(call.has("doublefork")))) return poller.run();
+  if (TRY(fork_helper(Parentage::orphan))) return poller.run();
   close(plan.notification);
   return chain_load(call.operands);
 }

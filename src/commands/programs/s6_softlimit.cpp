@@ -62,8 +62,7 @@ Result<int> run(const Invocation& call) {
       if (letters.find(given.option->letter) != std::string_view::npos) TRY(set_limit(resource, given, scope));
     }
   }
-  const Error error = program.explain(program.exec(), cwd, "exec");
-  return fail(exec_failure_code(error.code), error);
+  return chain_load(program);
 }
 
 }  // namespace

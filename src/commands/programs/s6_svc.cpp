@@ -78,7 +78,10 @@ Result<int> run(const Invocation& call) {
   if (state->empty() || goal_letters.find(state->front()) == std::string_view::npos) {
     return usage_error("-w takes one of the letters {}, not {}", goal_letters, quote(*state));
   }
-  const WaitRequest request{.goal = goal_of_letter(state->front()), .timeout = timeout, .readiness_is_optional = true};
+  const Goal goal = goal_of_letter(state->front());
+  // Services that a signal restarts may never be down at the same time.
+  const bool at_once = goal != Goal::down && goal != Goal::finished;
+  const WaitRequest request{.goal = goal, .timeout = timeout, .readiness_is_optional = true, .at_once = at_once};
   return act_and_wait(call.operands, request, [&](std::span<const ServiceDir> services) -> Result<int> {
     int code = 0;
     for (const auto& service : services) {

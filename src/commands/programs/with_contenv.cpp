@@ -17,11 +17,8 @@ Strings split_shebang_argument(const Strings& operands) {
 /// A script whose `#!` line is with-contenv alone would hand itself back for ever.
 bool would_loop(const std::string& program) {
   if (program.find('/') == std::string::npos) return false;
-  const auto file = open_regular(cwd, program, O_RDONLY);
-  std::string head(256, '\0');
-  const ssize_t count = file ? read_some(*file, head) : -1;
-  head.resize(count > 0 ? static_cast<size_t>(count) : 0);
-  const auto shebang = parse_shebang(head);
+  const ScriptHead head(cwd, program);
+  const auto shebang = head.shebang();
   return shebang && shebang->argument.empty() && base_name(shebang->interpreter) == "with-contenv";
 }
 
@@ -39,9 +36,10 @@ Result<int> run(const Invocation& call) {
                      arguments[0]));
   }
   const Environment environment = TRY(with_container_environment());
-  Program program(arguments, {.environment = &environment, .shell_fallback = true});
-  const Error error = program.explain(program.exec(), cwd, "exec");
-  return fail(exec_failure_code(error.code), error);
+  const std::string search_path =
+      text("{}:{}", environment.get("PATH").value_or(default_search_path), current_search_path());
+  Program program(arguments, {.environment = &environment, .shell_fallback = true, .search_path = search_path});
+  return chain_load(program);
 }
 
 }  // namespace
@@ -56,6 +54,7 @@ constinit const Command with_contenv{
     .details =
         "Clears all variables but PATH, senary's own and the identity that senary gave the service, then reads\n"
         "/run/s6/container_environment. With S6_KEEP_ENV=1, or without that directory, it changes nothing.\n"
+        "PROGRAM is looked for on the container's PATH, then on the caller's.\n"
         "It can start a script: #!/command/with-contenv bash -e",
     .run = run,
 };

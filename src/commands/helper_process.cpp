@@ -1,0 +1,44 @@
+#include "senary/commands/helper_process.hpp"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "senary/client/service_dir.hpp"
+
+namespace senary::commands {
+
+bool is_gone(pid_t process) { return kill(process, 0) != 0 && errno == ESRCH; }
+
+Result<bool> fork_helper(Parentage parentage) {
+  const pid_t child = fork();
+  if (child < 0) return os_error("fork");
+  if (parentage == Parentage::child) return child == 0;
+  if (child == 0) {
+    const pid_t grandchild = fork();
+    if (grandchild != 0) _exit(grandchild < 0 ? 1 : 0);
+    return true;
+  }
+  // If SIGCHLD was inherited as ignored, the wait ends with no status, and the second fork is taken to have worked.
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  if (status != 0) return failure(EAGAIN, "unable to fork a second time");
+  return false;
+}
+
+Result<int> notification_descriptor(const Invocation& call) {
+  auto fd = static_cast<int>(TRY(call.number("notification-fd", 0)));
+  if (!call.has("notification-fd")) {
+    const ServiceDir service = TRY(ServiceDir::open("."));
+    const auto setting = service.settings().descriptor("notification-fd");
+    if (setting.failed_with(EINVAL)) return usage_error("{}", setting.error().message);
+    if (!TRY(setting)) return failure(ENOENT, "unable to read ./notification-fd: it is missing or empty");
+    fd = **setting;
+  }
+  if (fcntl(fd, F_GETFD) < 0) return os_error("use notification-fd {}", fd);
+  return fd;
+}
+
+}  // namespace senary::commands
