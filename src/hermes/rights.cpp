@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "senary/sys/processes.hpp"
 #include "senary/sys/report.hpp"
 
 namespace senary::hermes {
@@ -13,7 +14,7 @@ Result<Rights> Rights::of(const Identity& user) {
 }
 
 void Rights::assume(uid_t uid) {
-  if (std::exchange(current_, uid) == uid || geteuid() != 0) return;
+  if (std::exchange(current_, uid) == uid || own_uid() != 0) return;
   guard_.reset();
   if (uid == 0) return;
   const auto identity = uid == user_.uid ? Result<Identity>(user_) : identity_of(uid);

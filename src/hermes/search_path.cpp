@@ -6,6 +6,7 @@
 
 #include "senary/protocol/run_directory.hpp"
 #include "senary/sys/directory.hpp"
+#include "senary/sys/processes.hpp"
 #include "senary/sys/report.hpp"
 #include "senary/sys/trust.hpp"
 
@@ -52,7 +53,7 @@ Result<> guard_container_path(const std::string& home) {
 
 void restore_user_path(Environment& environment) {
   const auto original = environment.get(user_path);
-  if (!original || geteuid() == 0) return;
+  if (!original || own_uid() == 0) return;
   const Strings before = split(*original, ":");
   const Strings current = split(environment.get("PATH").value_or(""), ":");
   const auto covers = [](const Strings& all, const Strings& some) {

@@ -8,6 +8,7 @@
 #include "senary/hermes/profiles.hpp"
 #include "senary/protocol/run_directory.hpp"
 #include "senary/sys/directory.hpp"
+#include "senary/sys/processes.hpp"
 
 namespace senary::hermes {
 namespace {
@@ -29,16 +30,16 @@ Result<std::string> tidy_path(const std::string& path) {
 }
 
 Result<Identity> find_user(const std::optional<std::string>& given) {
-  if (geteuid() == 0) {
+  if (own_uid() == 0) {
     auto user = resolve_identity(given.value_or(default_user));
     if (user || given) return user;
     return failure(user.error().code, "{}; name the service user with --user", user.error().message);
   }
-  if (given && TRY(resolve_identity(*given)).uid != geteuid()) {
+  if (given && TRY(resolve_identity(*given)).uid != own_uid()) {
     return failure(EPERM, "unable to manage gateways for {}: only root can act for another user", quote(*given));
   }
-  const Account account = AccountFiles().account(geteuid()).ignoring_error();
-  return Identity{geteuid(), getegid(), current_groups(), account.name, account.home};
+  const Account account = AccountFiles().account(own_uid()).ignoring_error();
+  return Identity{own_uid(), own_gid(), current_groups(), account.name, account.home};
 }
 
 std::string default_template(const std::string& executable) {
@@ -79,14 +80,14 @@ Result<Site> Site::open(const SiteOptions& options) {
   site.template_path_ = template_path;
   site.executable_ = executable;
   site.user_name_ = user.name.empty() ? text("{}:{}", user.uid, user.gid) : options.user.value_or(user.name);
-  site.scan_keeper_ = scan_dir && can_write(user, TRY(inspect(*scan_dir))) ? user.uid : geteuid();
+  site.scan_keeper_ = scan_dir && can_write(user, TRY(inspect(*scan_dir))) ? user.uid : own_uid();
   site.scan_dir_ = std::move(scan_dir).ignoring_error();
   return site;
 }
 
 Result<const TemplateEntry*> Site::model() {
   if (!model_) {
-    const auto caller = as(geteuid());
+    const auto caller = as(own_uid());
     model_.emplace(load_template(template_path_));
   }
   const Result<TemplateEntry>& loaded = *model_;

@@ -8,6 +8,7 @@
 #include "senary/hermes/profiles.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/lock.hpp"
+#include "senary/sys/processes.hpp"
 
 namespace senary::hermes {
 namespace {
@@ -126,7 +127,7 @@ Result<Slot> build_slot(Site& site, const std::string& profile, const Environmen
 Result<> delete_entry(Site& site, const std::string& entry) {
   // The user goes first, because a container's root may lack the capability to override permissions.
   if (const auto user = site.as(site.user().uid); remove_tree(site.scan_dir(), entry)) return {};
-  const auto caller = site.as(geteuid());
+  const auto caller = site.as(own_uid());
   const auto removed = remove_tree(site.scan_dir(), entry);
   return removed ? removed : within(site.scan_path(), removed.error());
 }

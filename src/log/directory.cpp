@@ -22,10 +22,10 @@ Result<> Directory::open() {
 Result<> Directory::attach() {
   if (mkdir(action_.path.c_str(), 0700) != 0 && errno != EEXIST) return os_error("create the directory");
   Fd dir = TRY(open_directory(cwd, action_.path));
-  Fd lock = TRY(open_regular(dir, "lock", O_WRONLY | O_CREAT, Links::refuse, 0666));
-  const auto locked = try_lock(lock, "lock");
+  auto file = open_regular(dir, "lock", O_WRONLY | O_CREAT, Links::refuse, 0666);
+  auto locked = file ? HeldLock::take(std::move(*file), "lock") : file.error();
   if (locked.failed_with(EBUSY)) return failure(EBUSY, "unable to lock the directory: it is busy with another logger");
-  TRY(locked);
+  HeldLock lock = TRY(locked);
   TRY(recover(dir, action_.rotation, action_.path));
   dir_ = std::move(dir);
   lock_ = std::move(lock);

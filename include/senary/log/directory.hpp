@@ -1,6 +1,7 @@
 #pragma once
 
 #include "senary/log/archiver.hpp"
+#include "senary/sys/lock.hpp"
 
 namespace senary::log {
 
@@ -44,7 +45,7 @@ class Directory {
   Archiver archiver_;
   Backlog backlog_;
   Fd dir_;
-  Fd lock_;
+  HeldLock lock_;
   Fd current_;
   uint64_t size_ = 0;
   Instant next_period_ = never;
