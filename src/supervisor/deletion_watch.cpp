@@ -25,8 +25,8 @@ void DeletionWatch::watch_parent_of(const std::string& path) {
     if (inotify_ && !watch_.start(inotify_)) inotify_.reset();
   }
   if (!inotify_) return;
-  newest_watch_ =
-      std::max(newest_watch_, inotify_add_watch(inotify_.get(), (path + "/..").c_str(), IN_DELETE | IN_ONLYDIR));
+  newest_watch_ = std::max(
+      newest_watch_, inotify_add_watch(inotify_.get(), (path + "/..").c_str(), IN_DELETE | IN_ATTRIB | IN_ONLYDIR));
 }
 
 void DeletionWatch::wind_down() {

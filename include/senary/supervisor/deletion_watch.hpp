@@ -7,8 +7,8 @@ namespace senary {
 /// How long a deleted service has to stop. With the delay in noticing, it is gone within a second.
 inline constexpr Millis deleted_service_grace = 600ms;
 
-/// Calls back shortly after a directory has been removed from a watched one. Without inotify it never does.
-/// The parent is watched because a directory that is held open gets no event of its own.
+/// Calls back shortly after a directory has been removed from a watched one, or has changed its owner or mode.
+/// Without inotify it never does. The parent is watched because a directory that is held open gets no event of its own.
 class DeletionWatch {
  public:
   DeletionWatch(EventLoop& loop, Callback on_deletion);
