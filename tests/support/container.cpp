@@ -1,7 +1,7 @@
 #include "support/container.hpp"
 
-#include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -9,9 +9,9 @@
 
 #include "senary/sys/directory.hpp"
 #include "senary/sys/environment.hpp"
-#include "senary/sys/processes.hpp"
 #include "senary/sys/signals.hpp"
 #include "senary/sys/spawn.hpp"
+#include "support/kernel.hpp"
 #include "support/test.hpp"
 
 namespace senary::test {
@@ -30,6 +30,13 @@ constexpr const char* make_base_image = R"(
   rm -f usr/bin/init usr/bin/halt usr/bin/reboot usr/bin/poweroff
   { printf '%s\n' "$@"; ldd /bin/dash "$senary" "$@" | grep -o '/[^ ]* (0x' | cut -d' ' -f1; } |
     sort -u | xargs cp -L --parents --remove-destination -t .
+)";
+
+// Arguments: the root directory and qemu. A script does what binfmt_misc would, which is the machine's and is left
+// alone.
+constexpr const char* emulate_senary = R"(
+  cd "$1"; cp "$2" qemu; mv command/senary command/.senary
+  printf '#!/bin/sh\nexec /qemu -0 "$0" /command/.senary "$@"\n' >command/senary; chmod 755 command/senary
 )";
 
 const Files accounts{
@@ -82,6 +89,28 @@ Json process_of(const ContainerOptions& options) {
           {"rlimits", Json::array({descriptors})}};
 }
 
+Json seccomp_of(const std::vector<Refusal>& refusals) {
+  Json rules = Json::array();
+  for (const Refusal& refusal : refusals) {
+    Json rule{{"names", refusal.calls}, {"action", "SCMP_ACT_ERRNO"}, {"errnoRet", refusal.error}};
+    if (refusal.commands.empty()) rules.push_back(rule);
+    for (const int command : refusal.commands) {
+      rule["args"] = Json::array({{{"index", 1}, {"value", command}, {"op", "SCMP_CMP_EQ"}}});
+      rules.push_back(rule);
+    }
+  }
+  return {{"defaultAction", "SCMP_ACT_ALLOW"}, {"syscalls", rules}};
+}
+
+/// SENARY_TEST_PLATFORM moves every container to gVisor or qemu, to look for what differs there.
+ContainerOptions on_chosen_platform(ContainerOptions options) {
+  const std::string_view chosen = options.platform == Platform::native ? variable("SENARY_TEST_PLATFORM") : "";
+  if (chosen == "gvisor") options.platform = Platform::gvisor;
+  if (chosen == "qemu") options.platform = Platform::qemu;
+  if (!chosen.empty() && options.platform == Platform::native) FAIL("SENARY_TEST_PLATFORM must be gvisor or qemu");
+  return options;
+}
+
 std::string configuration(const ContainerOptions& options, const std::string& journal) {
   Json config{{"ociVersion", "1.0.2"},
               {"root", {{"path", "rootfs"}, {"readonly", options.read_only}}},
@@ -89,7 +118,8 @@ std::string configuration(const ContainerOptions& options, const std::string& jo
               {"process", process_of(options)}};
   for (const char* type : {"pid", "mount", "network", "ipc", "uts"})
     config["linux"]["namespaces"].push_back({{"type", type}});
-  config["linux"]["resources"]["pids"]["limit"] = options.pid_limit;
+  if (options.platform != Platform::gvisor) config["linux"]["resources"]["pids"]["limit"] = options.pid_limit;
+  if (!options.refusals.empty()) config["linux"]["seccomp"] = seccomp_of(options.refusals);
   return config.dump();
 }
 
@@ -109,9 +139,10 @@ Files in_user(const std::string& name, const Files& files) {
 }  // namespace
 
 Container::Container(const Files& files, ContainerOptions options)
-    : options_(std::move(options)),
+    : options_(on_chosen_platform(std::move(options))),
       name_(base_name(dir())),
-      cleaner_(text("{}; rm -rf {}", join(runc({"delete", "--force", name_}), " "), dir())) {
+      cleaner_(text("{0}; umount {1}/runtime/null-netns; rm -rf {1}", join(runtime({"delete", "--force", name_}), " "),
+                    dir())) {
   build_image(files);
   write_files(dir(), {{"config.json", configuration(options_, dir() + "/journal")}});
   start();
@@ -122,13 +153,22 @@ void Container::build_image(const Files& files) const {
       concatenate({"/bin/sh", "-ec", make_base_image, "-", root(), staged() + "/command/senary"}, options_.programs));
   for (const auto& tree : options_.trees) run_or_fail({"/bin/cp", "-a", "--remove-destination", tree + "/.", root()});
   write_files(root(), accounts + files);
+  if (options_.platform == Platform::qemu) {
+    utsname machine{};
+    uname(&machine);
+    const std::string qemu = from_debian("qemu-user-static", text("usr/bin/qemu-{}-static", &machine.machine[0]));
+    run_or_fail({"/bin/sh", "-ec", emulate_senary, "-", root(), qemu});
+  }
   // runc gives a tmpfs the mode of the directory that it covers.
   run_or_fail(
       {"/bin/sh", "-ec", text("cd {}; chmod 755 .; chmod {:o} run\n{}", root(), options_.run_mode, options_.prepare)});
 }
 
-Strings Container::runc(const Strings& arguments) const {
-  return concatenate({"/usr/sbin/runc", "--root", dir() + "/runc"}, arguments);
+Strings Container::runtime(const Strings& arguments) const {
+  const std::string state = dir() + "/runtime";
+  if (options_.platform != Platform::gvisor) return concatenate({"/usr/sbin/runc", "--root", state}, arguments);
+  static const std::string runsc = from_debian("runsc", "usr/bin/runsc");
+  return concatenate({runsc, "--root", state, "--network=none", "--ignore-cgroups", "--host-fifo=open"}, arguments);
 }
 
 void Container::start() {
@@ -144,20 +184,19 @@ void Container::start() {
     console_ = std::move(pipe.read);
     out = std::move(pipe.write);
   }
-  runtime_ = must(spawn({.arguments = runc({"run", "--bundle", dir(), "--pid-file", pid_file, name_}),
+  runtime_ = must(spawn({.arguments = runtime({"run", "--bundle", dir(), "--pid-file", pid_file, name_}),
                          .redirections = {{in.get(), 0}, {out.get(), 1}, {out.get(), 2}},
                          .grouping = Grouping::own_session}));
-  const Fd runtime = must(open_process(runtime_));
   for (const Instant deadline = now() + patience; !exists(cwd, pid_file) && now() < deadline;) {
-    if (wait_for(runtime, POLLIN, now() + 5ms) != 0) break;
+    if (exits_by(runtime_, now() + 5ms)) break;
   }
-  if (!exists(cwd, pid_file)) FAIL("runc started no container: " << log());
+  if (!exists(cwd, pid_file)) FAIL("no container was started: " << log());
   pid_ = std::stoi(must(read_file(cwd, pid_file, 32)));
 }
 
 Outcome Container::exec(Strings options, const std::string& commands) const {
   options.insert(options.begin(), "exec");
-  return run_program(runc(concatenate(options, {name_, "/bin/sh", "-ec", commands})));
+  return run_program(runtime(concatenate(options, {name_, "/bin/sh", "-ec", commands})));
 }
 
 Outcome Container::run(const std::string& commands) { return exec({}, commands); }
@@ -168,7 +207,7 @@ Outcome Container::run_as(uid_t user, const std::string& commands) {
 
 void Container::signal(int number) const {
   REQUIRE(runtime_ != 0);
-  const Outcome outcome = run_program(runc({"kill", name_, std::to_string(number)}));
+  const Outcome outcome = run_program(runtime({"kill", name_, std::to_string(number)}));
   if (outcome.code != 0) FAIL(outcome.err << "\n" << read_file(cwd, dir() + "/output", SIZE_MAX).value_or(""));
 }
 
@@ -176,12 +215,10 @@ int Container::wait() {
   REQUIRE(runtime_ != 0);
   // runc relays the console, and does not exit until it has passed everything on.
   if (options_.console == Console::unread_pipe) {
-    if (const auto first = open_process(pid_); first && wait_for(*first, POLLIN, now() + patience) == 0)
-      FAIL("the container is still running");
+    if (!exits_by(pid_, now() + patience)) FAIL("the container is still running");
     console_.reset();
   }
-  if (wait_for(must(open_process(runtime_)), POLLIN, now() + patience) == 0)
-    FAIL("the container is still running:\n" << log());
+  if (!exits_by(runtime_, now() + patience)) FAIL("the container is still running:\n" << log());
   return shell_exit_code(wait_for_child(std::exchange(runtime_, 0)));
 }
 

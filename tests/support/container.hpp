@@ -20,6 +20,23 @@ enum class Console {
   unread_pipe,
 };
 
+/// What runs a container's programs.
+enum class Platform {
+  native,
+  /// Debian's runsc. It has no limit on pids, and `Container::pid` is that of the whole sandbox.
+  gvisor,
+  /// Debian's qemu-user runs every command of senary, though not where senary executes itself by its real path.
+  qemu,
+};
+
+/// A seccomp rule: these system calls fail.
+struct Refusal {
+  Strings calls;
+  int error = ENOSYS;
+  /// If there are any, only a call whose second argument is one of these fails.
+  std::vector<int> commands = {};
+};
+
 struct ContainerOptions {
   /// The default CMD writes `cmd` to the journal and stays.
   Strings args = {"/init", "sh", "-c", "echo cmd >/journal; exec sleep 1000"};
@@ -46,6 +63,8 @@ struct ContainerOptions {
   /// Shell commands that run on this machine in the finished root directory, for modes, owners and links.
   std::string prepare = {};
   Console console = Console::file;
+  Platform platform = Platform::native;
+  std::vector<Refusal> refusals = {};
 };
 
 /// A runc container with no network. Its image has dash, busybox, the accounts root, nobody and hermes (whose home is
@@ -82,7 +101,7 @@ class Container : public Place {
 
  private:
   void build_image(const Files& files) const;
-  Strings runc(const Strings& arguments) const;
+  Strings runtime(const Strings& arguments) const;
   Outcome exec(Strings options, const std::string& commands) const;
 
   ContainerOptions options_;

@@ -10,6 +10,7 @@
 #include "senary/sys/processes.hpp"
 #include "senary/sys/signals.hpp"
 #include "senary/sys/spawn.hpp"
+#include "support/kernel.hpp"
 #include "support/test.hpp"
 
 namespace senary::test {
@@ -23,7 +24,7 @@ std::string drain(const Fd& capture) {
 }
 
 int await_exit(pid_t pid, const std::string& what) {
-  const bool ended = wait_for(must(open_process(pid)), POLLIN, now() + 3 * patience) != 0;
+  const bool ended = exits_by(pid, now() + 3 * patience);
   if (!ended) kill(pid, SIGKILL);
   const int status = wait_for_child(pid);
   if (!ended) FAIL("still running: " << what);
