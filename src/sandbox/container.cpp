@@ -26,6 +26,13 @@ std::string string_of(const Json* value) {
   return value != nullptr && value->is_string() ? value->get_ref<const std::string&>() : "";
 }
 
+Strings strings_of(const Json* array) {
+  Strings strings;
+  if (array == nullptr) return strings;
+  for (const Json& item : *array) strings.push_back(string_of(&item));
+  return strings;
+}
+
 Container container_of(const Json& object) {
   const auto field = [&](std::initializer_list<const char*> path) { return string_of(find(object, path)); };
   Container container{.id = field({"Id"}),
@@ -35,15 +42,12 @@ Container container_of(const Json& object) {
                       .network = field({"HostConfig", "NetworkMode"}),
                       .storage_driver = field({"Driver"}),
                       .created_at = parse_time(field({"Created"})),
+                      .started_at = parse_time(field({"State", "StartedAt"})),
                       .finished_at = parse_time(field({"State", "FinishedAt"}))};
   if (const Json* labels = find(object, {"Config", "Labels"}); labels != nullptr && labels->is_object()) {
     for (auto one = labels->begin(); one != labels->end(); ++one) container.labels[one.key()] = string_of(&*one);
   }
-  Strings entries;
-  if (const Json* variables = find(object, {"Config", "Env"})) {
-    for (const Json& entry : *variables) entries.push_back(string_of(&entry));
-  }
-  container.variables = Environment::from(entries);
+  container.variables = Environment::from(strings_of(find(object, {"Config", "Env"})));
   return container;
 }
 
@@ -80,6 +84,13 @@ Result<std::vector<Container>> parse_containers(std::string_view json) {
       return failure(EPROTO, "the engine's inspect printed a container with no id");
   }
   return containers;
+}
+
+Image parse_image(std::string_view json) {
+  const Json all = Json::parse(json, nullptr, false);
+  if (!all.is_array() || all.empty()) return {};
+  return {.user = string_of(find(all.front(), {"Config", "User"})),
+          .entry_point = strings_of(find(all.front(), {"Config", "Entrypoint"}))};
 }
 
 void sort_by_preference(std::vector<Container>& containers) {

@@ -8,9 +8,10 @@
 namespace senary::sandbox {
 namespace {
 
-constexpr Millis daemon_patience = 5s;
-/// After an interrupt. Killed halfway through a change, podman leaves processes that it has no record of.
-constexpr Millis winding_up = 5s;
+constexpr Millis daemon_timeout = 5s;
+/// How long a change may go on after an interrupt. If podman is killed halfway, it leaves processes that it has no
+/// record of.
+constexpr Millis interrupt_grace = 5s;
 constexpr size_t largest_reply = size_t{256} << 20U;
 constexpr size_t most_complaint_lines = 3;
 
@@ -70,7 +71,7 @@ Result<Engine> Engine::connect() {
 }
 
 Result<> Engine::check_daemon() {
-  const auto reply = call({"version"}, daemon_patience);
+  const auto reply = call({"version"}, daemon_timeout);
   if (reply.failed_with(ETIMEDOUT)) return failure(ETIMEDOUT, "{}; is its daemon running?", reply.error().message);
   if (!reply) return reply.error();
   if (reply->code == 0) {
@@ -87,7 +88,7 @@ Result<> Engine::check_daemon() {
 
 Result<Dialect> Engine::dialect() {
   if (!is_podman_) return Dialect::docker;
-  const Reply reply = TRY(call({"info", "--format", "{{.Host.Security.Rootless}}"}, query_patience));
+  const Reply reply = TRY(call({"info", "--format", "{{.Host.Security.Rootless}}"}, query_timeout));
   return trim(reply.out) == "true" ? Dialect::rootless_podman : Dialect::podman;
 }
 
@@ -121,7 +122,7 @@ Result<> Engine::pause(Millis time) {
   return {};
 }
 
-Result<Reply> Engine::call(const Strings& arguments, Millis patience, const Environment& variables,
+Result<Reply> Engine::call(const Strings& arguments, Millis timeout, const Environment& variables,
                            std::string_view input) {
   const Fd in = TRY(memory_file(input));
   const Fd out = TRY(memory_file());
@@ -132,23 +133,23 @@ Result<Reply> Engine::call(const Strings& arguments, Millis patience, const Envi
                                             .options = {.environment = &environment},
                                             .redirections = {{in.get(), 0}, {out.get(), 1}, {err.get(), 2}},
                                             .grouping = Grouping::own_session}));
-  const auto status = await(child, now() + patience);
+  const auto status = await(child, now() + timeout);
   if (status) {
     std::string output = TRY(content_of(out));
     std::string errors = TRY(content_of(err));
     return Reply{shell_exit_code(*status), std::move(output), std::move(errors)};
   }
-  const bool is_change = patience >= change_patience;
-  if (!is_change || !status.failed_with(EINTR) || !await(child, now() + winding_up)) {
+  const bool is_change = timeout >= change_timeout;
+  if (!is_change || !status.failed_with(EINTR) || !await(child, now() + interrupt_grace)) {
     kill(-child, SIGKILL);
     discard(child);
   }
   if (!status.failed_with(ETIMEDOUT)) return status.error();
-  return failure(ETIMEDOUT, "{} did not answer '{}' within {} s", program_, arguments[0], whole_seconds(patience));
+  return failure(ETIMEDOUT, "{} did not answer '{}' within {} s", program_, arguments[0], whole_seconds(timeout));
 }
 
-Result<std::string> Engine::ask(const Strings& arguments, Millis patience, std::string_view action) {
-  Reply reply = TRY(call(arguments, patience));
+Result<std::string> Engine::ask(const Strings& arguments, Millis timeout, std::string_view action) {
+  Reply reply = TRY(call(arguments, timeout));
   if (reply.code == 0) return std::move(reply.out);
   return failure(reply.says("no such container") ? ESRCH : EIO, "unable to {}: {}", action, reply.complaint());
 }

@@ -1,7 +1,8 @@
 #!/bin/sh
-# Usage: sh -c SCRIPT TOKEN
+# Usage: sh -c SCRIPT TOKEN DIRECTORY
 # Stands by in a container to end one command, which no engine can do. It is started first and forks nothing, so it
 # works at the pid limit too. Each line of stdin is a signal's name, or "done". If stdin ends, the command is killed.
+# Its first line is "ready", or says why the command could not start in DIRECTORY, which may be empty.
 token=$0 members=' '
 
 # Whether process $1 is in the command's session, is the child of a member, or has inherited the token.
@@ -60,6 +61,13 @@ signal_all() {
 
 exec 2>/dev/null
 trap '' HUP INT TERM PIPE
+if [ -n "$1" ] && ! { cd -P "$1" && cd /; }; then
+  reason='no such directory'
+  [ ! -e "$1" ] || reason='not a directory'
+  [ ! -d "$1" ] || reason='permission denied'
+  echo "refused: $reason"
+  exit
+fi
 echo ready
 while read -r order && [ "$order" != "done" ]; do signal_all "$order"; done
 [ "$order" = "done" ] || signal_all KILL

@@ -12,7 +12,7 @@ constexpr size_t most_ids_at_once = 200;
 Result<std::vector<Container>> inspect_all(Engine& engine, std::span<const std::string> ids) {
   Strings arguments{"inspect", "--type", "container"};
   arguments.insert(arguments.end(), ids.begin(), ids.end());
-  const Reply reply = TRY(engine.call(arguments, query_patience));
+  const Reply reply = TRY(engine.call(arguments, query_timeout));
   if (reply.code == 0) return parse_containers(reply.out);
   if (!reply.says("no such") && !reply.says("removed"))
     return failure(EIO, "unable to inspect containers: {}", reply.complaint());
@@ -32,7 +32,7 @@ Result<std::vector<Container>> list_containers(Engine& engine, const Labels& lab
   Strings arguments{"ps", "-a", "-q", "--no-trunc"};
   for (const auto& [name, value] : wanted)
     arguments.insert(arguments.end(), {"--filter", text("label={}={}", name, value)});
-  const Strings ids = split(TRY(engine.ask(arguments, query_patience, "list containers")));
+  const Strings ids = split(TRY(engine.ask(arguments, query_timeout, "list containers")));
 
   std::vector<Container> containers;
   for (std::span rest(ids); !rest.empty();) {
@@ -60,12 +60,24 @@ Result<Container> inspect_container(Engine& engine, const std::string& id) {
   return std::move(found[0]);
 }
 
+Result<> remove_container(Engine& engine, const Container& container) {
+  for (const Instant deadline = now() + change_timeout;;) {
+    const Reply reply = TRY(engine.call({"rm", "-f", "-v", container.id}, change_timeout));
+    if (reply.code == 0 || reply.says("no such container")) return {};
+    // The engines have many words for losing a race, so the container's state decides.
+    const auto remains = inspect_container(engine, container.id);
+    if (!remains) return remains.failed_with(ESRCH) ? Result<>() : remains.error();
+    const bool has_rival = remains->is_being_removed() || remains->state == "stopping" || reply.says("in progress");
+    if (!has_rival || now() >= deadline)
+      return failure(EIO, "unable to remove container {}: {}", container.short_id(), reply.complaint());
+    TRY(engine.pause(poll_interval));
+  }
+}
+
 Result<> stop_and_remove(Engine& engine, const Container& container) {
   // If this fails, as it does for a paused container, the forced removal is still to come.
-  TRY(engine.call({"stop", "-t", "10", container.id}, change_patience));
-  const auto removed =
-      engine.ask({"rm", "-f", container.id}, change_patience, "remove container " + container.short_id());
-  return removed || removed.failed_with(ESRCH) ? Result<>() : removed.error();
+  TRY(engine.call({"stop", "-t", "10", container.id}, change_timeout));
+  return remove_container(engine, container);
 }
 
 }  // namespace senary::sandbox

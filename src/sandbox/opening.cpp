@@ -5,22 +5,39 @@
 
 #include "senary/protocol/boot_state.hpp"
 #include "senary/sandbox/host_files.hpp"
+#include "senary/sandbox/image.hpp"
 #include "senary/sandbox/inventory.hpp"
 #include "senary/sys/report.hpp"
 
 namespace senary::sandbox {
 namespace {
 
-/// A creation may include a pull.
-constexpr Millis creation_patience = 30min;
 /// How long another call is given between taking the name and starting its container.
-constexpr Millis rival_patience = 15s;
-constexpr Millis boot_patience = 60s;
-constexpr Millis poll_interval = 100ms;
+constexpr Millis rival_timeout = 15s;
+constexpr Millis boot_timeout = 60s;
+/// How long an entry point is watched for an early exit, if it is no init and has not yet run `sleep infinity`.
+constexpr Millis entry_point_timeout = 3s;
 constexpr int most_names = 8;
 
 /// The storage drivers that either enforce a size or refuse it.
-constexpr std::array honest_drivers{"overlay2", "overlay", "btrfs", "zfs", "devicemapper", "vfs"};
+constexpr std::array quota_drivers{"overlay2", "overlay", "btrfs", "zfs", "devicemapper", "vfs"};
+
+/// The exit codes of a readiness probe that mean "not yet".
+constexpr int still_booting = 3;
+constexpr int still_in_entry_point = 4;
+
+/// A shell script that succeeds once the container has got as far as its `sleep infinity`.
+std::string readiness_probe(const Container& container) {
+  if (container.has(label::supervised)) {
+    return text(R"(read -r phase <"${{SENARY_RUN_DIR:-/run}}/{}" && [ "$phase" = running ] || exit {})",
+                boot_state::phase_file, still_booting);
+  }
+  // The shell drops the NUL between the two words.
+  return text(R"(for file in /proc/[0-9]*/cmdline; do read -r words <"$file"; )"
+              R"(case $words in sleepinfinity | */sleepinfinity) exit 0 ;; esac; done; )"
+              R"([ -d /run/s6/basedir ] && exit {}; exit {})",
+              still_booting, still_in_entry_point);
+}
 
 bool is_unstarted(const Container& container) {
   return container.state == "created" || container.state == "configured" || container.state == "initialized";
@@ -31,7 +48,14 @@ class Opening {
   Opening(Engine& engine, Settings settings) : engine_(engine), settings_(std::move(settings)) {}
 
   Result<std::string> open(bool fresh) {
-    auto id = fresh ? create(settings_.task.container_name(attempt_)) : agree_on_one();
+    const auto try_once = [&] { return fresh ? create(settings_.task.container_name(attempt_)) : agree_on_one(); };
+    auto id = try_once();
+    // An entry point that is a script may end in s6-overlay's /init, which only its complaint reveals.
+    if (id.failed_with(ECHILD) && lowercase(id.error().message).find("pid 1") != std::string::npos &&
+        settings_.supervisor.empty() && !settings_.needs.own_init && remove_own_containers()) {
+      settings_.needs.own_init = true;
+      id = try_once();
+    }
     if (!id) clean_up();
     if (id) return id;
     return Error{id.error().code, without_values(id.error().message)};
@@ -41,11 +65,11 @@ class Opening {
   /// Every call tries the same name, and the engine gives it to one. The others then find that one's container.
   Result<std::string> agree_on_one() {
     int number = 0;
-    for (Instant patient_until = now() + rival_patience; number < most_names + static_cast<int>(unusable_.size());) {
+    for (Instant rival_deadline = now() + rival_timeout; number < most_names + static_cast<int>(unusable_.size());) {
       const std::vector<Container> containers = TRY(containers_of(engine_, settings_.task));
-      const bool patient = now() < patient_until;
+      const bool awaits_rival = now() < rival_deadline;
       const auto is_being_made = [&](const Container& one) {
-        return is_unstarted(one) && one.created_at > wall_now() - rival_patience && patient;
+        return is_unstarted(one) && one.created_at > wall_now() - rival_timeout && awaits_rival;
       };
       if (std::any_of(containers.begin(), containers.end(), is_being_made) && !containers[0].running()) {
         TRY(engine_.pause(poll_interval));
@@ -59,18 +83,19 @@ class Opening {
         ++number;
       auto id = create(name());
       if (!id.failed_with(EEXIST)) return id;
-      if (!patient) {
-        // The name is a stranger's.
+      if (!awaits_rival) {
+        // The name belongs to a container that is not the task's.
         ++number;
-        patient_until = now() + rival_patience;
+        rival_deadline = now() + rival_timeout;
       }
       TRY(engine_.pause(poll_interval));
     }
     return failure(EEXIST, "every name for the container of {} is taken", settings_.task.describe());
   }
 
-  /// False if it cannot be made to run.
+  /// Returns false if the container cannot be made to run.
   Result<bool> reuse(const Container& container) {
+    if (container.is_being_removed()) return false;
     if (settings_.no_network && container.network != "none") {
       if (!container.running()) return false;
       return failure(EPERM, "container {} of {} has a network; remove it with close --remove, or use --fresh",
@@ -91,7 +116,7 @@ class Opening {
   }
 
   Result<> restart(const Container& container) {
-    const auto started = engine_.ask({container.state == "paused" ? "unpause" : "start", container.id}, change_patience,
+    const auto started = engine_.ask({container.state == "paused" ? "unpause" : "start", container.id}, change_timeout,
                                      "start container " + container.short_id());
     if (started.failed_with(EINTR)) return started.error();
     // It may have failed only because another call was quicker.
@@ -106,15 +131,24 @@ class Opening {
     return (!digest.empty() && digest != settings_digest(settings_)) || merged.values() != container.variables.values();
   }
 
-  /// EEXIST if the name is taken.
-  Result<std::string> create(const std::string& name) {
+  /// Fetches and examines the image, and makes the kept directories. Only the first call does anything.
+  Result<> prepare() {
+    if (is_prepared_) return {};
     TRY(check_sources(settings_));
+    const std::optional<Image> image = TRY(fetch_image(engine_, settings_));
+    has_image_ = image.has_value();
+    if (image) settings_.needs = TRY(examine_image(engine_, settings_, *image));
     TRY(make_kept_directories(settings_, made_directories_));
-    const bool was_present = TRY(image_is_present());
-    if (!was_present && !has_run_) report::info("the engine does not have {}, and may pull it", settings_.image);
+    if (image) TRY(chown_kept_files(engine_, settings_));
+    is_prepared_ = true;
+    return {};
+  }
 
+  /// Fails with EEXIST if the name is taken.
+  Result<std::string> create(const std::string& name) {
+    TRY(prepare());
     Reply reply = TRY(run(name));
-    if (reply.code != 0 && !was_present && !TRY(image_is_present()))
+    if (reply.code != 0 && !has_image_ && !TRY(image_is_present()))
       return failure(ENOENT, "the image {} was not found: {}", quote(settings_.image), reply.complaint());
     if (reply.code != 0 && settings_.disk_mb != 0) {
       const std::string refusal = reply.complaint();
@@ -124,55 +158,68 @@ class Opening {
       if (reply.code == 0) report::warning("the container has no disk quota: {}", without_values(refusal));
     }
     if (reply.code != 0) return failure(EIO, "unable to create a container: {}", reply.complaint());
-    // Such as that a limit is not enforced. After a pull, it is mostly progress.
+    // The engine may warn that a limit is not enforced. If it had to pull, most of its lines are about progress.
     for (const auto& line : split(reply.err, "\r\n")) {
-      if (was_present || lowercase(line).find("warn") != std::string::npos) report::warning("{}", without_values(line));
+      if (has_image_ || lowercase(line).find("warn") != std::string::npos) report::warning("{}", without_values(line));
     }
 
     const Strings words = split(reply.out);
     const Container container = TRY(inspect_container(engine_, words.empty() ? name : words.back()));
-    if (settings_.disk_mb != 0 &&
-        std::count(honest_drivers.begin(), honest_drivers.end(), container.storage_driver) == 0)
+    if (settings_.disk_mb != 0 && std::count(quota_drivers.begin(), quota_drivers.end(), container.storage_driver) == 0)
       report::warning("the storage driver {} may not enforce the disk quota", quote(container.storage_driver));
     TRY(await_readiness(container));
+    TRY(check_mounted_directory(container));
     return container.id;
   }
 
+  /// The directory of --mount-cwd keeps its owner, so the image's user may be unable to write there.
+  Result<> check_mounted_directory(const Container& container) {
+    if (!settings_.needs.user || settings_.working_directory.empty()) return {};
+    if (TRY(engine_.call({"exec", container.id, "sh", "-c", text("[ -w {} ]", workspace)}, change_timeout)).code == 1) {
+      report::warning("the image's user, uid {}, cannot write {}; --as-host-user would run it as you",
+                      settings_.needs.user->owner.uid, workspace);
+    }
+    return {};
+  }
+
   Result<bool> image_is_present() {
-    return TRY(engine_.call({"image", "inspect", settings_.image}, query_patience)).code == 0;
+    return TRY(engine_.call({"image", "inspect", settings_.image}, query_timeout)).code == 0;
   }
 
   Result<Reply> run(const std::string& name) {
-    // The engines differ only over another user.
-    const Dialect dialect = settings_.user ? TRY(engine_.dialect()) : Dialect::docker;
+    // The engines' arguments differ only for a user other than root.
+    const Dialect dialect = settings_.unprivileged_owner() ? TRY(engine_.dialect()) : Dialect::docker;
     const Creation creation = TRY(plan_creation(settings_, dialect, name, attempt_));
     has_run_ = true;
-    Reply reply = TRY(engine_.call(creation.arguments, creation_patience, creation.variables, creation.input));
+    Reply reply = TRY(engine_.call(creation.arguments, creation_timeout, creation.variables, creation.input));
     if (reply.code != 0 && reply.says(name) && reply.says("already in use"))
       return failure(EEXIST, "the name {} is taken", name);
     return reply;
   }
 
-  /// Waits until the container takes commands and, if it is supervised, has booted.
+  /// Waits until the container takes commands and, if it has an init with services, has booted.
   Result<> await_readiness(const Container& container) {
-    const bool supervised = container.has(label::supervised);
-    const std::string probe =
-        supervised ? text(R"(read -r phase <"${{SENARY_RUN_DIR:-/run}}/{}" && [ "$phase" = running ] || exit 3)",
-                          boot_state::phase_file)
-                   : ":";
-    for (const Instant deadline = now() + boot_patience; now() < deadline;) {
-      const int code = TRY(engine_.call({"exec", container.id, "sh", "-c", probe}, change_patience)).code;
-      if (!TRY(inspect_container(engine_, container.id)).running()) return explain_exit(container);
-      if (!supervised || code != 3) return {};
+    const std::string probe = readiness_probe(container);
+    for (const Instant began = now();;) {
+      const int code = TRY(engine_.call({"exec", container.id, "sh", "-c", probe}, change_timeout)).code;
+      const auto current = inspect_container(engine_, container.id);
+      if (!current && !current.failed_with(ESRCH)) return current.error();
+      if (!current || !current->running()) return explain_exit(container);
+      if (code != still_booting && code != still_in_entry_point) return {};
+      // A container that has run for long is not waited for again. The engine's clock may be ahead of ours.
+      const Duration age = std::max<Duration>(now() - began, wall_now() - current->started_at.value_or(wall_now()));
+      if (code == still_in_entry_point && age >= entry_point_timeout) return {};
+      if (age >= boot_timeout) break;
       TRY(engine_.pause(poll_interval));
     }
-    report::warning("container {} is still booting; senary status in it says why", container.short_id());
+    report::warning("container {} is still booting; {} says why", container.short_id(),
+                    container.has(label::supervised) ? "senary status in it" : "the engine's log");
     return {};
   }
 
   Error explain_exit(const Container& container) {
-    const Reply log = engine_.call({"logs", "--tail", "3", container.id}, query_patience).ignoring_error();
-    const std::string last_words = join(split(log.out + log.err, "\r\n"), "; ");
+    const Reply log = engine_.call({"logs", "--tail", "3", container.id}, query_timeout).ignoring_error();
+    const std::string last_words = log.code != 0 ? "" : join(split(log.out + log.err, "\r\n"), "; ");
     return failure(
         ECHILD, "container {} exited as soon as it started{}{}", container.short_id(),
         last_words.empty() ? "" : text(" ({})", last_words),
@@ -183,7 +230,7 @@ class Opening {
 
   Result<> remove_own_containers() {
     for (const Container& own : TRY(list_containers(engine_, {{label::attempt, attempt_}})))
-      TRY(engine_.ask({"rm", "-f", "-v", own.id}, change_patience, "remove container " + own.short_id()));
+      TRY(remove_container(engine_, own));
     return {};
   }
 
@@ -212,6 +259,8 @@ class Opening {
   const std::string attempt_ = random_suffix(16);
   std::set<std::string> unusable_;
   Strings made_directories_;
+  bool is_prepared_ = false;
+  bool has_image_ = false;
   bool has_run_ = false;
 };
 

@@ -46,7 +46,7 @@ TEST_CASE("kept files survive a removal, and volumes are mounted as asked", "[sa
 
 TEST_CASE("variables arrive whole, and their values are in no argument list", "[sandbox][root]") {
   SandboxHost host;
-  host.ok(R"(sed -i '1a tr "\\0" " " </proc/$PPID/cmdline >>"${0%/*}/calls"' podman
+  host.ok(R"(sed -i '1a tr "\\0" " " </proc/$PPID/cmdline >>"${0%/*}/calls"' wrapper
              TOKEN='secret "one"
 two' senary-sandbox open box --forward-env TOKEN --env A=secret=3 --env=DOCKER_HOST=secret4 --env EMPTY=)");
   CHECK(host.inside(R"(echo "$TOKEN|$A|$DOCKER_HOST|${EMPTY-unset}")") == "secret \"one\"\ntwo|secret=3|secret4|");
@@ -55,10 +55,15 @@ two' senary-sandbox open box --forward-env TOKEN --env A=secret=3 --env=DOCKER_H
 
 TEST_CASE("a sandbox as the host's user owns its files and cannot change user", "[sandbox][root]") {
   SandboxHost host;
-  host.write(
-      {{"remote", script(R"(HOME=$PWD/user XDG_RUNTIME_DIR=$PWD/user exec podman --url "unix://$PWD/socket" "$@")")}});
-  host.start("exec engine system service -t 0 unix://$PWD/socket");
-  host.until("chmod 666 socket");
+  if (SandboxHost::is_docker()) {
+    host.write({{"remote", script(R"(exec engine "$@")")}});
+    host.ok("chmod 666 docker/socket");
+  } else {
+    host.write({{"remote",
+                 script(R"(HOME=$PWD/user XDG_RUNTIME_DIR=$PWD/user exec podman --url "unix://$PWD/socket" "$@")")}});
+    host.start("exec engine system service -t 0 unix://$PWD/socket");
+    host.until("chmod 666 socket");
+  }
   CHECK(host.ok(R"(install -d -m 700 -o 1234 -g 1235 user
     as_user() { HERMES_DOCKER_BINARY=./remote TERMINAL_SANDBOX_DIR=user/kept setpriv --reuid 1234 --regid 1235 --clear-groups "$@"; }
     as_user senary-sandbox open box --as-host-user --keep-files >id
@@ -76,9 +81,24 @@ TEST_CASE("exec passes on the streams and the exit code", "[sandbox][root]") {
   CHECK(outcome.out == "in\n/tmp");
   CHECK(outcome.err == R"($a "b")");
   host.ok("senary-sandbox exec cat </bin/busybox >copy; cmp copy /bin/busybox");
-  CHECK(host.run("senary-sandbox exec absent").code == 127);
+  const Outcome absent = host.run("senary-sandbox exec absent");
+  CHECK(absent.code == 127);
+  CHECK(absent.out.empty());
   CHECK(host.ok("senary-sandbox exec yes endless | head -n 1") == "endless");
   CHECK_THAT(host.inside("ps"), !Contains("endless"));
+}
+
+TEST_CASE("a directory that exec cannot enter is named on stderr, and nothing runs", "[sandbox][root]") {
+  SandboxHost host;
+  host.ok("senary-sandbox open box");
+  for (const auto& [directory, cause] :
+       {std::pair{"/absent", "no such directory"}, {"/etc/passwd", "not a directory"}}) {
+    const Outcome outcome = host.run(text("senary-sandbox exec --cwd {} echo ran", directory));
+    CHECK(outcome.code == 125);
+    CHECK(outcome.out.empty());
+    CHECK_THAT(outcome.err, EndsWith(text("unable to enter '{}' in the container: {}", directory, cause)));
+  }
+  CHECK(host.ok("senary-sandbox exec mkdir 'a $b'; senary-sandbox exec --cwd 'a $b' pwd") == "/workspace/a $b");
 }
 
 TEST_CASE("a timeout or an interrupt ends all that the command started, and nothing else",

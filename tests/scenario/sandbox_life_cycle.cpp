@@ -41,8 +41,8 @@ TEST_CASE("concurrent opens agree on one sandbox, which an id with the same labe
 
 TEST_CASE("a container that Hermes made is reused, and replaced if it cannot start", "[sandbox][root]") {
   SandboxHost host;
-  const std::string id =
-      host.ok(R"(mkdir mounted; engine run -d --init -v "$PWD/mounted:/mounted" --label hermes-agent=1 \
+  const std::string id = host.ok(
+      R"(mkdir mounted; engine run -d --init --mount "type=bind,src=$PWD/mounted,dst=/mounted" --label hermes-agent=1 \
     --label hermes-task-id=default --label hermes-profile=default box sleep infinity)");
   CHECK(host.ok("senary-sandbox open box") == id);
   const Outcome replaced = host.run("engine stop " + id + " >/dev/null; rmdir mounted; senary-sandbox open box");
@@ -56,13 +56,40 @@ TEST_CASE("reap takes only a profile's own containers that exited long enough ag
   SandboxHost host;
   const std::string exited = host.ok("senary-sandbox open box --task exited");
   host.ok(R"(senary-sandbox open box --profile other
-             engine stop -a
+             engine stop $(engine ps -q)
              senary-sandbox open box --task running
              engine run --label hermes-profile=default box true
              engine create --label hermes-agent=1 --label hermes-profile=default box true)");
   CHECK(host.ok("senary-sandbox reap").empty());
   CHECK(host.ok("senary-sandbox reap --older-than 0") == exited);
   CHECK(split(host.containers()).size() == 4);
+}
+
+TEST_CASE("a close that loses the race to remove a sandbox succeeds, once it is gone", "[sandbox][root]") {
+  SandboxHost host;
+  // Many files make the removal last long enough for the calls to meet.
+  host.ok("mkdir image/many; cd image/many; seq 2000 | xargs touch");
+  host.make_image("large", "");
+  for (const char* arguments : {"", "-- --rm"}) {
+    CAPTURE(arguments);
+    host.ok(text("senary-sandbox open large {}", arguments));
+    CHECK(host.ok(R"(for n in 1 2 3; do (senary-sandbox close --remove && engine ps -a -q) & pids="$pids $!"; done
+                     for pid in $pids; do wait $pid; done)")
+              .empty());
+  }
+}
+
+TEST_CASE("every removal takes the anonymous volumes along, and leaves the named ones", "[sandbox][root]") {
+  SandboxHost host;
+  host.make_image("stateful", "--change 'VOLUME /data' --change 'USER agent'");
+  for (const char* removal : {"senary-sandbox close", "senary-sandbox close --remove",
+                              "engine stop $(engine ps -q); senary-sandbox reap --older-than 0"}) {
+    CAPTURE(removal);
+    host.ok("senary-sandbox open stateful --ephemeral --volume named:/named");
+    CHECK(split(host.ok("engine volume ls -q")).size() == 2);
+    host.ok(removal);
+    CHECK(host.ok("engine volume ls -q") == "named");
+  }
 }
 
 TEST_CASE("an open that fails leaves no container and no directory", "[sandbox][root]") {
@@ -77,12 +104,13 @@ TEST_CASE("an open that fails leaves no container and no directory", "[sandbox][
   CHECK_THAT(complaint("localhost/absent -- --pull=never"), Contains("the image 'localhost/absent' was not found"));
   CHECK_THAT(complaint("box --volume ./absent:/data"), Contains("/absent on /data: it does not exist"));
   CHECK_THAT(complaint("box -- --entrypoint=/bin/false"), Contains("exited as soon as it started"));
+  CHECK_THAT(complaint("box -- --rm --entrypoint=/bin/false"), Contains("exited as soon as it started"));
   CHECK_THAT(complaint("box -- --frobnicate"), Contains("unknown flag: --frobnicate"));
 }
 
 TEST_CASE("an interrupted open lets the engine finish, and then undoes its work", "[sandbox][root]") {
   SandboxHost host;
-  host.write({{"podman", script(R"([ "$1" != run ] || kill -INT $PPID; engine "$@" || exit; echo "$1" >>finished)")}});
+  host.write({{"wrapper", script(R"([ "$1" != run ] || kill -INT $PPID; engine "$@" || exit; echo "$1" >>finished)")}});
   CHECK(host.run("senary-sandbox open box --keep-files").code == 130);
   CHECK_THAT(host.read("finished"), Contains("run\n"));
   CHECK(host.containers().empty());

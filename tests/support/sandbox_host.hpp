@@ -4,13 +4,19 @@
 
 namespace senary::test {
 
-/// A scratch directory whose commands have senary-sandbox on PATH, and `./podman` as its engine: Debian's podman, with
-/// storage of its own and no network. `engine` on PATH is the same podman. It has one image, `box`, made of busybox.
-/// Each call of `./podman` is appended to the file `calls`, and kept files go to `kept/`.
+/// A scratch directory whose commands have senary-sandbox on PATH, and an engine of their own with no network: Debian's
+/// podman or, under `make test-docker`, a Docker daemon. `engine` on PATH calls it. It has one image, `box`, made of
+/// busybox. senary-sandbox calls it through the script `./wrapper`, which appends each call to the file `calls`.
+/// Kept files go to `kept/`.
 class SandboxHost : public Scratch {
  public:
   /// `image_files` are added to the image.
   explicit SandboxHost(const Files& image_files = {});
+
+  static bool is_docker();
+
+  /// Makes another image from the files of `box`. `changes` are shell words such as `--change 'USER 1'`.
+  void make_image(const std::string& name, const std::string& changes);
 
   /// Runs shell commands, which have no single quote, in the default task's container. Returns their output.
   std::string inside(const std::string& commands);
@@ -21,7 +27,21 @@ class SandboxHost : public Scratch {
   static constexpr const char* with_journal = "--volume $JOURNAL:/journal";
 
  private:
-  Cleaner cleaner_;
+  /// tests/docker/daemon runs until its input is closed, which also happens if we are killed.
+  struct Daemon {
+    Daemon() = default;
+    Daemon(const Daemon&) = delete;
+    Daemon& operator=(const Daemon&) = delete;
+    ~Daemon();
+
+    Fd input;
+    pid_t pid = 0;
+  };
+
+  void start_docker();
+
+  std::optional<Cleaner> podman_cleaner_;
+  Daemon daemon_;
 };
 
 }  // namespace senary::test

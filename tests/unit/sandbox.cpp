@@ -83,6 +83,35 @@ TEST_CASE("the host's user gets no right to change user, and owns the scratch mo
   CHECK_THAT(line_for(settings, Dialect::rootless_podman), Contains("--userns=keep-id") && Contains("size=10g,U"));
 }
 
+TEST_CASE("an image's needs loosen nothing else, and leave the digest of release 0.1.0", "[sandbox]") {
+  Settings settings = plain();
+  settings.needs = {.user = ImageUser{.owner = {.uid = 7, .gid = 8}, .home = "/home/a", .mounts_home = true},
+                    .own_init = true};
+  CHECK(settings_digest(settings) == "836a10c378c11f72");
+  CHECK_THAT(line_for(settings),
+             StartsWith("run -d --init=false ") &&
+                 Contains(" --cap-drop ALL --cap-add DAC_OVERRIDE --cap-add CHOWN --cap-add FOWNER --cap-add SETUID "
+                          "--cap-add SETGID --security-opt no-new-privileges --pids-limit 256 ") &&
+                 Contains(" /var/tmp:rw,noexec,nosuid,size=256m,uid=7,gid=8 ") &&
+                 Contains(" /run:rw,exec,nosuid,size=64m,uid=7,gid=8 ") &&
+                 Contains(" /home/a:rw,exec,size=1g,uid=7,gid=8 "));
+  settings.volumes = {{"/homes", "/home"}};
+  CHECK_THAT(line_for(settings), !Contains("/home/a"));
+  settings.volumes.clear();
+  settings.engine_arguments = {"--mount", "type=tmpfs,dst=/home/a"};
+  CHECK_THAT(line_for(settings), !Contains("--tmpfs /home/a"));
+}
+
+TEST_CASE("an option among the engine's arguments is found in every spelling, and the last wins", "[sandbox]") {
+  Settings settings = plain();
+  for (const char* line : {"-u a", "-ua", "-u=a", "--user a", "--user=a", "-u b --user a --userns=host"}) {
+    CAPTURE(line);
+    settings.engine_arguments = split(line);
+    CHECK(engine_option(settings, "--user -u") == "a");
+    CHECK_FALSE(engine_option(settings, "--entrypoint"));
+  }
+}
+
 TEST_CASE("a volume on exactly /workspace wins over the other sources", "[sandbox]") {
   Settings settings = plain();
   settings.kept_files = "/kept";

@@ -20,7 +20,7 @@ inline constexpr std::array catalog{&open_command, &exec_command, &close_command
 inline constexpr Option task_option{0, "task", "ID", "The task (default: default)"};
 inline constexpr Option profile_option{0, "profile", "NAME", "The profile (default: default)"};
 
-/// From those two options.
+/// Reads the task from those two options.
 Result<Task> task_of(const Invocation& call);
 
 /// A decimal number such as 2 or 0.5, in thousandths, rounded up.

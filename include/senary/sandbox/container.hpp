@@ -18,22 +18,33 @@ struct Container {
   Labels labels = {};
   Environment variables = {};
   std::optional<WallTime> created_at = {};
+  std::optional<WallTime> started_at = {};
   std::optional<WallTime> finished_at = {};
 
   bool running() const { return state == "running"; }
   /// podman says stopped until it has cleaned up.
   bool exited() const { return state == "exited" || state == "stopped"; }
+  bool is_being_removed() const { return state == "removing"; }
   bool has(const char* flag_label) const { return label_of(labels, flag_label) == "1"; }
   std::string short_id() const { return id.substr(0, 12); }
 };
 
-/// An RFC 3339 time. Nothing for any other text, and for the zero time of what has not happened.
+/// What `image inspect` says of an image. What it leaves out is empty.
+struct Image {
+  std::string user;
+  Strings entry_point;
+};
+
+/// Reads an RFC 3339 time. Returns nothing for any other text, and for the zero time of what has not happened.
 std::optional<WallTime> parse_time(const std::string& stamp);
 
-/// The output of docker's or podman's `inspect`.
+/// Reads the output of docker's or podman's `inspect`.
 Result<std::vector<Container>> parse_containers(std::string_view json);
 
-/// Running containers first, then the newest.
+/// Reads the output of `image inspect` for one image.
+Image parse_image(std::string_view json);
+
+/// Puts running containers first, and then the newest.
 void sort_by_preference(std::vector<Container>& containers);
 
 /// Whether it is that profile's, and is known to have exited before `time`.

@@ -7,13 +7,17 @@
 namespace senary::sandbox {
 
 /// How long the engine may take over a question, and over starting or removing a container.
-inline constexpr Millis query_patience = 20s;
-inline constexpr Millis change_patience = 60s;
+inline constexpr Millis query_timeout = 20s;
+inline constexpr Millis change_timeout = 60s;
+/// A creation may include a pull, or a copy of the whole image.
+inline constexpr Millis creation_timeout = 30min;
+/// The pause between two questions about a state that no event announces.
+inline constexpr Millis poll_interval = 100ms;
 
 /// $HERMES_DOCKER_BINARY, else docker, else podman.
 Result<std::string> find_engine();
 
-/// By its name, for when it is not to be asked.
+/// Goes by the program's name alone, for when the engine must not be called.
 Dialect guess_dialect(std::string_view program);
 
 struct Reply {
@@ -23,25 +27,25 @@ struct Reply {
 
   /// The end of `err`, on one line.
   std::string complaint() const;
-  /// In any letter case; `words` are in lower case.
+  /// Whether `err` contains `words`, which are in lower case, in any letter case.
   bool says(std::string_view words) const;
 };
 
 /// The docker or podman command. While one exists, SIGINT, SIGTERM and SIGHUP end a wait with EINTR.
 class Engine {
  public:
-  /// Finds it, and makes sure that it answers.
+  /// Finds the engine, and makes sure that it answers.
   static Result<Engine> connect();
 
   bool is_podman() const { return is_podman_; }
   /// Asks podman whether it is rootless, which our own uid does not tell if it is remote.
   Result<Dialect> dialect();
 
-  /// Runs it to its end, with `variables` added to ours. Any exit code is a reply.
-  Result<Reply> call(const Strings& arguments, Millis patience, const Environment& variables = {},
+  /// Runs the engine to its end, with `variables` added to ours. Any exit code is a reply.
+  Result<Reply> call(const Strings& arguments, Millis timeout, const Environment& variables = {},
                      std::string_view input = {});
-  /// Its output, for a call that has to succeed. `action` goes after "unable to".
-  Result<std::string> ask(const Strings& arguments, Millis patience, std::string_view action);
+  /// Returns the output of a call that has to succeed. `action` goes after "unable to".
+  Result<std::string> ask(const Strings& arguments, Millis timeout, std::string_view action);
 
   Result<pid_t> start(const Strings& arguments, SpawnRequest request = {}) const;
   /// The child's wait status. After ETIMEDOUT or EINTR it still runs.

@@ -13,18 +13,19 @@ class Guard {
   Guard(Engine& engine, std::string container, std::string token, std::string user = {});
   Guard(const Guard&) = delete;
   Guard& operator=(const Guard&) = delete;
-  /// Dismisses it. If we die instead, it kills the command.
+  /// Ends the guard and leaves the command alone. If this process dies instead, the guard kills the command.
   ~Guard();
 
-  /// Returns once it stands by.
-  Result<> post();
+  /// Returns once the guard stands by. Fails with ENOEXEC if no shell runs, and with another code if the engine cannot
+  /// start any process there or if the container's user cannot enter `directory`.
+  Result<> start(const std::string& directory = {});
 
   /// `name` is TERM or KILL. Returns the uids of the processes that it may not signal.
   Result<std::set<std::string>> signal(std::string_view name);
 
  private:
   Result<std::string> read_line();
-  void dismiss();
+  void stop();
 
   Engine& engine_;
   std::string container_;
@@ -35,7 +36,7 @@ class Guard {
   Fd answers_;
 };
 
-/// What goes before a command in the container, so that a guard with that token knows it.
+/// The words that go before a command in the container, so that a guard with that token recognises it.
 Strings guarded_prefix(const std::string& token, bool supervised);
 
 }  // namespace senary::sandbox

@@ -13,7 +13,7 @@ Result<> check_sources(const Settings& settings);
 /// Makes the directories of the kept files, and adds to `made` those that were not there, outermost first.
 Result<> make_kept_directories(const Settings& settings, Strings& made);
 
-/// Takes them away again, as far as they are empty.
+/// Removes those of the directories that are empty.
 void remove_directories(const Strings& made);
 
 }  // namespace senary::sandbox

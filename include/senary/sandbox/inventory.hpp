@@ -10,10 +10,14 @@ Result<std::vector<Container>> list_containers(Engine& engine, const Labels& lab
 
 Result<std::vector<Container>> containers_of(Engine& engine, const Task& task);
 
-/// ESRCH if it is gone.
+/// Fails with ESRCH if the container is gone.
 Result<Container> inspect_container(Engine& engine, const std::string& id);
 
-/// Gives it ten seconds to stop. One that is gone counts as removed.
+/// Kills the container, and removes it with its anonymous volumes. If another caller or the engine itself is removing
+/// it, this waits until it is gone.
+Result<> remove_container(Engine& engine, const Container& container);
+
+/// Gives the container ten seconds to stop, and then removes it.
 Result<> stop_and_remove(Engine& engine, const Container& container);
 
 }  // namespace senary::sandbox

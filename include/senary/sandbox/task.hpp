@@ -29,7 +29,7 @@ std::string label_value(std::string_view id);
 /// Whether a container is that profile's, and not one whose name merely gives the same label.
 bool is_of_profile(const Labels& labels, std::string_view profile);
 
-/// Whom a container is for.
+/// The task and the profile that a container belongs to.
 struct Task {
   std::string id;
   std::string profile;
@@ -41,7 +41,7 @@ struct Task {
   std::string directory_name() const;
   /// The same in every process, so that the engine lets only one of them create the container.
   std::string container_name(std::string_view salt) const;
-  /// For messages.
+  /// Names the task and its profile in a message.
   std::string describe() const;
 };
 

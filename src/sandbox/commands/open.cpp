@@ -97,7 +97,7 @@ std::string for_shell(const std::string& word) {
 
 Result<int> run(const Invocation& call) {
   const Settings settings = TRY(settings_of(call));
-  // Also without --dry-run, so that contradictory options are refused before anything is touched.
+  // The plan is made without --dry-run too, so that contradictory options are refused before anything is touched.
   auto creation = plan_creation(settings, guess_dialect(find_engine().value_or("")), settings.task.container_name("0"));
   if (!creation) return Error{bad_usage, creation.error().message};
   if (call.has("dry-run")) {

@@ -16,8 +16,8 @@ Result<int> run(const Invocation& call) {
     int code = 0;
     for (const Container& container : TRY(list_containers(engine, {{label::profile, label_value(profile)}}))) {
       if (!is_reapable(container, profile, wall_now() - age)) continue;
-      // Not forced, so the engine spares one that has been started since it was listed.
-      const auto removed = engine.ask({"rm", container.id}, change_patience, "remove " + container.short_id());
+      // The removal is not forced, so the engine spares a container that has been started since it was listed.
+      const auto removed = engine.ask({"rm", "-v", container.id}, change_timeout, "remove " + container.short_id());
       if (removed.failed_with(EINTR) || removed.failed_with(ETIMEDOUT)) return removed.error();
       if (removed) TRY(print(container.id + '\n'));
       if (removed || removed.failed_with(ESRCH)) continue;
