@@ -32,7 +32,7 @@ Result<Invocation> parse(const Command& command, std::span<char*> arguments) {
   const auto is_sole = [&](std::string_view word) {
     return !passes_all_on && arguments.size() == 2 && arguments[1] == word;
   };
-  if (command.raw_arguments && !is_sole("--help") && !is_sole("--version")) {
+  if ((command.raw_arguments || passes_all_on) && !is_sole("--help") && !is_sole("--version")) {
     return Invocation{{}, Strings(arguments.begin() + 1, arguments.end())};
   }
   const auto known = options_of(command);

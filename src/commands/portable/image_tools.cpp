@@ -18,20 +18,30 @@ constexpr std::string_view tool_directories = "/usr/bin:/bin:/usr/local/bin:/usr
 /// The tool gets this variable, which shows a wrapper script that calls us back.
 constexpr const char* handed_over = "SENARY_HANDED_OVER";
 
-/// Replaces the name at the front of `command` with the tool's path, and returns the variables to run it with.
+/// A link back to senary or to execline does not count.
+std::optional<std::string> find_tool(const std::string& name) {
+  for (const auto& directory : split(tool_directories, ":")) {
+    auto path = senary::find_program(name, directory);
+    if (!path) continue;
+    const std::string real = real_path(*path).ignoring_error();
+    if (base_name(real) != "senary" && base_name(real) != "execline" && real != own_executable()) return path;
+  }
+  return std::nullopt;
+}
+
+/// Makes `command`, which starts with a tool's name, ready to run, and returns the variables to run it with.
 Result<Environment> prepare_tool(Strings& command) {
   const std::string name = command[0];
   if (variable(handed_over) == name) return failure(ELOOP, "the image's {} calls this program back", name);
-  for (const auto& directory : split(tool_directories, ":")) {
-    const auto path = senary::find_program(name, directory);
-    if (!path) continue;
-    const std::string real = TRY(real_path(*path));
-    if (base_name(real) == "senary" || base_name(real) == "execline" || real == own_executable()) continue;
-    command[0] = *path;
-    return Environment::from({"LC_ALL=C", text("PATH={}", tool_directories), text("{}={}", handed_over, name)});
+  if (const auto tool = find_tool(name)) {
+    command[0] = *tool;
+  } else if (const auto busybox = find_tool("busybox")) {
+    command.insert(command.begin(), *busybox);
+  } else {
+    return failure(ENOENT, "it needs the image's {}, which is not in {}; install coreutils or busybox", name,
+                   tool_directories);
   }
-  return failure(ENOENT, "it needs the image's {}, which is not in {}; install coreutils or busybox", name,
-                 tool_directories);
+  return Environment::from({"LC_ALL=C", text("PATH={}", tool_directories), text("{}={}", handed_over, name)});
 }
 
 /// For a filter, which must get our signals. Its exit code is ours.
@@ -82,7 +92,10 @@ Result<int> run_mkdir(const Invocation& call) {
     umask(~mode & 0777U);
     if ((mode & S_ISVTX) != 0) command.push_back(text("-m{:o}", mode));
   }
-  return call.operands.empty() ? 0 : run_tool(command, call.operands);
+  Strings paths = call.operands;
+  // With -p, s6 accepts whatever has the name already, such as a link whose target is yet to be made.
+  if (call.has("parents")) std::erase_if(paths, [](const auto& path) { return exists(cwd, path, Links::refuse); });
+  return paths.empty() ? 0 : run_tool(command, paths);
 }
 
 constexpr std::array mkfifo_options{
@@ -91,22 +104,6 @@ constexpr std::array mkfifo_options{
 Result<int> run_mkfifo(const Invocation& call) {
   umask(~(TRY(parse_mode(call.value("mode").value_or("666"))) & 0666U) & 0777U);
   return run_tool({"mkfifo"}, call.operands);
-}
-
-constexpr auto sort_options = std::to_array<Option>({
-    {'b', "ignore-blanks", nullptr, "Ignore leading blanks"},
-    {'c', "check", nullptr, "Print nothing, and exit 1 if the input is not sorted"},
-    {'f', "ignore-case", nullptr, "Ignore letter case"},
-    {'r', "reverse", nullptr, "Reverse the order"},
-    {'u', "unique", nullptr, "Print equal lines once"},
-    {'0', "null", nullptr, "Lines end in a NUL"},
-});
-
-Result<int> run_sort(const Invocation& call) {
-  Strings command{"sort"};
-  for (const auto& given : call.options)
-    command.push_back({'-', given.option->letter == '0' ? 'z' : given.option->letter});
-  return become_tool(command);
 }
 
 /// s6-expr knows only integers, which the tool would otherwise treat as text.
@@ -185,14 +182,6 @@ constinit const Command s6_rmrf{
         [](const Invocation& call) {
           return run_tool({"rm", "-rf"}, call.operands);
         },
-};
-
-constinit const Command s6_sort{
-    .name = "s6-sort",
-    .summary = "Sort the lines of stdin by their bytes",
-    .most_operands = unlimited,
-    .options = sort_options,
-    .run = run_sort,
 };
 
 constinit const Command s6_touch{

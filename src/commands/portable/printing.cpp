@@ -1,4 +1,6 @@
 // The portable utilities that print what no POSIX tool prints in quite the same way.
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "senary/commands/catalog.hpp"
@@ -6,6 +8,8 @@
 
 namespace senary::commands {
 namespace {
+
+constexpr size_t largest_input = size_t{1} << 30U;
 
 constexpr Option no_newline{'n', "no-newline", nullptr, "Print no final newline"};
 constexpr std::array name_options{no_newline};
@@ -56,6 +60,56 @@ Result<int> run_ls(const Invocation& call) {
   return 0;
 }
 
+constexpr auto sort_options = std::to_array<Option>({
+    {'b', "ignore-blanks", nullptr, "Ignore leading blanks"},
+    {'c', "check", nullptr, "Print nothing, and exit 1 if the input is not sorted"},
+    {'f', "ignore-case", nullptr, "Ignore letter case"},
+    {'r', "reverse", nullptr, "Reverse the order"},
+    {'u', "unique", nullptr, "Print equal lines once"},
+    {'0', "null", nullptr, "Lines end in a NUL"},
+});
+
+/// The image's sort would not do: POSIX folds case to capitals, which moves `_`, and busybox's -b drops final blanks.
+Result<int> run_sort(const Invocation& call) {
+  const char end = call.has("null") ? '\0' : '\n';
+  const bool skips_blanks = call.has("ignore-blanks");
+  const bool folds_case = call.has("ignore-case");
+  const bool unique = call.has("unique");
+  const std::string input = TRY(read_all(STDIN_FILENO, largest_input, "stdin"));
+  const std::string folded = folds_case ? lowercase(input) : "";
+  struct Line {
+    std::string_view key;
+    std::string_view content;
+  };
+  std::vector<Line> lines;
+  for (size_t start = 0, stop = 0; start < input.size(); start = stop + 1) {
+    stop = std::min(input.find(end, start), input.size());
+    std::string_view key = std::string_view(folds_case ? folded : input).substr(start, stop - start);
+    if (skips_blanks) key.remove_prefix(std::min(key.find_first_not_of(" \t"), key.size()));
+    lines.push_back({.key = key, .content = std::string_view(input).substr(start, stop - start)});
+  }
+  const auto precedes = [reverse = call.has("reverse")](const Line& left, const Line& right) {
+    return reverse ? right.key < left.key : left.key < right.key;
+  };
+  if (call.has("check")) {
+    const auto is_wrong = [&](const Line& one, const Line& next) {
+      return unique ? !precedes(one, next) : precedes(next, one);
+    };
+    return std::adjacent_find(lines.begin(), lines.end(), is_wrong) == lines.end() ? 0 : 1;
+  }
+  // Lines with equal keys keep their order.
+  std::sort(lines.begin(), lines.end(), [&](const Line& left, const Line& right) {
+    return left.key == right.key ? left.content.data() < right.content.data() : precedes(left, right);
+  });
+  std::string output;
+  for (size_t index = 0; index < lines.size(); ++index) {
+    if (unique && index + 1 < lines.size() && lines[index].key == lines[index + 1].key) continue;
+    output.append(lines[index].content).push_back(end);
+  }
+  TRY(print(output));
+  return 0;
+}
+
 }  // namespace
 
 constinit const Command s6_basename{
@@ -96,6 +150,14 @@ constinit const Command s6_ls{
     .completes = Completes::directories,
     .options = ls_options,
     .run = run_ls,
+};
+
+constinit const Command s6_sort{
+    .name = "s6-sort",
+    .summary = "Sort the lines of stdin by their bytes",
+    .most_operands = unlimited,
+    .options = sort_options,
+    .run = run_sort,
 };
 
 }  // namespace senary::commands
