@@ -3,11 +3,11 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
-
 #include "senary/protocol/run_directory.hpp"
+#include "senary/protocol/run_guard.hpp"
+#include "senary/protocol/snapshot.hpp"
 #include "senary/sys/directory.hpp"
+#include "senary/sys/exec.hpp"
 #include "senary/sys/report.hpp"
 
 namespace senary::rc {
@@ -15,51 +15,13 @@ namespace {
 
 constexpr size_t largest_copy = size_t{1} << 30U;
 constexpr int deepest_copy = 64;
-constexpr std::array script_names{"run", "finish", "ready-check", "health-check"};
-
-/// What s6-rc takes from a definition beside the scripts, and senary's own files.
-constexpr std::array carried_names{"data",
-                                   "env",
-                                   "instance",
-                                   "instances",
-                                   "notification-fd",
-                                   "lock-fd",
-                                   "timeout-kill",
-                                   "timeout-finish",
-                                   "max-death-tally",
-                                   "down-signal",
-                                   "reload-signal",
-                                   "flag-timeout-killpg",
-                                   "flag-newpidns",
-                                   "flag-critical",
-                                   "restart-backoff",
-                                   "restart-limit",
-                                   "flag-kill-leftovers",
-                                   "condition-env",
-                                   "run-as",
-                                   "health-interval"};
-
-template <class Names>
-bool is_among(const Names& names, std::string_view name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
-
-std::string head_of(FdView file) {
-  std::array<char, 4096> head;
-  return {head.data(), static_cast<size_t>(std::max<ssize_t>(pread(file, head.data(), head.size(), 0), 0))};
-}
-
-bool starts_as_windows_text(std::string_view head) {
-  const std::string_view first_line = head.substr(0, head.find('\n'));
-  return head.starts_with(utf8_bom) || (first_line.ends_with('\r') && first_line.find('\0') == std::string_view::npos);
-}
 
 void warn_of_cleaning(const std::string& path) {
   report::warning("{} has Windows line ends (CRLF) or a BOM, so a cleaned copy is used; save it with LF line ends",
                   path);
 }
 
-/// Copies an image's files, which only root can have put there, into a live service directory.
+/// Copies a service from the image, where only root can have put it, into a live directory.
 class Copier {
  public:
   Copier(FdView destination, bool is_legacy) : is_legacy_(is_legacy) {
@@ -67,65 +29,79 @@ class Copier {
     noexec_ = fstatvfs(destination, &mount) == 0 && (mount.f_flag & ST_NOEXEC) != 0;
   }
 
-  Result<> service(const std::string& from, FdView to, bool is_logger = false) {
-    for (const auto& name : TRY(list_directory(cwd, from))) {
-      const std::string path = text("{}/{}", from, name);
-      if (is_among(script_names, name)) {
-        TRY(script(path, to, name));
-      } else if (is_legacy_ && !is_logger && name == "log" && is_directory(cwd, path)) {
-        TRY(service(path, TRY(make_directory(to, name, 0755)), true));
-      } else if (is_legacy_ ? name != "supervise" && name != "event" : is_among(carried_names, name)) {
-        TRY(anything(path, to, name, 0));
+  /// `name` is the scanner's name for the service, and `snapshot` holds files to add to it.
+  Result<> service(const std::string& from, FdView to, const std::string& name, std::string snapshot = {}) const {
+    const bool may_have_logger = is_legacy_ && name.find('/') == std::string::npos;
+    for (const auto& entry : TRY(list_directory(cwd, from))) {
+      const std::string path = text("{}/{}", from, entry);
+      const ServiceFile* known = find_service_file(entry);
+      if (known != nullptr && known->type == ServiceFile::script) {
+        snapshot += TRY(script(path));
+      } else if (known != nullptr && run_guard::decides_identity(*known) && exists(cwd, path)) {
+        const std::string content = TRY(read_file(cwd, path, largest_copy));
+        snapshot += pack_entry({.name = entry, .mode = S_IFREG | 0644, .content = content});
+      } else if (may_have_logger && entry == "log" && is_directory(cwd, path)) {
+        TRY(service(path, TRY(make_directory(to, entry, 0755)), name + "/log"));
+      } else if (is_legacy_ ? entry != "supervise" && entry != "event"
+                            : known != nullptr && known->place == ServiceFile::copied) {
+        snapshot += TRY(anything(path, 0));
       }
+      if (snapshot.size() > largest_copy) return too_large(from);
     }
-    return {};
+    return run_guard::install_service(to, name, live_mode(TRY(inspect(cwd, from))) | S_IRWXU, snapshot);
   }
 
  private:
-  Result<> script(const std::string& from, FdView to, const std::string& name) const {
-    const Fd source = TRY(open_regular(cwd, from, O_RDONLY));
-    const std::string head = head_of(source);
-    const bool is_program = head.starts_with("\177ELF");
-    if (is_program && (TRY(inspect(source)).st_mode & 0111U) != 0) return make_link(from, to, name);
-    std::string content = TRY(read_all(source, largest_copy, from));
-    if (!is_program && starts_as_windows_text(head)) {
+  static Error too_large(const std::string& path) {
+    return failure(EFBIG, "{} is larger than the limit of {} bytes", path, largest_copy);
+  }
+
+  /// For a service's directory and scripts, which belong to root. As in s6-overlay, services.d keeps its modes and a
+  /// definition does not. What everyone can write would not be run as root.
+  mode_t live_mode(const FileInfo& original) const { return is_legacy_ ? original.st_mode & 0775U : 0755; }
+
+  static std::string link_to(const std::string& path) {
+    return pack_entry({.name = base_name(path), .mode = S_IFLNK, .content = path});
+  }
+
+  Result<std::string> script(const std::string& path) const {
+    const Fd source = TRY(open_regular(cwd, path, O_RDONLY));
+    const FileInfo info = TRY(inspect(source));
+    const ScriptHead head(source);
+    if (head.is_elf() && (info.st_mode & 0111U) != 0) return link_to(path);
+    std::string content = TRY(read_all(source, largest_copy, path));
+    if (head.is_windows_text()) {
       // A definition has been warned of when it was read.
-      if (is_legacy_) warn_of_cleaning(from);
-      content = TRY(clean_text(content, from));
+      if (is_legacy_) warn_of_cleaning(path);
+      content = TRY(clean_text(content, path));
     }
-    return create_file(to, name, content, 0755);
+    return pack_entry({.name = base_name(path), .mode = S_IFREG | live_mode(info), .content = content});
   }
 
-  Result<> anything(const std::string& from, FdView to, const std::string& name, int depth) const {
-    if (depth > deepest_copy) return failure(ELOOP, "{} is nested more than {} deep", from, deepest_copy);
+  Result<std::string> anything(const std::string& path, int depth) const {
+    if (depth > deepest_copy) return failure(ELOOP, "{} is nested more than {} deep", path, deepest_copy);
     // A relative link at the top would lead elsewhere from the copy, so what it leads to is copied.
-    const FileInfo info = TRY(inspect(cwd, from, depth == 0 && exists(cwd, from) ? Links::follow : Links::refuse));
-    const mode_t mode = info.st_mode & 07777U;
+    const FileInfo info = TRY(inspect(cwd, path, depth == 0 && exists(cwd, path) ? Links::follow : Links::refuse));
+    std::string content;
     if (S_ISDIR(info.st_mode)) {
-      const Fd made = TRY(make_directory(to, name, 0700));
-      for (const auto& entry : TRY(list_directory(cwd, from)))
-        TRY(anything(text("{}/{}", from, entry), made, entry, depth + 1));
-      TRY(set_mode(made, mode | S_IRWXU, name));
+      for (const auto& entry : TRY(list_directory(cwd, path))) {
+        content += TRY(anything(text("{}/{}", path, entry), depth + 1));
+        if (content.size() > largest_copy) return too_large(path);
+      }
     } else if (S_ISLNK(info.st_mode)) {
-      TRY(make_link(TRY(read_link(cwd, from)), to, name));
+      content = TRY(read_link(cwd, path));
     } else if (S_ISREG(info.st_mode)) {
-      TRY(file(from, to, name, mode));
-    } else if (S_ISFIFO(info.st_mode) && mkfifoat(to, name.c_str(), mode) != 0) {
-      return os_error("copy {}", from);
+      const Fd source = TRY(open_regular(cwd, path, O_RDONLY));
+      const ScriptHead head = (info.st_mode & 0111U) != 0 ? ScriptHead(source) : ScriptHead::of_content("");
+      const bool needs_cleaning = head.is_windows_text() && head.cleaned_shebang();
+      if (!head.bytes().empty() && !needs_cleaning && (noexec_ || head.is_elf())) return link_to(path);
+      content = TRY(read_all(source, largest_copy, path));
+      if (needs_cleaning) content = TRY(clean_text(content, path));
     }
-    if (geteuid() == 0 && (info.st_uid != 0 || info.st_gid != 0)) {
-      fchownat(to, name.c_str(), info.st_uid, info.st_gid, AT_SYMLINK_NOFOLLOW);
-    }
-    return {};
-  }
-
-  Result<> file(const std::string& from, FdView to, const std::string& name, mode_t mode) const {
-    const Fd source = TRY(open_regular(cwd, from, O_RDONLY));
-    const std::string head = (mode & 0111U) != 0 ? head_of(source) : "";
-    const bool needs_cleaning = starts_as_windows_text(head) && head.find("#!") <= utf8_bom.size();
-    if (!head.empty() && !needs_cleaning && (noexec_ || head.starts_with("\177ELF"))) return make_link(from, to, name);
-    const std::string content = TRY(read_all(source, largest_copy, from));
-    return create_file(to, name, needs_cleaning ? TRY(clean_text(content, from)) : content, mode & 0777U);
+    return pack_entry({.name = base_name(path),
+                       .mode = info.st_mode,
+                       .owner = {.uid = info.st_uid, .gid = info.st_gid},
+                       .content = content});
   }
 
   bool is_legacy_;
@@ -135,6 +111,7 @@ class Copier {
 Result<std::string> cleaned_copy(const std::string& path) {
   const FileInfo info = TRY(inspect(cwd, path));
   const std::string content = TRY(clean_text(TRY(read_file(cwd, path, largest_copy)), path));
+  TRY(run_guard::restore());
   // Under its own path, so that it keeps its name.
   const std::string copy = run_path("s6/cleaned") + TRY(real_path(path));
   TRY(make_directories(cwd, dir_name(copy)));
@@ -145,8 +122,8 @@ Result<std::string> cleaned_copy(const std::string& path) {
 }  // namespace
 
 Result<bool> is_windows_script(FdView dir, Path path) {
-  const std::string head = head_of(TRY(open_regular(dir, path, O_RDONLY)));
-  return !head.starts_with("\177ELF") && starts_as_windows_text(head);
+  const Fd file = TRY(open_regular(dir, path, O_RDONLY));
+  return ScriptHead(file).is_windows_text();
 }
 
 Strings runnable(Strings command) {
@@ -163,8 +140,16 @@ Strings runnable(Strings command) {
   return command;
 }
 
-Result<> copy_definition(const std::string& from, FdView to) { return Copier(to, false).service(from, to); }
+Result<> copy_definition(const std::string& from, FdView to, const Plumbing& plumbing) {
+  std::string added;
+  if (!plumbing.pipe_to.empty())
+    added += pack_entry({.name = "pipe-to", .mode = S_IFREG | 0644, .content = plumbing.pipe_to + '\n'});
+  if (plumbing.piped_input) added += pack_entry({.name = "flag-piped-input", .mode = S_IFREG | 0644});
+  return Copier(to, false).service(from, to, std::string(base_name(from)), std::move(added));
+}
 
-Result<> copy_legacy_service(const std::string& from, FdView to) { return Copier(to, true).service(from, to); }
+Result<> copy_legacy_service(const std::string& from, FdView to) {
+  return Copier(to, true).service(from, to, std::string(base_name(from)));
+}
 
 }  // namespace senary::rc

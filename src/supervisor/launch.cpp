@@ -2,6 +2,7 @@
 
 #include "senary/account/privileges.hpp"
 #include "senary/protocol/run_directory.hpp"
+#include "senary/protocol/service_files.hpp"
 #include "senary/supervisor/descriptor_budget.hpp"
 #include "senary/sys/lock.hpp"
 #include "senary/sys/report.hpp"
@@ -9,7 +10,8 @@
 namespace senary {
 namespace {
 
-constexpr std::array script_paths{"./run", "./finish", "./ready-check", "./health-check"};
+/// In the order of `Script`.
+constexpr std::array<Setting, 4> script_files{"run", "finish", "ready-check", "health-check"};
 
 }  // namespace
 
@@ -23,10 +25,33 @@ void run_as_user(SpawnRequest& request, Environment& environment, const Identity
   };
 }
 
-Launch::Launch(Script script, FdView dir, Strings arguments)
-    : script_(script),
-      request_{.arguments = std::move(arguments), .directory = dir, .grouping = Grouping::own_session} {
-  request_.arguments.insert(request_.arguments.begin(), script_paths[static_cast<size_t>(script)]);
+Result<Child> LaunchPlan::start(FdView dir, const std::function<Result<>()>& gate) const {
+  SpawnRequest request{.arguments = arguments,
+                       .directory = dir,
+                       .redirections = redirections,
+                       .grouping = Grouping::own_session,
+                       .new_pid_namespace = new_pid_namespace,
+                       .birth_record = birth_record};
+  Environment environment;
+  if (identity || !search_path.empty()) {
+    environment = Environment::current();
+    request.options.environment = &environment;
+  }
+  if (!search_path.empty()) environment.set("PATH", search_path);
+  if (identity) run_as_user(request, environment, *identity);
+  if (gate) {
+    request.prepare = [&gate, rest = request.prepare]() -> Result<> {
+      TRY(gate());
+      return rest ? rest() : Result<>();
+    };
+  }
+  if (lock_fd >= 0)
+    request.await = [this] { return lock_for_process(lock_fd, LockKind::exclusive, never, "service-lock"); };
+  return start_child(request);
+}
+
+Launch::Launch(Script script, Strings arguments) : script_(script), plan_{.arguments = std::move(arguments)} {
+  plan_.arguments.insert(plan_.arguments.begin(), text("./{}", script_files[static_cast<size_t>(script)]->name));
 }
 
 void Launch::hand_over(Fd from, int to) {
@@ -45,17 +70,13 @@ Result<> Launch::choose_identity(const FileSettings& settings, std::optional<uid
       return failure(EPERM, "run-as is refused: the service belongs to {}, the only user it may name", own.label());
     if (!identity) identity = own;
   }
-  const auto path = identity ? std::nullopt : guarded_path();
-  if (!identity && !path) return {};
-  environment_ = Environment::current();
-  request_.options.environment = &environment_;
-  if (path) environment_.set("PATH", *path);
-  if (identity) run_as_user(request_, environment_, *identity);
+  if (!identity) plan_.search_path = guarded_path().value_or("");
+  plan_.identity = std::move(identity);
   return {};
 }
 
 Result<Fd> Launch::prepare_run(const FileSettings& settings, const ServiceFiles& files, const std::string& name) {
-  request_.new_pid_namespace = settings.flag("flag-newpidns");
+  plan_.new_pid_namespace = settings.has("flag-newpidns");
   const auto lock_fd = TRY(settings.descriptor("lock-fd"));
   const auto notification_fd = TRY(settings.descriptor("notification-fd"));
   if (lock_fd) {
@@ -66,7 +87,7 @@ Result<Fd> Launch::prepare_run(const FileSettings& settings, const ServiceFiles&
                       "an earlier instance still holds lock-fd; the new one waits for it", name);
     }
     hand_over(std::move(lock), *lock_fd);
-    request_.await = [fd = *lock_fd] { return lock_for_process(fd, LockKind::exclusive, never, "service-lock"); };
+    plan_.lock_fd = *lock_fd;
   }
   if (!notification_fd) return Fd();
   Pipe pipe = TRY(descriptor_budget::lasting_pipe());

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "senary/protocol/run_guard.hpp"
+
 namespace senary {
 namespace {
 
@@ -18,7 +20,7 @@ bool Delegation::active() {
   const Influence influence = influence_over(*info);
   if (influence.owner) delegate_ = influence.owner;
   // Group 0 counts here: where containers run under arbitrary uids, they are all in it.
-  active_ = active_ || influence.any() || (info->st_mode & S_IWGRP) != 0;
+  active_ = active_ || influence.any() || (info->st_mode & S_IWGRP) != 0 || run_guard::was_exposed();
   return active_;
 }
 
@@ -48,8 +50,9 @@ Result<SharedIdentity> Ownership::reading_identity() const {
 
 Result<Influence> Ownership::influence() const {
   Influence influence = TRY(directory_influence());
-  for (const char* script : {"run", "finish", "ready-check", "health-check", "run-as"}) {
-    if (influence.owner) break;
+  for (const ServiceFile& file : service_files) {
+    if (influence.owner || !run_guard::decides_identity(file)) continue;
+    const char* script = file.name;
     const auto traced = trace_path(dir_, script);
     if (!traced && is_transient(traced.error().code)) return traced.error();
     // Someone might yet complete a link that leads nowhere.

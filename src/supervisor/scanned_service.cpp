@@ -1,5 +1,6 @@
 #include "senary/supervisor/scanned_service.hpp"
 
+#include "senary/protocol/run_guard.hpp"
 #include "senary/supervisor/deletion_watch.hpp"
 #include "senary/supervisor/scanner.hpp"
 
@@ -49,19 +50,20 @@ LogPipe& ScannedService::input() {
   return *input_;
 }
 
-bool ScannedService::reads_pipe() const { return is_logger_ || service_.settings().flag("flag-piped-input"); }
+bool ScannedService::reads_pipe() const { return is_logger_ || service_.settings().has("flag-piped-input"); }
 
 Result<LogPipe*> ScannedService::output() {
   if (logger_ != nullptr) return &logger_->input();
   const auto consumer_name = TRY(service_.settings().word("pipe-to"));
   if (!consumer_name) return Result<LogPipe*>(nullptr);
   // A user must not write into a pipe that root reads.
-  if (TRY(service_.ownership().process_owner(nullptr))) return failure(EPERM, "pipe-to is refused in a user's service");
+  if (TRY(script_owner())) return failure(EPERM, "pipe-to is refused in a user's service");
   ScannedService* consumer = scanner_.find_sibling(service_.dir(), *consumer_name);
   if (consumer == nullptr || !consumer->reads_pipe())
     return failure(EAGAIN, "pipe-to names no supervised service with flag-piped-input");
   // Nor read root's output, by giving a slot the consumer's name.
-  if (TRY(consumer->service_.ownership().file_identity())) return failure(EPERM, "pipe-to names a user's service");
+  if (consumer->installed_as_.empty() && TRY(consumer->service_.ownership().file_identity()))
+    return failure(EPERM, "pipe-to names a user's service");
   return &consumer->input();
 }
 
@@ -77,8 +79,17 @@ Result<> ScannedService::connect(Launch& launch) {
   return {};
 }
 
-const Ownership* ScannedService::inherited_ownership() const {
-  return producer_ != nullptr ? &producer_->service_.ownership() : nullptr;
+Result<bool> ScannedService::restore() {
+  const bool restored = !installed_as_.empty() && TRY(run_guard::restore_service(service_.dir(), installed_as_));
+  return (producer_ != nullptr && TRY(producer_->restore())) || restored;
+}
+
+Result<std::optional<uid_t>> ScannedService::script_owner() {
+  TRY(scanner_.restore_run_directory());
+  TRY(restore());
+  auto owner = service_.ownership().process_owner(producer_ != nullptr ? &producer_->service_.ownership() : nullptr);
+  if ((!owner || *owner) && TRY(restore())) return failure(EAGAIN, "its directory is being given to another user");
+  return owner;
 }
 
 bool ScannedService::may_be_survived() const { return scanner_.options().may_be_survived; }
@@ -136,7 +147,7 @@ void ScannedService::review_input() {
   const bool producer_gone = producer_ == nullptr || producer_->dropped_;
   if (!retiring_ || !producer_gone) {
     const bool stopped = producer_gone || (producer_->service_.down() && !producer_->service_.state().status.want_up);
-    if (stopped && input_ && service_.settings().flag("flag-on-demand")) input_->wind_down(LogPipe::Urgency::patient);
+    if (stopped && input_ && service_.settings().has("flag-on-demand")) input_->wind_down(LogPipe::Urgency::patient);
     return;
   }
   input().wind_down(LogPipe::Urgency::patient);

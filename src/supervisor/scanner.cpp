@@ -1,7 +1,12 @@
 #include "senary/supervisor/scanner.hpp"
 
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "senary/protocol/originals.hpp"
+#include "senary/protocol/run_directory.hpp"
+#include "senary/protocol/run_guard.hpp"
 #include "senary/supervisor/descriptor_budget.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/memory.hpp"
@@ -15,6 +20,8 @@ using Exit = ScannedService::Exit;
 constexpr const char* control_directory = ".s6-svscan";
 constexpr const char* catch_all_name = "s6-svscan-log";
 constexpr Millis retry_interval = 1s;
+/// Lets a `chown -R` finish, since it fails if files are moved while it runs.
+constexpr Millis restore_delay = 1s;
 
 /// The identity of a directory; nothing for a file of another kind, or none.
 Result<std::optional<FileId>> directory_id(FdView parent, Path path) {
@@ -31,16 +38,22 @@ bool may_be_there(const Result<std::optional<FileId>>& look) { return !is_absent
 
 bool worth_retrying(const Error& error) { return is_transient(error.code) || error.code == EBUSY; }
 
+bool wants_supervise_processes() {
+  constexpr const char* name = "SENARY_SUPERVISE_PROCESSES";
+  return is_true(variable(name).empty() ? container_variable(name).ignoring_error().value_or("") : variable(name));
+}
+
 }  // namespace
 
 Scanner::Scanner(EventLoop& loop, const Options& options, Hooks hooks)
     : loop_(loop),
       options_(options),
       hooks_(std::move(hooks)),
-      deletions_(loop, [this] { drop_deleted(); }),
+      deletions_(loop, [this] { entries_changed(); }),
       control_watch_(loop, [this] { control(control_.take(4096)); }),
       rescan_timer_(loop, [this] { scan(false); }),
       retry_timer_(loop, [this] { scan(true); }),
+      restore_timer_(loop, [this] { restore_all(); }),
       stop_timer_(loop, [this] { hooks_.stop_requested('t'); }) {}
 
 Result<> Scanner::open(const std::string& path) {
@@ -57,7 +70,31 @@ Result<> Scanner::open(const std::string& path) {
   }();
   if (!opened) return within(path, opened.error());
   remove_dangling_links();
+  supervise_processes_ = wants_supervise_processes();
+  if (supervise_processes_) prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
   return {};
+}
+
+void Scanner::collect() {
+  dropped_.clear();
+  while (supervise_processes_) {
+    siginfo_t stopped{};
+    if (waitid(P_ALL, 0, &stopped, WSTOPPED | WNOHANG) != 0 || stopped.si_pid == 0) break;
+    for (const auto& [id, one] : services_) {
+      if (one->service().supervise_pid() == stopped.si_pid) kill(stopped.si_pid, SIGCONT);
+    }
+  }
+}
+
+Result<> Scanner::restore_run_directory() const {
+  return originals::descriptor() < 0 ? Result<>() : run_guard::restore();
+}
+
+void Scanner::restore_all() {
+  report::check(run_guard::restore_variables());
+  for (const auto& [id, one] : services_) {
+    if (!is_removed(one->service().dir())) report::check(one->restore(), one->service().name());
+  }
 }
 
 void Scanner::remove_dangling_links() {
@@ -91,6 +128,7 @@ void Scanner::scan(bool quiet) {
   if (closing_) return;
   ++scans_;
   delegation_.forget_accounts();
+  report::check(restore_run_directory());
   bool retry = false;
   const auto listed = [&]() -> Result<> {
     if (lseek(dir_.get(), 0, SEEK_SET) != 0) return os_error("rewind the scan directory");
@@ -147,7 +185,7 @@ Result<> Scanner::visit(const std::string& name) {
     return failure(EBUSY, "it is still being stopped");
   } else {
     // A service's name is an argument of its scripts, so a user does not get to choose that of root's.
-    if (service->service().name() != name &&
+    if (service->service().name() != name && service->restore() &&
         (!delegation_.active() || service->service().ownership().influence().ignoring_error().owner)) {
       service->service().rename(name);
     }
@@ -164,6 +202,7 @@ Result<> Scanner::visit(const std::string& name) {
     logger->service().rename(service->service().name() + "/log");
     logger->service().repair();
   } else if (log_id && *log_id && **log_id != service->id() && find(**log_id) == nullptr) {
+    TRY(service->restore());
     const auto influence = delegation_.possible() ? service->service().ownership().directory_influence() : Influence();
     new_logger = influence ? adopt(dir, "log", *influence, name + "/log") : influence.error();
   }
@@ -192,8 +231,16 @@ Result<Scanner::Owned> Scanner::adopt(FdView parent, const std::string& entry, I
   TRY(descriptor_budget::admit(dir, descriptor_budget::Use::new_service));
   const FileId id = FileId::of(TRY(inspect(dir)));
   if (find(id) != nullptr) return failure(EAGAIN, "it changed during the scan");
+  // What /init installed is root's, whoever has been given the way to it.
+  const bool is_installed = TRY(run_guard::is_installed(dir, name));
+  if (is_installed) {
+    TRY(run_guard::restore_service(dir, name));
+    influence = {};
+  }
   if (parent == dir_.get()) deletions_.watch_parent_of(entry);
   auto service = std::make_unique<ScannedService>(*this, id, std::move(dir), influence, name);
+  if (is_installed) service->mark_installed();
+  if (supervise_processes_) service->service().use_supervise_process();
   TRY(service->service().acquire());
   return service;
 }
@@ -232,7 +279,8 @@ void Scanner::retire_where(Exit how, Predicate predicate) {
   for (ScannedService* service : chosen) service->retire(how);
 }
 
-void Scanner::drop_deleted() {
+void Scanner::entries_changed() {
+  if (originals::descriptor() >= 0) restore_timer_.set(std::min(restore_timer_.deadline(), now() + restore_delay));
   retire_where(Exit::deleted, [](ScannedService& one) { return is_removed(one.service().dir()); });
 }
 
@@ -262,38 +310,43 @@ void Scanner::retire_catch_all(Exit how) {
   how == Exit::orderly ? catch_all_->service().command('x') : catch_all_->retire(how);
 }
 
-Result<std::string> Scanner::script_path(const std::string& name) {
+Result<SpawnRequest> Scanner::script_request(const std::string& name, Environment& environment) {
   if (!exists(control_dir_, name)) return failure(ENOENT, "there is no {}/{}", control_directory, name);
-  if (!delegation_.active()) return text("{}/{}", control_directory, name);
+  TRY(restore_run_directory());
+  environment = Environment::current();
+  if (const auto path = guarded_path()) environment.set("PATH", *path);
+  SpawnRequest request{.arguments = {text("{}/{}", control_directory, name)}, .options = {.environment = &environment}};
+  if (!delegation_.active()) return request;
   Influence influence = TRY(trace_path(control_dir_, name)).influence;
   influence.include(influence_over(TRY(inspect(control_dir_))));
   if (influence.any())
     return failure(EPERM, "refusing to run {}/{}: a user other than root can change it", control_directory, name);
   // The owner of the scan directory may have put another directory in its place.
-  return text("/proc/self/fd/{}/{}", control_dir_.get(), name);
+  request.arguments = {text("/proc/self/fd/{}/{}", control_dir_.get(), name)};
+  request.redirections = {{.from = control_dir_.get(), .to = control_dir_.get()}};
+  return request;
 }
 
 bool Scanner::run_signal_script(int signal) {
   const std::string name = signal_name(signal);
   if ((inspect(control_dir_, name).ignoring_error().st_mode & 0111U) == 0) return false;
-  const auto path = script_path(name);
-  if (!report::check(path)) return false;
-  SpawnRequest request{.arguments = {*path}};
-  if (path->starts_with('/')) request.redirections = {{control_dir_.get(), control_dir_.get()}};
-  return report::check(start_child(request));
+  Environment environment;
+  const auto request = script_request(name, environment);
+  return report::check(request) && report::check(start_child(*request));
 }
 
 Error Scanner::exec_script(const char* name) {
-  const auto path = script_path(name);
-  if (!path) return path.error();
-  if (path->starts_with('/')) fcntl(control_dir_.get(), F_SETFD, 0);
+  Environment environment;
+  const auto request = script_request(name, environment);
+  if (!request) return request.error();
+  if (!request->redirections.empty()) fcntl(control_dir_.get(), F_SETFD, 0);
   // Signals that came while they were blocked were meant for the scanner.
   sigset_t all;
   sigfillset(&all);
   for (const timespec no_wait{}; sigtimedwait(&all, nullptr, &no_wait) > 0;) {
   }
   unblock_all_signals();
-  return exec_program({*path});
+  return exec_program(request->arguments, &environment);
 }
 
 }  // namespace senary

@@ -54,10 +54,17 @@ Result<> Service::acquire() {
   return acquired;
 }
 
+void Service::rename(std::string name) {
+  if (name == name_) return;
+  name_ = std::move(name);
+  if (parent_ && !released()) parent_->keep_running();
+}
+
 void Service::begin() {
+  if (parent_) parent_->keep_running();
   if (survivor_) return take_over();
   check(files_.clear_deaths());
-  handle({On::supervised, settings_.flag("down") ? 0 : 1});
+  handle({On::supervised, settings_.has("down") ? 0 : 1});
 }
 
 void Service::repair() {
@@ -154,6 +161,7 @@ void Service::flush() {
 
 void Service::release() {
   flush();
+  if (parent_) parent_->stop();
   // The lock goes first, so that whoever is told finds the directory free.
   control_watch_.stop();
   files_.release();
@@ -171,7 +179,7 @@ void Service::on_timer() {
     settle_spawn();
     flush();
     const Duration waited = now() - leftovers_since_;
-    if (leftover_group_ != 0 && group_is_alive(leftover_group_) && waited < leftover_patience) {
+    if (leftover_group_ != 0 && group_is_alive(leftover_group_, leftovers_since_) && waited < leftover_patience) {
       chores_at_ = std::min(chores_at_, now() + std::clamp<Duration>(waited, 2ms, retry_interval));
     } else if (leftover_group_ != 0) {
       if (waited >= leftover_patience) warn(text("process group {} has survived SIGKILL; going on", leftover_group_));

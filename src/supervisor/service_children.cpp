@@ -1,5 +1,4 @@
 // The part of Service that starts its scripts and hears of their deaths.
-#include <poll.h>
 #include <sys/wait.h>
 
 #include "senary/protocol/run_directory.hpp"
@@ -35,7 +34,7 @@ void Service::take_over() {
 }
 
 void Service::survivor_died() {
-  if (!survivor_ || wait_for(survivor_->fd(), POLLIN, now()) == 0) return;
+  if (!survivor_ || !survivor_->has_exited()) return;
   spawn_watch_.stop();
   const int unknown = state_.status.want_up ? unknown_exit_code << 8 : settings_.down_signal();
   child_died(Script::run, survivor_->wait_status().value_or(unknown));
@@ -54,7 +53,7 @@ void Service::spawn_run() {
 }
 
 void Service::spawn_finish(pid_t group) {
-  if (!settings_.flag("finish")) return apply({On::finish_over, 0});
+  if (!settings_.has("finish")) return apply({On::finish_over, 0});
   const int status = state_.status.wait_status;
   const bool signalled = WIFSIGNALED(status);
   spawn(Script::finish, {text("{}", signalled ? 256 : WEXITSTATUS(status)),
@@ -62,8 +61,8 @@ void Service::spawn_finish(pid_t group) {
 }
 
 Result<Child> Service::launch(Script script, Strings arguments) {
-  Launch launch(script, dir_, std::move(arguments));
-  TRY(launch.choose_identity(settings_, TRY(ownership_.process_owner(host_.inherited_ownership()))));
+  Launch launch(script, std::move(arguments));
+  TRY(launch.choose_identity(settings_, TRY(host_.script_owner())));
   TRY(host_.connect(launch));
   if (script == Script::run) {
     notification_ = TRY(launch.prepare_run(settings_, files_, name_));
@@ -73,13 +72,17 @@ Result<Child> Service::launch(Script script, Strings arguments) {
   }
   // A script may look at its own status as its first act.
   if (script == Script::run && unpublished_ && !publish_failure_reported_) flush();
-  return launch.start();
+  const auto on_death = [this, script](int wait_status) { child_died(script, wait_status); };
+  if (parent_ && (script == Script::run || script == Script::finish))
+    return parent_->start_script(launch.plan(), on_death);
+  Child child = TRY(launch.plan().start(dir_));
+  loop_.expect(child.pid, on_death);
+  return child;
 }
 
 void Service::spawn(Script script, Strings arguments) {
   auto child = launch(script, std::move(arguments));
   if (!child) return spawn_failed(script, child.error());
-  loop_.expect(child->pid, [this, script](int wait_status) { child_died(script, wait_status); });
   if (!child->report) return spawned(script, child->pid);
   spawning_ = Spawning{script, std::move(*child)};
   chores_at_ = std::min(chores_at_, now() + spawn_patience);
@@ -98,6 +101,7 @@ void Service::settle_spawn() {
     } else {
       best_effort(send_signal(settled.child.pid, SIGKILL));
       loop_.forget(settled.child.pid);
+      if (parent_) parent_->forget(settled.child.pid);
       spawn_failed(settled.script, outcome.error());
     }
   }
@@ -105,7 +109,6 @@ void Service::settle_spawn() {
 
 void Service::spawned(Script script, pid_t pid) {
   if (script == Script::run) {
-    check_failure_reported_ = false;
     apply({On::run_started, pid});
   } else if (script == Script::finish) {
     apply({On::finish_started, pid});
@@ -126,9 +129,8 @@ void Service::spawn_failed(Script script, const Error& error) {
     warn(error.message);
     apply({is_transient(error.code) ? On::finish_delayed : On::finish_over, 0});
   } else {
-    if (!std::exchange(check_failure_reported_, true)) warn(error.message);
-    // A health check that cannot start says nothing about the service, so it is not held against it.
-    apply({On::check_over, script == Script::health_check ? 0 : 1});
+    if (error.message != state_.history.check_problem) warn(error.message);
+    apply({.kind = On::check_failed, .text = error.message});
   }
 }
 

@@ -11,10 +11,17 @@ Result<bool> is_windows_script(FdView dir, Path path);
 /// `command`, with a cleaned copy in place of its program if that is a Windows script, which is warned of.
 Strings runnable(Strings command);
 
-/// Makes the live directory of a longrun from its definition. Scripts are cleaned and made executable.
-Result<> copy_definition(const std::string& from, FdView to);
+/// A longrun's place in a pipeline.
+struct Plumbing {
+  /// The service that reads its output, if any.
+  std::string pipe_to = {};
+  bool piped_input = false;
+};
 
-/// The same for a directory of services.d, which is copied whole.
+/// Makes the live directory of a longrun from its definition. Scripts are cleaned and made executable.
+Result<> copy_definition(const std::string& from, FdView to, const Plumbing& plumbing = {});
+
+/// The same for a directory of services.d, which is copied whole and keeps its modes.
 Result<> copy_legacy_service(const std::string& from, FdView to);
 
 }  // namespace senary::rc

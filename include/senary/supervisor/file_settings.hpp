@@ -15,7 +15,6 @@ class FileSettings final : public machine::Settings {
   std::optional<unsigned> number(Setting file) const override;
   std::optional<Backoff> backoff() const override;
 
-  bool flag(Setting file) const { return has(file); }
   int down_signal() const { return static_cast<int>(number("down-signal").value_or(0)); }
   size_t tally_size() const;
   /// This and `condition` shape a whole run, so a shortage is an error here, on which the start is tried again.

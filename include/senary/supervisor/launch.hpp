@@ -11,20 +11,35 @@ enum class Script { run, finish, ready_check, health_check };
 /// Gives `request` the identity and the variables of a user. `environment` must live as long as the request.
 void run_as_user(SpawnRequest& request, Environment& environment, const Identity& identity);
 
-/// Puts together the start of one of a service's scripts.
+/// How a script is to be started. It is plain data, so that another process can be asked to do it.
+struct LaunchPlan {
+  Strings arguments;
+  std::vector<Redirection> redirections = {};
+  std::optional<Identity> identity = {};
+  /// Replaces PATH unless it is empty.
+  std::string search_path = {};
+  /// The child's descriptor that it locks before the exec, or -1.
+  int lock_fd = -1;
+  int birth_record = -1;
+  bool new_pid_namespace = false;
+
+  /// Starts the script in `dir`, as a child of this process. If `gate` is given, the child calls it first.
+  Result<Child> start(FdView dir, const std::function<Result<>()>& gate = {}) const;
+};
+
+/// Puts together the plan for one of a service's scripts, and holds the descriptors that the plan names.
 class Launch {
  public:
-  Launch(Script script, FdView dir, Strings arguments);
-  Launch(const Launch&) = delete;
-  Launch& operator=(const Launch&) = delete;
+  Launch(Script script, Strings arguments);
 
   Script script() const { return script_; }
-  void redirect(FdView from, int to) { request_.redirections.push_back({from, to}); }
+  const LaunchPlan& plan() const { return plan_; }
+  void redirect(FdView from, int to) { plan_.redirections.push_back({.from = from, .to = to}); }
   /// For a descriptor that only the child is to have.
   void hand_over(Fd from, int to);
 
   void record_birth_in(Fd record) {
-    request_.birth_record = record.get();
+    plan_.birth_record = record.get();
     handed_over_.push_back(std::move(record));
   }
 
@@ -34,12 +49,9 @@ class Launch {
   /// Applies `flag-newpidns`, `lock-fd` and `notification-fd`. Returns the notification pipe, if there is to be one.
   Result<Fd> prepare_run(const FileSettings& settings, const ServiceFiles& files, const std::string& name);
 
-  Result<Child> start() const { return start_child(request_); }
-
  private:
   Script script_;
-  SpawnRequest request_;
-  Environment environment_;
+  LaunchPlan plan_;
   std::vector<Fd> handed_over_;
 };
 

@@ -21,6 +21,11 @@ class ScannedService final : public Service::Host {
   void attach_logger(ScannedService& logger);
   void begin();
 
+  /// Marks the directory as one that /init installed under the service's present name.
+  void mark_installed() { installed_as_ = service_.name(); }
+  /// Writes such a directory, and that of its producer, anew if a user could have changed it. Returns whether it did.
+  Result<bool> restore();
+
   enum class Exit {
     /// Stop the service. A logger first reads what its service has written.
     orderly,
@@ -39,7 +44,7 @@ class ScannedService final : public Service::Host {
 
  private:
   Result<> connect(Launch& launch) override;
-  const Ownership* inherited_ownership() const override;
+  Result<std::optional<uid_t>> script_owner() override;
   bool may_be_survived() const override;
   bool intercept(char letter) override;
   bool await_input() override;
@@ -59,6 +64,7 @@ class ScannedService final : public Service::Host {
   std::unique_ptr<LogPipe> input_;
   ScannedService* logger_ = nullptr;
   ScannedService* producer_ = nullptr;
+  std::string installed_as_;
   bool is_logger_ = false;
   bool retiring_ = false;
   bool dropped_ = false;

@@ -58,8 +58,9 @@ class Scanner {
   /// Lets go of every service as it is, so that no script is started any more.
   void abandon_all();
 
-  /// Frees the services that have been let go of. Call it between turns of the loop.
-  void collect() { dropped_.clear(); }
+  /// Frees the services that have been let go of, and resumes an `s6-supervise` that has been stopped. Call it between
+  /// turns of the loop.
+  void collect();
   bool empty() const { return services_.empty(); }
   bool only_catch_all_left() const { return services_.size() == (catch_all_ != nullptr ? 1 : 0); }
   /// The pid of the catch-all logger, or 0.
@@ -76,6 +77,7 @@ class Scanner {
   /// The service in the directory `name` beside `dir`.
   ScannedService* find_sibling(FdView dir, const std::string& name);
   void drop(ScannedService& service);
+  Result<> restore_run_directory() const;
 
  private:
   using Owned = std::unique_ptr<ScannedService>;
@@ -88,11 +90,12 @@ class Scanner {
   ScannedService* find(FileId id);
   void enrol(Owned service);
   void remove_dangling_links();
-  void drop_deleted();
+  void entries_changed();
+  void restore_all();
   void prune();
   template <class Predicate>
   void retire_where(ScannedService::Exit how, Predicate predicate);
-  Result<std::string> script_path(const std::string& name);
+  Result<SpawnRequest> script_request(const std::string& name, Environment& environment);
 
   EventLoop& loop_;
   Options options_;
@@ -107,6 +110,8 @@ class Scanner {
   unsigned scans_ = 0;
   unsigned last_complete_scan_ = 0;
   bool closing_ = false;
+  /// SENARY_SUPERVISE_PROCESSES.
+  bool supervise_processes_ = false;
   /// A pruning that was asked for stays due until a scan has seen the whole directory.
   std::optional<ScannedService::Exit> prune_due_;
   Instant last_complaint_;
@@ -116,6 +121,7 @@ class Scanner {
   Watch control_watch_;
   Timer rescan_timer_;
   Timer retry_timer_;
+  Timer restore_timer_;
   Timer stop_timer_;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "senary/supervisor/launch.hpp"
+#include "senary/supervisor/supervise_process.hpp"
 #include "senary/supervisor/survivor.hpp"
 #include "senary/sys/event_loop.hpp"
 
@@ -15,8 +15,8 @@ class Service {
     virtual ~Host() = default;
     /// Adds the script's standard streams.
     virtual Result<> connect(Launch& /*launch*/) { return {}; }
-    /// For a logger, the ownership of its service.
-    virtual const Ownership* inherited_ownership() const { return nullptr; }
+    /// The user whom the scripts must run as, if any. It is asked before each start of one.
+    virtual Result<std::optional<uid_t>> script_owner() { return std::optional<uid_t>(); }
     /// Whether the service could outlive this supervisor and meet another.
     virtual bool may_be_survived() const { return true; }
     /// Returns true to deal with a control letter itself.
@@ -34,6 +34,11 @@ class Service {
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
   ~Service();
+
+  /// Gives the service a process `s6-supervise NAME` while it is supervised. Call it before `begin`.
+  void use_supervise_process() { parent_ = std::make_unique<SuperviseProcess>(loop_, dir_, name_); }
+  /// The pid of that process, or 0.
+  pid_t supervise_pid() const { return parent_ ? parent_->pid() : 0; }
 
   /// Takes the directory's lock and FIFO. EBUSY if it is supervised already.
   Result<> acquire();
@@ -57,7 +62,7 @@ class Service {
   bool down() const { return state_.phase == machine::Phase::down && !spawning_; }
 
   const std::string& name() const { return name_; }
-  void rename(std::string name) { name_ = std::move(name); }
+  void rename(std::string name);
   FdView dir() const { return dir_; }
   const Ownership& ownership() const { return ownership_; }
   const FileSettings& settings() const { return settings_; }
@@ -103,11 +108,12 @@ class Service {
   ServiceFiles files_;
   machine::State state_;
 
+  /// The parent of `run` and `finish`, unless that is this process.
+  std::unique_ptr<SuperviseProcess> parent_;
   std::optional<Spawning> spawning_;
   std::unique_ptr<Survivor> survivor_;
   Fd notification_;
   pid_t check_pid_ = 0;
-  bool check_failure_reported_ = false;
   pid_t leftover_group_ = 0;
   Instant leftovers_since_;
 

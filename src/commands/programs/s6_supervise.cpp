@@ -68,7 +68,11 @@ class Supervisor final : public Service::Host {
   bool streams_closed_ = false;
 };
 
+bool serves_scanner() { return !variable(supervise_link::socket_variable).empty(); }
+
 Result<int> run(const Invocation& call) {
+  if (const auto socket = parse_unsigned(variable(supervise_link::socket_variable), INT32_MAX))
+    return serve_scanner(Fd(static_cast<int>(*socket)));
   TRY(prepare_to_supervise());
   return Supervisor(TRY(open_directory(cwd, call.operands[0])), call.operands[0]).run();
 }
@@ -82,6 +86,7 @@ constinit const Command s6_supervise{
     .least_operands = 1,
     .most_operands = unlimited,
     .completes = Completes::service_paths,
+    .passes_all_on = serves_scanner,
     .details =
         "SIGTERM stops the service and exits, SIGHUP exits once the service has died, SIGQUIT\n"
         "exits at once, and SIGINT does so after passing the signal to the service's group.",

@@ -30,6 +30,8 @@ Result<Scanner::Options> read_options(const Invocation& call) {
 
 std::string_view letters_for(int signal) {
   switch (signal) {
+    case SIGALRM: return "a";
+    case SIGABRT: return "b";
     case SIGHUP: return "h";
     case SIGINT:
     case SIGTERM: return "t";
@@ -68,12 +70,14 @@ Result<int> run(const Invocation& call) {
                          scanner.request_stop();
                        }});
   const auto on_signal = [&](const ReceivedSignal& signal) {
-    if (signal.number == SIGALRM || signal.number == SIGABRT)
-      return scanner.control(signal.number == SIGALRM ? "a" : "b");
-    if (signal.number != SIGCHLD && !scanner.run_signal_script(signal.number))
-      scanner.control(letters_for(signal.number));
+    const bool is_halt = signal.number == halt_signal || signal.number == poweroff_signal;
+    if (signal.number == SIGCHLD || (is_halt && getpid() != 1)) return;
+    const int number = is_halt ? SIGTERM : signal.number;
+    const bool may_have_script = number != SIGALRM && number != SIGABRT;
+    if (!may_have_script || !scanner.run_signal_script(number)) scanner.control(letters_for(number));
   };
-  TRY(loop.open({SIGCHLD, SIGALRM, SIGABRT, SIGHUP, SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGPWR, SIGWINCH},
+  TRY(loop.open({SIGCHLD, SIGALRM, SIGABRT, SIGHUP, SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGPWR, SIGWINCH,
+                 halt_signal, poweroff_signal},
                 on_signal));
   if (const auto opened = scanner.open(call.operands[0]); !opened)
     return fail(opened.failed_with(EBUSY) ? 100 : 111, opened.error());

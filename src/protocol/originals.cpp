@@ -1,0 +1,130 @@
+#include "senary/protocol/originals.hpp"
+
+#include <unistd.h>
+
+#include <map>
+
+#include "senary/protocol/tai64n.hpp"
+#include "senary/sys/directory.hpp"
+#include "senary/sys/environment.hpp"
+#include "senary/sys/lock.hpp"
+#include "senary/sys/processes.hpp"
+
+namespace senary::originals {
+namespace {
+
+constexpr const char* file_name = ".senary-originals";
+/// The name of /init's child, which holds the file too. Stock s6 has no such process.
+constexpr std::string_view holder_name = "senary-init";
+constexpr Millis lock_timeout = 5s;
+
+/// A record is the sizes of its key and its value, then both.
+constexpr size_t number_size = 4;
+constexpr size_t header_size = 2 * number_size;
+
+struct Place {
+  off_t offset = 0;
+  size_t size = 0;
+};
+
+int held = -1;
+FileId held_id;
+bool searched = false;
+
+Result<> hold(Fd file) {
+  held_id = FileId::of(TRY(inspect(file)));
+  held = file.release();
+  return {};
+}
+
+Result<std::string> read_at(Place place) {
+  std::string bytes(place.size, '\0');
+  if (pread(held, bytes.data(), place.size, place.offset) != static_cast<ssize_t>(place.size))
+    return failure(EIO, "unable to read the originals of {}", run_path());
+  return bytes;
+}
+
+/// Indexes the records that have been added since the last call. The last may still be being written.
+Result<std::optional<Place>> locate(const std::string& key) {
+  static std::map<std::string, Place> index;
+  static off_t indexed = 0;
+  if (descriptor() < 0) return std::optional<Place>();
+  for (const off_t end = TRY(inspect(held)).st_size; indexed + off_t{header_size} <= end;) {
+    const std::string header = TRY(read_at({.offset = indexed, .size = header_size}));
+    const auto size = [&](size_t at) { return static_cast<size_t>(read_big_endian(header.substr(at, number_size))); };
+    const Place name{.offset = indexed + off_t{header_size}, .size = size(0)};
+    const Place value{.offset = name.offset + static_cast<off_t>(name.size), .size = size(number_size)};
+    if (value.offset + static_cast<off_t>(value.size) > end) break;
+    index[TRY(read_at(name))] = value;
+    indexed = value.offset + static_cast<off_t>(value.size);
+  }
+  const auto found = index.find(key);
+  return found == index.end() ? std::nullopt : std::optional(found->second);
+}
+
+}  // namespace
+
+Result<> create() {
+  const std::string path = run_path(file_name);
+  TRY(remove_tree(TRY(open_directory(cwd, run_path())), file_name));
+  Fd file = TRY(open_at(cwd, path, O_RDWR | O_APPEND | O_CREAT | O_EXCL, 0600));
+  TRY(remove_file(cwd, path));
+  return hold(std::move(file));
+}
+
+int descriptor() {
+  if (held >= 0 && FileId::of(inspect(held).ignoring_error()) != held_id) held = -1;
+  return held;
+}
+
+Result<bool> find() {
+  if (descriptor() >= 0 || searched || geteuid() != 0) return held >= 0;
+  const std::string run = TRY(real_path(run_path()));
+  const FileId run_id = FileId::of(TRY(inspect(cwd, run)));
+  const std::string wanted = text("{}/{}", run, file_name);
+  for (const ProcessInfo& process : TRY(list_processes())) {
+    // Anyone can take the name, but only root has the real uid.
+    if (process.name != holder_name || process.inert || process_uid(process.pid) != uid_t{0}) continue;
+    const std::string table = text("/proc/{}/fd/", process.pid);
+    for (const auto& number : list_directory(cwd, table).ignoring_error()) {
+      const auto target = read_link(cwd, table + number);
+      if (target.failed_with(EACCES)) return target.error();
+      if (!target || (*target != wanted && *target != wanted + " (deleted)")) continue;
+      // Containers that share their pids have run directories of the same name.
+      if (FileId::of(TRY(inspect(cwd, text("/proc/{}/root{}", process.pid, run)))) != run_id) break;
+      TRY(hold(TRY(open_at(cwd, table + number, O_RDWR | O_APPEND))));
+      return true;
+    }
+  }
+  searched = true;
+  return false;
+}
+
+Result<> keep(std::string_view key, std::string_view value) {
+  if (descriptor() < 0) return {};
+  std::string record;
+  append_big_endian(record, key.size(), number_size);
+  append_big_endian(record, value.size(), number_size);
+  record.append(key).append(value);
+  const Fd locked = TRY(lock());
+  const off_t end = TRY(inspect(held)).st_size;
+  auto written = write_all(held, record, "a copy in " + run_path());
+  if (!written && ftruncate(held, end) != 0) return os_error("truncate the originals of {}", run_path());
+  return written;
+}
+
+Result<bool> has(const std::string& key) { return TRY(locate(key)).has_value(); }
+
+Result<std::optional<std::string>> read(const std::string& key) {
+  const auto place = TRY(locate(key));
+  if (!place) return std::optional<std::string>();
+  return std::optional(TRY(read_at(*place)));
+}
+
+Result<Fd> lock() {
+  Fd copy = TRY(duplicate(held));
+  TRY(lock_for_process(copy, LockKind::exclusive, now() + lock_timeout, "the originals of " + run_path()));
+  return copy;
+}
+
+}  // namespace senary::originals
