@@ -1,10 +1,13 @@
+#include <sys/socket.h>
+#include <sys/un.h>
+
 #include "support/shell.hpp"
 #include "support/test.hpp"
 
 namespace senary::test {
 namespace {
 
-/// A service that is down, and polls with `check` when started. The poller is a child of `run`.
+/// A service that is down, and polls with `check` when started.
 Files polled(const std::string& command, const std::string& check) {
   return {{"scan/a/down", ""},
           {"scan/a/notification-fd", "3"},
@@ -13,6 +16,17 @@ Files polled(const std::string& command, const std::string& check) {
 }
 
 std::string gone(const std::string& pid) { return text("! ps -o stat= -p {} | grep -qv Z", pid); }
+
+/// Sends a datagram to the abstract socket `@NAME`, as sd_notify does.
+bool send_to(const std::string& name, std::string_view message) {
+  const Fd sender(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  sockaddr_un address{};
+  address.sun_family = AF_UNIX;
+  const size_t length = offsetof(sockaddr_un, sun_path) + name.copy(address.sun_path, sizeof address.sun_path);
+  address.sun_path[0] = '\0';
+  return sendto(sender.get(), message.data(), message.size(), 0, reinterpret_cast<const sockaddr*>(&address),
+                static_cast<socklen_t>(length)) >= 0;
+}
 
 }  // namespace
 
@@ -26,6 +40,39 @@ TEST_CASE("s6-notifyoncheck announces readiness at the first check that passes",
   CHECK(tree.read("scan/a/tries") == "\n\n\n");
   tree.until("grep -qx sleep /proc/$(s6-svstat -p scan/a)/comm");
   CHECK_THAT(tree.ok("ls -l /proc/$(s6-svstat -p scan/a)/fd"), !Contains(" 3 -> ") && !Contains("/scan/a"));
+}
+
+TEST_CASE("s6-notifyoncheck leaves its program no child to reap", "[tools]") {
+  Tree tree(polled("s6-notifyoncheck", "exit 0"));
+  tree.ok("s6-svc -wU -T 20000 -u scan/a");
+  tree.until("grep -qx sleep /proc/$(s6-svstat -p scan/a)/comm");
+  CHECK(tree.run("ps -o stat=,comm= --ppid $(s6-svstat -p scan/a)").out.empty());
+}
+
+TEST_CASE("s6-notify-fd-from-socket announces READY=1 and nothing else", "[tools]") {
+  const std::string flags = GENERATE("", "-f -3 3 -t 60000");
+  const std::string message = GENERATE("READY=1", "STATUS=fine\nREADY=1\nMAINPID=1\n");
+  Tree tree(
+      polled(text("s6-notify-fd-from-socket {} sh -c 'echo $NOTIFY_SOCKET >$JOURNAL; exec \"$@\"' sh", flags), ""));
+  tree.ok("s6-svc -u scan/a");
+  const std::string socket = tree.journal();
+  for (const char* other : {"", "STATUS=READY=1", "READY=10", "READY=0\n"}) REQUIRE(send_to(socket, other));
+  CHECK(tree.run("s6-svwait -U -t 200 scan/a").code == 99);
+  REQUIRE(send_to(socket, message));
+  CHECK(tree.run("s6-svwait -U -t 20000 scan/a").code == 0);
+  tree.until(text("! grep -q {} /proc/net/unix", socket));
+}
+
+TEST_CASE("s6-notify-fd-from-socket stops listening at the timeout or the program's end", "[tools]") {
+  Scratch here;
+  const std::string program = " sh -c 'echo $NOTIFY_SOCKET >$JOURNAL; exec sleep $0' ";
+  here.start("exec 3>notified; exec s6-notify-fd-from-socket -3 3 -t 50" + program + "1000");
+  here.until(text("! grep -q {} /proc/net/unix", here.journal()));
+  CHECK(here.wait(here.start("exec 3>>notified; exec s6-notify-fd-from-socket -3 3" + program + "0")) == 0);
+  here.until(text("! grep -q {} /proc/net/unix", here.journal()));
+  CHECK(here.read("notified").empty());
+  CHECK_THAT(here.run("s6-notify-fd-from-socket true").err, Contains("./notification-fd"));
+  CHECK(here.run("s6-notify-fd-from-socket -3 9 true").code == 111);
 }
 
 TEST_CASE("s6-notifyoncheck runs a command line as its check", "[tools]") {

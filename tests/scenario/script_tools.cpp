@@ -104,6 +104,36 @@ TEST_CASE("with-retries stops at the first success", "[tools]") {
   CHECK(here.run("with-retries -t 10 sleep 1000").code == 1);
 }
 
+TEST_CASE("a loader that changes PATH finds its program on the caller's", "[tools]") {
+  Scratch here({{"old/both", script("echo old $PATH")},
+                {"old/early", script("echo early")},
+                {"new/both", script("echo new $PATH")},
+                {"new/late", script("echo late")},
+                {"state/s6/container_environment/PATH", "new\n"}});
+  const std::string path = "PATH=old:$PATH ";
+  for (const std::string loader :
+       {"s6-envdir state/s6/container_environment", "s6-env PATH=new", "s6-env -i PATH=new"}) {
+    CAPTURE(loader);
+    CHECK(here.ok(path + loader + " both") == "old new");
+    CHECK(here.run(path + loader + " late").code == 127);
+  }
+  CHECK(here.ok(path + "with-contenv both") == "new new");
+  CHECK(here.ok(path + "with-contenv early") == "early");
+}
+
+TEST_CASE("logutil-service stamps lines in the caller's or the container's time zone", "[tools][root]") {
+  Scratch here(Files{{"state/s6/container_environment/TZ", "WEST7\n"}});
+  here.ok("chmod 755 .; mkdir -m 777 logs");
+  for (const auto& [setting, zone] : Files{{"TZ=EAST-5", "EAST-5"}, {"-u TZ", "WEST7"}}) {
+    const std::string hour = text("TZ={} date '+%F %H'", zone);
+    const Strings lines =
+        split(here.ok(text("{0}; echo a | env {1} logutil-service ./logs/{2}; {0}; cut -c-13 logs/{2}/current", hour,
+                           setting, zone)),
+              "\n");
+    CHECK_THAT(lines.at(2), Catch::Equals(lines.at(0)) || Catch::Equals(lines.at(1)));
+  }
+}
+
 TEST_CASE("logutil-service logs as nobody, with the container's script", "[tools][root]") {
   Scratch here;
   here.ok("chmod 755 .; mkdir -m 777 logs; echo a | logutil-service ./logs/a");

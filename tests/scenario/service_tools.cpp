@@ -27,6 +27,31 @@ TEST_CASE("s6-svlisten waits for what its program brings about", "[tools]") {
   CHECK(tree.run("s6-svlisten1 scan/a ./absent").code == 111);
 }
 
+TEST_CASE("a wait for all services needs them in the state at once", "[tools]") {
+  Tree tree({{"scan/a/run", idle()}, {"scan/b/run", idle()}, {"scan/b/down", ""}});
+  tree.ok("s6-svwait -u -t 20000 scan/a");
+  const std::string in_turn = "s6-svc -wD -d scan/a; s6-svc -wu -u scan/b";
+  SECTION("one after the other is not enough") {
+    CHECK(tree.run(text("s6-svlisten -u -t 1500 scan/a scan/b '' sh -c '{}'", in_turn)).code == 99);
+  }
+  SECTION("the wait ends when the first is back") {
+    const pid_t waiting = tree.start("s6-svwait -u -t 20000 scan/a scan/b; s6-svstat -o up scan/a >$JOURNAL");
+    tree.until("ls scan/b/event | grep -q .");
+    tree.ok(in_turn + "; s6-svc -u scan/a");
+    CHECK(tree.journal() == "true");
+    CHECK(tree.wait(waiting) == 0);
+  }
+  SECTION("a moment is enough for the last one") {
+    tree.write({{"scan/b/run", script("exit 0")}});
+    CHECK(tree.run("s6-svlisten -u -t 20000 scan/a scan/b '' s6-svc -o scan/b").code == 0);
+  }
+  SECTION("one that leaves for good has failed") {
+    CHECK(tree.run("s6-svlisten -u -t 20000 scan/a scan/b '' sh -c "
+                   "'s6-svc -dx scan/a; while s6-svok scan/a; do sleep 0.01; done; s6-svc -u scan/b'")
+              .code == 1);
+  }
+}
+
 TEST_CASE("s6-svperms sets and prints what Debian's does", "[tools][root]") {
   Tree tree({{"scan/a/run", idle()}, {"scan/b/run", idle()}});
   const std::string modes = "; stat -c '%a %g' supervise supervise/control event";
