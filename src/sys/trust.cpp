@@ -47,19 +47,13 @@ bool has_second_name(FdView file, const FileInfo& info) {
 
 Result<Traced> walk_path(FdView dir, const std::string& path, const WalkPolicy& policy) {
   Traced traced;
-  traced.info = TRY(inspect(dir, path.starts_with('/') && !policy.confined ? "/" : "."));
-  const FileId root = FileId::of(traced.info);
+  traced.info = TRY(inspect(dir, path.starts_with('/') ? "/" : "."));
   Strings pending;
   push_steps(pending, path.empty() ? "." : path);
 
   for (int links = 0; !pending.empty();) {
     std::string step = std::move(pending.back());
     pending.pop_back();
-    const bool back_to_root = policy.confined && (step == "/" || (step == ".." && FileId::of(traced.info) == root));
-    if (back_to_root) {
-      traced.file.reset();
-      step = ".";
-    }
     if (!traced.passed_through && step != "." && step != "/") traced.passed_through = influence_over(traced.info).owner;
     auto next = open_at(traced.file ? traced.file : dir, step, O_PATH | O_NOFOLLOW);
     if (next.failed_with(ENOENT) && pending.empty() && policy.may_be_absent) {
@@ -80,10 +74,7 @@ Result<Traced> walk_path(FdView dir, const std::string& path, const WalkPolicy& 
     } else {
       // In a directory such as /tmp, nobody can replace another's entry.
       if ((info.st_mode & S_ISVTX) != 0 && !pending.empty()) influence.shared = false;
-      if (step != "." || back_to_root || !traced.file) {
-        if (policy.confined) traced.parent = traced.file ? std::move(traced.file) : TRY(enter_directory(dir, "."));
-        traced.name = std::move(step);
-      }
+      if (step != ".") traced.name = std::move(step);
       traced.file = std::move(*next);
       traced.info = info;
     }

@@ -31,9 +31,7 @@ struct Traced {
   /// The first other user who owns a link that was followed.
   std::optional<uid_t> link_owner = {};
   FileInfo info = {};
-  /// After a confined walk, an O_PATH descriptor for the directory in which the file was found.
-  Fd parent = {};
-  /// The file's name in that directory.
+  /// The file's name in the directory in which it was found.
   std::string name = {};
   /// The first other user who owns a directory on the way, the first included, and so can rename what is in it.
   std::optional<uid_t> passed_through = {};
@@ -44,8 +42,6 @@ struct WalkPolicy {
   Result<> (*check_link)(const std::string& name, const FileInfo& link, const FileInfo& dir) = nullptr;
   /// If the last part does not exist, `file` is empty and that is no error.
   bool may_be_absent = false;
-  /// The starting directory is the root: neither an absolute name nor `..` leads out of it.
-  bool confined = false;
 };
 
 /// Resolves `path` a step at a time from held descriptors, so that what it says holds for the very file returned.
