@@ -3,6 +3,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <set>
+
 #include "senary/sys/directory.hpp"
 #include "senary/sys/report.hpp"
 #include "senary/sys/trust.hpp"
@@ -25,7 +27,27 @@ std::optional<uint64_t> mount_of(FdView file) {
   } answer{};
   static_assert(sizeof answer == 256);
   if (syscall(SYS_statx, int{file}, "", AT_EMPTY_PATH, mount_id_bit, &answer) != 0) return std::nullopt;
-  return (answer.mask & mount_id_bit) != 0 ? std::optional(answer.mount_id) : std::nullopt;
+  // qemu-user passes on the bit, but leaves the number 0.
+  return (answer.mask & mount_id_bit) != 0 && answer.mount_id != 0 ? std::optional(answer.mount_id) : std::nullopt;
+}
+
+/// The paths on which something is mounted, as /proc writes them. Empty without /proc.
+std::set<std::string> mount_points() {
+  std::set<std::string> points;
+  for (const auto& line : split(read_file(cwd, "/proc/self/mountinfo", size_t{64} << 20U).ignoring_error(), "\n")) {
+    if (Strings fields = split(line, " "); fields.size() > 4) points.insert(std::move(fields[4]));
+  }
+  return points;
+}
+
+/// A file's path as mountinfo would write it.
+std::string escaped_path(FdView file) {
+  std::string path;
+  for (const char letter : read_link(cwd, text("/proc/self/fd/{}", int{file})).ignoring_error()) {
+    const bool is_special = std::string_view(" \t\n\\").find(letter) != std::string_view::npos;
+    path += is_special ? text("\\{:03o}", int{letter}) : std::string(1, letter);
+  }
+  return path;
 }
 
 class Walk {
@@ -68,10 +90,12 @@ class Walk {
     return is_right(info) ? Result<>() : set_owner(file, owner_, "it");
   }
 
-  /// On overlayfs a file may report another device than its directory, so for files the mount decides.
+  /// A bind mount may be on the same device, and on overlayfs a file may report another device than its directory. So
+  /// the device decides for a file only where the kernel tells nothing of mounts.
   bool is_elsewhere(FdView file, const FileInfo& info) const {
-    if (mount_ && mount_of(file) != mount_) return true;
-    return (!mount_ || S_ISDIR(info.st_mode)) && info.st_dev != levels_.front().info.st_dev;
+    if (mount_ ? mount_of(file) != mount_ : mount_points_.contains(escaped_path(file))) return true;
+    const bool knows_mounts = mount_ || !mount_points_.empty();
+    return (!knows_mounts || S_ISDIR(info.st_mode)) && info.st_dev != levels_.front().info.st_dev;
   }
 
   Result<> visit(FdView dir, const std::string& name) {
@@ -81,6 +105,7 @@ class Walk {
     const FileInfo info = TRY(inspect(file));
     if (levels_.empty()) {
       mount_ = mount_of(file);
+      if (!mount_ && extent_ == Extent::tree) mount_points_ = mount_points();
     } else if (is_elsewhere(file, info)) {
       return {};
     }
@@ -128,6 +153,8 @@ class Walk {
   Owner owner_;
   Extent extent_;
   std::optional<uint64_t> mount_;
+  /// Stands in for `mount_` where there is none.
+  std::set<std::string> mount_points_;
   std::vector<Level> levels_;
   size_t problems_ = 0;
 };

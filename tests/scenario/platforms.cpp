@@ -125,6 +125,16 @@ CASE_ON_EVERY_HOST(take_over, "a new scanner starts no second copy, and sees the
   CHECK_THAT(box.journal(2), Matches("finish (255|256) started"));
 }
 
+CASE_ON_EVERY_HOST(owning, "account own enters no mount and follows no link") {
+  const Scratch mounted(Files{{"file", ""}});
+  Container box({{"t/d/file", ""}},
+                on(host, {.args = {"sleep", "1000"},
+                          .binds = {{"/t/a mount", mounted.dir()}, {"/t/single", mounted.dir() + "/file"}},
+                          .prepare = "ln -s /etc/passwd t/link"}));
+  CHECK(box.ok("senary account own hermes /t; find /t /etc -user hermes | sort | xargs") ==
+        "/t /t/d /t/d/file /t/link");
+}
+
 TEST_CASE("LXC's signals stop /init and a scanner that is PID 1", "[platform][root]") {
   const int signal = GENERATE(37, 38);
   const bool is_init = GENERATE(true, false);
