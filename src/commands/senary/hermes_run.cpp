@@ -38,8 +38,7 @@ Result<int> run(const Invocation& call) {
   if (arguments.empty() || !senary::find_program(arguments[0], path))
     arguments.insert(arguments.begin(), text("{}/hermes", venv));
   Program program(arguments, {.environment = &environment, .shell_fallback = true});
-  const Error error = program.explain(program.exec(), cwd, "exec");
-  return fail(exec_failure_code(error.code), error);
+  return chain_load(program);
 }
 
 }  // namespace
