@@ -1,239 +1,294 @@
 #include "senary/check/check.hpp"
 
-#include <algorithm>
-#include <set>
+#include <unistd.h>
 
 #include "senary/account/database.hpp"
-#include "senary/check/script_check.hpp"
-#include "senary/protocol/settings.hpp"
+#include "senary/check/execline_reader.hpp"
+#include "senary/check/hooks.hpp"
+#include "senary/check/installation.hpp"
+#include "senary/check/mirror.hpp"
+#include "senary/protocol/service_files.hpp"
 #include "senary/rc/graph.hpp"
 #include "senary/rc/scripts.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/environment.hpp"
-#include "senary/sys/trust.hpp"
 
 namespace senary::check {
 namespace {
 
-/// How a script comes to be run, which decides what it needs.
-enum class Use {
-  /// By the supervisor, from an executable copy.
-  supervised,
-  /// By the boot, where it lies; without a `#!` line, through /bin/sh.
-  direct,
-};
+std::string etc_directory() {
+  const std::string profile(variable("S6_RUNTIME_PROFILE"));
+  return profile.empty() ? "/etc" : "/etc/cont-profile.d/" + profile;
+}
 
-class Check {
- public:
-  explicit Check(const Image& image) : image_(image) {
-    const std::string profile(variable("S6_RUNTIME_PROFILE"));
-    const std::string bundles(variable("S6_RUNTIME_BUNDLEDIR"));
-    sources_ = {image.outer(profile.empty() ? "/etc" : "/etc/cont-profile.d/" + profile),
-                bundles.empty() ? "" : image.outer(bundles)};
+std::string bundle_directory() { return std::string(variable("S6_RUNTIME_BUNDLEDIR")); }
+
+/// The paths that are read by the boot's own code.
+Strings definition_places(const Image& image) {
+  const std::string etc = etc_directory();
+  Strings places{"/etc/passwd", "/etc/group", etc + "/s6-overlay/s6-rc.d", etc + "/s6-overlay/user-bundles.d",
+                 etc + "/services.d"};
+  if (const std::string bundles = bundle_directory(); !bundles.empty()) places.push_back(bundles);
+  places.push_back("/package/admin/s6-overlay/etc/s6-rc/sources");
+  for (const auto& package : image.entries("/package/admin")) {
+    if (base_name(package).starts_with("s6-overlay")) places.push_back(package + "/etc/s6-rc/sources");
   }
+  return places;
+}
 
-  rc::Findings run() {
-    const rc::Graph graph = build_graph(read_definitions(sources_, findings_), findings_);
+std::set<std::string> names_of(const std::vector<Account>& accounts) {
+  std::set<std::string> names;
+  for (const Account& account : accounts) names.insert(account.name);
+  return names;
+}
+
+/// Whether an `up` or `down` file that starts with a `#!` line does what a shell would do with it.
+bool means_the_same_to_a_shell(std::string_view content) {
+  Strings lines = split(content, "\n");
+  std::erase_if(lines, [](const std::string& line) { return trim(line).empty() || trim(line).starts_with('#'); });
+  return lines.size() == 1 && lines[0].starts_with("exec ") && lines[0].find_first_of("$'`;&|<>*") == std::string::npos;
+}
+
+/// Walks an image's services and boot scripts. Its paths are as the image has them.
+class Services {
+ public:
+  /// The boot's readers find a path under `readable`.
+  Services(const Image& image, std::string readable, ScriptCheck& scripts, Report& report)
+      : image_(image), readable_(std::move(readable)), scripts_(scripts), report_(report) {}
+
+  void check() {
+    const std::string bundles = bundle_directory();
+    rc::Findings findings;
+    const rc::Sources sources{.etc = readable_ + etc_, .bundle_dir = bundles.empty() ? "" : readable_ + bundles};
+    const rc::Graph graph = build_graph(read_definitions(sources, findings), findings);
+    take(findings);
+    note_boot_scripts(graph);
+    for (const auto& path : hook_paths()) scripts_.file(path, {});
+
     const rc::Selection started = graph.closure(*graph.select({rc::builtin::top}), rc::Direction::up);
-    gather_boot_scripts(graph);
+    bool has_services = false;
     for (size_t index = 0; index < started.size(); ++index) {
-      if (!graph.services[index].is_builtin()) definition(graph.services[index].definition, started[index]);
+      if (graph.services[index].is_builtin()) continue;
+      has_services = true;
+      definition(graph.services[index].definition, started[index]);
     }
-    for (const char* stage : {"cont-init.d", "cont-finish.d"}) {
-      for (const auto& path : entries(stage)) stage_script(path);
+    for (const char* stage : {"/cont-init.d", "/cont-finish.d"}) {
+      for (const auto& path : image_.entries(etc_ + stage)) stage_script(path, "");
     }
-    for (const auto& dir : entries("services.d")) {
-      if (is_directory(cwd, dir)) legacy_service(dir);
-      if (graph.find(std::string(base_name(dir))) &&
-          exists(cwd, text("{}/s6-overlay/s6-rc.d/{}/run", sources_.etc, base_name(dir)))) {
-        findings_.warning(dir, "a longrun of s6-rc.d has the same name, so this one is not started",
-                          "rename one of them");
+    for (const auto& dir : image_.entries(etc_ + "/services.d")) {
+      if (!is_directory(dir)) continue;
+      has_services = true;
+      legacy_service(dir);
+      const auto namesake = graph.find(std::string(base_name(dir)));
+      if (namesake && graph.services[*namesake].is_longrun()) {
+        report_.warning(dir, "a longrun of s6-rc.d has the same name, so this one is not started",
+                        "rename one of them");
       }
     }
-    for (const auto& path : entries("s6-overlay/scripts")) text_of(path);
-    if (!entries("fix-attrs.d").empty()) {
-      findings_.warning(sources_.etc + "/fix-attrs.d", "it is deprecated, and senary does not apply it",
-                        "set owners and modes in a cont-init.d script");
+    if (!has_services) {
+      report_.warning(etc_ + "/s6-overlay/s6-rc.d", "there are no services here or in services.d",
+                      "if the image has some, run the check after the COPY that adds them");
     }
-    search_path();
-    return std::move(findings_);
   }
 
  private:
-  Strings entries(std::string_view folder) const {
-    const std::string dir = text("{}/{}", sources_.etc, folder);
-    Strings paths = list_visible(cwd, dir).ignoring_error();
-    for (auto& path : paths) path = text("{}/{}", dir, path);
+  std::string inner(const std::string& path) const {
+    return path.starts_with(readable_) ? path.substr(readable_.size()) : path;
+  }
+
+  /// Takes over what the boot's readers have found.
+  void take(const rc::Findings& findings) {
+    for (rc::Finding finding : findings.all()) {
+      finding.path = inner(finding.path);
+      for (std::string* message : {&finding.cause, &finding.remedy}) {
+        const size_t named = message->find(readable_ + '/');
+        if (named != std::string::npos) message->replace(named, readable_.size(), image_.prefix());
+      }
+      report_.add(std::move(finding));
+    }
+  }
+
+  bool is_directory(const std::string& path) const {
+    const auto file = image_.find(path);
+    return file && file->is_directory();
+  }
+
+  std::string content_of(const std::string& path) const {
+    const auto file = image_.find(path);
+    return file ? clean_text(image_.read(*file, largest_script).ignoring_error(), path).ignoring_error() : "";
+  }
+
+  /// The scripts that the boot is told of by variables.
+  static Strings hook_paths() {
+    Strings paths = split(text("{} {}", variable("S6_STAGE2_HOOK"), variable("S6_CMD_ARG0")));
+    std::erase_if(paths, [](const std::string& word) { return !word.starts_with('/'); });
     return paths;
   }
 
-  std::string content_of(const std::string& path) const { return image_.read(image_.inner(path)); }
-
-  /// What runs early enough to install a program or make an account that the image lacks.
-  void gather_boot_scripts(const rc::Graph& graph) {
-    Strings paths = entries("cont-init.d");
+  void note_boot_scripts(const rc::Graph& graph) {
+    std::set<std::string> paths;
+    for (auto& path : image_.entries(etc_ + "/cont-init.d")) paths.insert(std::move(path));
+    for (auto& path : hook_paths()) paths.insert(std::move(path));
     for (const rc::Node& service : graph.services) {
-      const Strings& up = service.definition.up;
-      if (up.size() > 1)
-        early_scripts_.emplace_back(service.definition.dir + "/up", join({up.begin() + 1, up.end()}, " "));
-      if (!up.empty() && up[0].starts_with('/')) paths.push_back(image_.outer(up[0]));
+      if (service.is_builtin() || service.is_longrun()) continue;
+      const std::string up = inner(service.definition.dir) + "/up";
+      const Words words = read_execline(content_of(up));
+      for (const Call& call : split_chain(words, false)) {
+        for (const Word& word : call.arguments()) report_.note_boot_script(up, word.text);
+        for (const Word& word : call.words) {
+          if (word.text.starts_with('/')) paths.insert(word.text);
+        }
+      }
     }
-    for (const auto& word : split(variable("S6_STAGE2_HOOK"))) paths.push_back(image_.outer(word));
     for (const auto& path : paths) {
       const std::string content = content_of(path);
-      early_scripts_.emplace_back(
-          path, content.substr(std::min(content.size(), content.starts_with("#!") ? content.find('\n') : 0)));
-    }
-  }
-
-  bool may_be_provided(const std::string& thing, const std::string& needed_by) const {
-    return !thing.empty() && std::any_of(early_scripts_.begin(), early_scripts_.end(), [&](const auto& script) {
-      return script.first != needed_by && script.second.find(thing) != std::string::npos;
-    });
-  }
-
-  void report(const std::string& path, const std::optional<Obstacle>& obstacle, bool holds_up_boot) {
-    if (!obstacle) return;
-    if (holds_up_boot && obstacle->certain && !may_be_provided(obstacle->missing, path))
-      return findings_.error(path, obstacle->cause, obstacle->remedy);
-    findings_.warning(path, obstacle->cause, obstacle->remedy);
-  }
-
-  void text_of(const std::string& path) {
-    if (read_.insert(path).second) check_script_text(image_, path, content_of(path), findings_);
-  }
-
-  void script(const std::string& path, Use use, bool holds_up_boot) {
-    const std::string content = content_of(path);
-    const bool is_large = image_.inspect(image_.inner(path)).ignoring_error().st_size > 0 && content.empty();
-    if (!is_large) report(path, find_interpreter_obstacle(image_, content, use == Use::supervised), holds_up_boot);
-    text_of(path);
-  }
-
-  void note_windows_text(const std::string& path) {
-    if (rc::is_windows_script(cwd, path).value_or(false)) {
-      findings_.warning(path, "it has Windows line ends (CRLF) or a BOM, so a cleaned copy is run",
-                        "save it with LF line ends");
+      if (content.find('\0') != std::string::npos) continue;
+      const size_t start = content.starts_with("#!") ? std::min(content.find('\n'), content.size()) : 0;
+      report_.note_boot_script(path, std::string_view(content).substr(start));
     }
   }
 
   void definition(const rc::Definition& service, bool started) {
+    const std::string dir = inner(service.dir);
     if (!started) {
-      findings_.warning(service.dir, text("{} is in no bundle that the boot starts", service.name),
-                        text("to start it, create s6-rc.d/user/contents.d/{}", service.name));
+      report_.warning(dir, text("{} is in no bundle that the boot starts", service.name),
+                      text("to start it, create s6-rc.d/user/contents.d/{}", service.name));
     }
-    run_as(service.dir, started);
-    if (service.type == rc::Type::longrun) return supervised_scripts(service.dir, started);
-    if (service.up.empty() && exists(cwd, service.dir + "/run")) {
-      findings_.warning(service.dir + "/up", "it is empty, so the run script beside it never runs",
-                        text("write {}/run in it, or make the type longrun", image_.inner(service.dir)));
+    run_as(dir, started);
+    if (service.type == rc::Type::longrun) return supervised_scripts(dir, started);
+    if (service.up.empty() && image_.find(dir + "/run")) {
+      report_.warning(dir + "/up", "it is empty, so the run script beside it never runs",
+                      text("write {}/run in it, or make the type longrun", dir));
     }
-    command_line(service.dir + "/up", service.up, started);
-    command_line(service.dir + "/down", service.down, false);
+    for (const ServiceFile& file : service_files) {
+      if (file.type == ServiceFile::command_line)
+        command_line(text("{}/{}", dir, file.name), started && is_listed(file.name, "up"));
+    }
   }
 
-  void command_line(const std::string& path, const Strings& words, bool holds_up_boot) {
-    text_of(path);
-    const std::string content = clean_text(content_of(path), path).value_or("");
-    if (content.starts_with("#!") && content.substr(0, content.find('\n')).find("execlineb") == std::string::npos) {
-      findings_.warning(path, "it has a shebang (#!), but it is read as one command line and not run as a script",
-                        "move the script to a file of its own, and write that file's path here");
+  /// A definition in one version's directory of s6-overlay may name its scripts without the version, as at boot.
+  std::string with_package_paths(const std::string& content, const std::string& path) const {
+    constexpr std::string_view unversioned = "/package/admin/s6-overlay/";
+    if (!path.starts_with("/package/admin/")) return content;
+    const std::string package = path.substr(0, path.find("/etc/") + 1);
+    std::string result;
+    for (size_t start = 0; start < content.size();) {
+      const size_t end = std::min(content.find_first_of(" \t\n\"", start), content.size());
+      std::string word = content.substr(start, end - start);
+      if (word.starts_with(unversioned) && !image_.find(word) && image_.find(package + word.substr(unversioned.size())))
+        word.replace(0, unversioned.size(), package);
+      result += word + content.substr(end, 1);
+      start = end + 1;
     }
-    if (words.empty()) return;
-    const auto obstacle = find_program_obstacle(image_, words[0], "program");
-    report(path, obstacle, holds_up_boot);
-    const std::string called = image_.outer(words[0]);
-    if (obstacle || !words[0].starts_with('/') || !content_of(called).starts_with("#!")) return;
-    note_windows_text(called);
-    script(called, Use::direct, holds_up_boot);
+    return result;
+  }
+
+  void command_line(const std::string& path, bool holds_up_boot) {
+    const std::string content = content_of(path);
+    const bool is_for_a_shell =
+        content.starts_with("#!") && content.substr(0, content.find('\n')).find("execlineb") == std::string::npos;
+    if (is_for_a_shell && !means_the_same_to_a_shell(content)) {
+      report_.warning(path, "it has a shebang (#!), but it is read as one command line and not run as a script",
+                      "move the script to a file of its own, and write that file's path here");
+    }
+    scripts_.commands(path, with_package_paths(content, path), Language::execline,
+                      {.holds_up_boot = holds_up_boot, .is_cleaned = true});
   }
 
   void supervised_scripts(const std::string& dir, bool holds_up_boot) {
-    for (const std::string_view name : {"run", "finish", "ready-check", "health-check"}) {
-      const std::string path = text("{}/{}", dir, name);
-      if (exists(cwd, path) && !is_directory(cwd, path))
-        script(path, Use::supervised, holds_up_boot && (name == "run" || name == "ready-check"));
+    for (const ServiceFile& file : service_files) {
+      if (file.type != ServiceFile::script) continue;
+      scripts_.file(text("{}/{}", dir, file.name),
+                    {.holds_up_boot = holds_up_boot && is_listed(file.name, "run ready-check"),
+                     .needs_shebang = true,
+                     .is_cleaned = true,
+                     .directory = dir});
     }
-    if (const std::string check = dir + "/data/check"; exists(cwd, check)) stage_script(check);
+    if (image_.find(dir + "/data/check")) stage_script(dir + "/data/check", dir);
   }
 
   void run_as(const std::string& dir, bool holds_up_boot) {
-    const Fd opened = enter_directory(cwd, dir).ignoring_error();
+    const Fd opened = enter_directory(cwd, readable_ + dir).ignoring_error();
     const auto who = SettingsReader(opened).word("run-as");
     if (!opened || (who && !*who)) return;
     const std::string path = dir + "/run-as";
-    if (!who) return report(path, Obstacle{who.error().message, "write a user's name in it", ""}, holds_up_boot);
-    const AccountFiles files(image_.prefix());
+    if (!who)
+      return report_.obstacle(path, {.cause = who.error().message, .remedy = "write a user's name in it"},
+                              holds_up_boot);
+    const auto unknown = [&](const char* kind, const std::string& name) {
+      report_.obstacle(
+          path,
+          {.cause = text("unknown {} {}", kind, quote(name)),
+           .remedy = "create it in the image, or give numbers as uid:gid; until then the service does not start",
+           .missing = name},
+          holds_up_boot);
+    };
+    const AccountFiles files(readable_);
     const size_t colon = (*who)->find(':');
     const std::string user = (*who)->substr(0, colon);
     const auto uid = parse_id(user);
-    const char* remedy = "create it in the image, or give numbers as uid:gid; until then the service does not start";
-    if (!files.account(user) && !(uid && (colon != std::string::npos || files.account(*uid)))) {
-      report(path, Obstacle{"unknown user " + quote(user), remedy, user}, holds_up_boot);
-    }
+    if (!files.account(user) && !(uid && (colon != std::string::npos || files.account(*uid)))) unknown("user", user);
     const std::string group = (*who)->substr(colon + 1);
-    if (colon != std::string::npos && !parse_id(group) && !files.group(group))
-      report(path, Obstacle{"unknown group " + quote(group), remedy, group}, holds_up_boot);
+    if (colon != std::string::npos && !parse_id(group) && !files.group(group)) unknown("group", group);
   }
 
-  void stage_script(const std::string& path) {
-    const auto info = image_.inspect(image_.inner(path));
-    if (!info || !S_ISREG(info->st_mode))
-      return findings_.warning(path, "it is not a file that can be run", "remove it, or replace it with a script");
-    if ((info->st_mode & 0111U) == 0) findings_.warning(path, "it is not executable, so it is not run", "chmod +x it");
-    note_windows_text(path);
-    script(path, Use::direct, false);
+  void stage_script(const std::string& path, const std::string& directory) {
+    const auto file = image_.find(path);
+    if (!file || !file->is_regular())
+      return report_.warning(path, "it is not a file that can be run", "remove it, or replace it with a script");
+    if (!file->is_executable()) report_.warning(path, "it is not executable, so it is not run", "chmod +x it");
+    scripts_.file(path, {.is_cleaned = true, .directory = directory});
   }
 
   void legacy_service(const std::string& dir) {
-    if (!exists(cwd, dir + "/run"))
-      findings_.warning(dir + "/run", "it is missing", "add the script that runs the service");
-    for (const char* name : {"/run", "/finish"}) note_windows_text(dir + name);
-    if (const auto opened = enter_directory(cwd, dir))
-      rc::check_service_files(dir, SettingsReader(*opened), false, findings_);
+    if (!image_.find(dir + "/run"))
+      report_.warning(dir + "/run", "it is missing", "add the script that runs the service");
+    for (const char* name : {"/run", "/finish"}) {
+      if (!rc::is_windows_script(cwd, readable_ + dir + name).value_or(false)) continue;
+      report_.warning(dir + name, "it has Windows line ends (CRLF) or a BOM, so a cleaned copy is run",
+                      "save it with LF line ends");
+    }
+    rc::Findings findings;
+    if (const auto opened = enter_directory(cwd, readable_ + dir))
+      rc::check_service_files(readable_ + dir, SettingsReader(*opened), false, findings);
+    take(findings);
     run_as(dir, false);
     supervised_scripts(dir, false);
-    if (base_name(dir) != "log" && is_directory(cwd, dir + "/log")) legacy_service(dir + "/log");
-  }
-
-  /// Whether someone other than root can put a program in a directory, or make the directory.
-  bool is_open_to_users(std::string dir) const {
-    if (!dir.starts_with('/')) return true;
-    bool last_that_exists = true;
-    for (; dir != "/"; dir = dir_name(dir)) {
-      const auto info = image_.inspect(dir);
-      if (!info) continue;
-      const Influence influence = influence_over(*info);
-      if (influence.owner || (influence.shared && (last_that_exists || (info->st_mode & S_ISVTX) == 0))) return true;
-      last_that_exists = false;
-    }
-    return false;
-  }
-
-  void search_path() {
-    const Strings dirs = split(variable("PATH"), ":");
-    const auto system = std::find_if(dirs.begin(), dirs.end(),
-                                     [](const std::string& dir) { return dir == "/usr/bin" || dir == "/bin"; });
-    for (auto dir = dirs.begin(); system != dirs.end() && dir != system; ++dir) {
-      if (!is_open_to_users(*dir)) continue;
-      findings_.warning(
-          dir->starts_with('/') ? image_.outer(*dir) : *dir,
-          text("users other than root can write it, and it comes before {} on PATH, so they can choose what root runs",
-               *system),
-          "move it to the end of PATH, or have root's scripts name programs by absolute path");
-    }
+    if (base_name(dir) != "log" && is_directory(dir + "/log")) legacy_service(dir + "/log");
   }
 
   const Image& image_;
-  rc::Sources sources_;
-  rc::Findings findings_;
-  /// Paths and texts.
-  std::vector<std::pair<std::string, std::string>> early_scripts_;
-  std::set<std::string> read_;
+  const std::string etc_ = etc_directory();
+  std::string readable_;
+  ScriptCheck& scripts_;
+  Report& report_;
 };
+
+Result<uid_t> container_user(const Image& image, const AccountFiles& accounts, const std::optional<std::string>& user) {
+  if (!user) return image.prefix().empty() ? getuid() : uid_t{0};
+  const std::string name = user->substr(0, user->find(':'));
+  if (const auto uid = parse_id(name)) return uid_t{*uid};
+  return name == "root" ? uid_t{0} : TRY(accounts.account(name)).uid;
+}
 
 }  // namespace
 
-rc::Findings check_image(const Image& image) { return Check(image).run(); }
+Result<std::vector<rc::Finding>> check_image(const Image& image, const Options& options) {
+  Mirror mirror;
+  TRY(mirror.reflect(image, definition_places(image)));
+  const AccountFiles accounts(mirror.prefix());
+  const uid_t user = TRY(container_user(image, accounts, options.user));
+
+  Report report(image.prefix());
+  check_init(image, report);
+  check_run_directory(image, user, report);
+  Programs programs(image, options.own_programs);
+  ScriptCheck scripts(image, programs, report, names_of(accounts.accounts().ignoring_error()));
+  Services(image, mirror.prefix(), scripts, report).check();
+  check_hooks(image, scripts, report);
+  scripts.finish();
+  check_search_path(image, report);
+  return report.findings();
+}
 
 }  // namespace senary::check

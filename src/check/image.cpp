@@ -1,15 +1,27 @@
 #include "senary/check/image.hpp"
 
-#include <linux/openat2.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
+#include <climits>
 
 #include "senary/sys/directory.hpp"
-#include "senary/sys/environment.hpp"
 
 namespace senary::check {
+namespace {
+
+/// As in the kernel.
+constexpr int most_links = 40;
+
+Result<std::string> read_part(FdView root, const ImageFile& file, off_t start, size_t most) {
+  const Fd opened = TRY(open_regular(root, '.' + file.path, O_RDONLY, Links::refuse));
+  std::string content(static_cast<size_t>(std::min<uint64_t>(most, static_cast<uint64_t>(file.info.st_size))), '\0');
+  const ssize_t size = pread(opened.get(), content.data(), content.size(), start);
+  if (size < 0) return os_error("read {}", file.path);
+  content.resize(static_cast<size_t>(size));
+  return content;
+}
+
+}  // namespace
 
 Result<Image> Image::open(const std::string& root) {
   Image image;
@@ -18,44 +30,61 @@ Result<Image> Image::open(const std::string& root) {
   return image;
 }
 
-Result<Fd> Image::open_inside(const std::string& path, int flags) const {
-  open_how how{static_cast<uint64_t>(flags | O_CLOEXEC), 0, RESOLVE_IN_ROOT};
-  Fd file(static_cast<int>(syscall(SYS_openat2, root_.get(), path.c_str(), &how, sizeof how)));
-  if (file) return file;
-  // Before Linux 5.6, and under some seccomp profiles, an absolute link leads out of the image.
-  return errno == ENOSYS || errno == EPERM ? open_at(cwd, outer(path), flags) : os_error("open {}", path);
-}
-
-Result<FileInfo> Image::inspect(const std::string& path) const {
-  return senary::inspect(TRY(open_inside(path, O_PATH)));
-}
-
-std::string Image::read(const std::string& path) const {
-  if (!S_ISREG(inspect(path).ignoring_error().st_mode)) return "";
-  const auto file = open_inside(path, O_RDONLY | O_NONBLOCK);
-  return file ? read_all(*file, size_t{1} << 20U, path).value_or("") : "";
-}
-
-bool Image::is_own(const std::string& path) const {
-  const std::string dir = dir_name(path);
-  const std::string name(base_name(path));
-  if (dir == "/usr/bin") return name == "with-contenv" || name == "senary";
-  const bool is_program =
-      name == "senary" || std::find(own_programs.begin(), own_programs.end(), name) != own_programs.end();
-  return is_program && (dir == "/command" || dir == "/package/admin/s6/command" || dir == "/run/s6/basedir/bin");
-}
-
-std::optional<std::string> Image::find_program(const std::string& name) const {
-  Strings candidates{name};
-  if (name.find('/') == std::string::npos) {
-    candidates =
-        split(text("/command:{}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", variable("PATH")), ":");
-    for (auto& path : candidates) path += '/' + name;
+std::optional<ImageFile> Image::find(std::string_view path, bool* leaves) const {
+  if (path.size() >= PATH_MAX) return std::nullopt;
+  std::string reached;
+  std::string rest(path);
+  std::optional<FileInfo> info;
+  const auto note_leaving = [&] {
+    if (leaves != nullptr) *leaves = true;
+  };
+  int links = 0;
+  for (size_t start = 0; start < rest.size();) {
+    const size_t end = std::min(rest.find('/', start), rest.size());
+    const std::string name = rest.substr(start, end - start);
+    start = end + 1;
+    if (name.empty() || name == ".") continue;
+    if (reached == "/proc" || reached == "/sys" || reached == "/dev" || (info && !S_ISDIR(info->st_mode)))
+      return std::nullopt;
+    info.reset();
+    if (name == "..") {
+      if (reached.empty()) note_leaving();
+      reached.resize(reached.empty() ? 0 : reached.rfind('/'));
+      continue;
+    }
+    const std::string step = text(".{}/{}", reached, name);
+    const auto found = inspect(root_, step, Links::refuse);
+    if (!found) return std::nullopt;
+    if (!S_ISLNK(found->st_mode)) {
+      reached = step.substr(1);
+      info = *found;
+      continue;
+    }
+    const auto target = read_link(root_, step);
+    if (!target || ++links > most_links) return std::nullopt;
+    if (target->starts_with('/')) {
+      note_leaving();
+      reached.clear();
+    }
+    rest = *target + rest.substr(end);
+    start = 0;
   }
-  for (const auto& path : candidates) {
-    if (is_own(path) || S_ISREG(inspect(path).ignoring_error().st_mode)) return path;
-  }
-  return std::nullopt;
+  if (!info) info = inspect(root_, '.' + reached, Links::refuse).ignoring_error();
+  return ImageFile{.path = reached.empty() ? "/" : reached, .info = *info};
+}
+
+Result<std::string> Image::read(const ImageFile& file, size_t most) const { return read_part(root_, file, 0, most); }
+
+std::string Image::tail(const ImageFile& file, size_t size) const {
+  return read_part(root_, file, std::max<off_t>(file.info.st_size - static_cast<off_t>(size), 0), size)
+      .ignoring_error();
+}
+
+Strings Image::entries(const std::string& dir) const {
+  const auto found = find(dir);
+  Strings paths = found ? list_visible(root_, '.' + found->path).ignoring_error() : Strings();
+  for (auto& path : paths) path = text("{}/{}", dir == "/" ? "" : dir, path);
+  return paths;
 }
 
 }  // namespace senary::check

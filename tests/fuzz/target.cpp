@@ -15,7 +15,7 @@ struct Target {
 };
 
 /// Each has its seeds in the directory of that name.
-constexpr std::array<Target, 10> targets{{{"status", status},
+constexpr std::array<Target, 11> targets{{{"status", status},
                                           {"history", history},
                                           {"settings", settings},
                                           {"command-line", command_line},
@@ -24,7 +24,8 @@ constexpr std::array<Target, 10> targets{{{"status", status},
                                           {"log-script", log_script},
                                           {"log-lines", log_lines},
                                           {"accounts", accounts},
-                                          {"gateway-state", gateway_state}}};
+                                          {"gateway-state", gateway_state},
+                                          {"script", script}}};
 
 const Target& chosen() {
   for (const Target& target : targets) {

@@ -17,6 +17,7 @@ void log_script(std::string_view input);
 void log_lines(std::string_view input);
 void accounts(std::string_view input);
 void gateway_state(std::string_view input);
+void script(std::string_view input);
 
 [[noreturn]] void broken(const char* promise, const char* file, int line);
 

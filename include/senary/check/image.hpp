@@ -5,30 +5,41 @@
 
 namespace senary::check {
 
+/// The largest script that is read.
+inline constexpr size_t largest_script = size_t{1} << 20U;
+
+/// What a path of the image leads to.
+struct ImageFile {
+  /// An absolute path that has no link in it.
+  std::string path;
+  FileInfo info;
+
+  bool is_regular() const { return S_ISREG(info.st_mode); }
+  bool is_directory() const { return S_ISDIR(info.st_mode); }
+  bool is_executable() const { return is_regular() && (info.st_mode & 0111U) != 0; }
+};
+
 /// An image's root file system, seen from outside. Paths are as the image has them, and its links stay within it.
 class Image {
  public:
   static Result<Image> open(const std::string& root);
 
-  /// Where a path of the image is for us, and back.
-  std::string outer(std::string_view path) const { return prefix_ + std::string(path); }
-  std::string inner(const std::string& path) const { return path.substr(prefix_.size()); }
+  /// What goes before a path of the image to name it for us. It is empty for the image that we run in.
   const std::string& prefix() const { return prefix_; }
 
-  Result<FileInfo> inspect(const std::string& path) const;
-  /// Empty if it is no regular file of a script's size.
-  std::string read(const std::string& path) const;
+  /// Follows links a step at a time, as they would lead inside the image. /proc, /sys and /dev count as empty.
+  /// Sets `*leaves` if the kernel would have left the image on the way, by an absolute link or by `..`.
+  std::optional<ImageFile> find(std::string_view path, bool* leaves = nullptr) const;
 
-  /// A program's path, by a name on the usual PATH or by its path. senary's own programs count as installed.
-  std::optional<std::string> find_program(const std::string& name) const;
+  /// At most `most` bytes from the start of a regular file.
+  Result<std::string> read(const ImageFile& file, size_t most) const;
+  /// The last bytes of a regular file.
+  std::string tail(const ImageFile& file, size_t size) const;
 
-  /// The names of senary's programs.
-  Strings own_programs;
+  /// The paths of a directory's entries, apart from dot files, in byte order. What cannot be listed is empty.
+  Strings entries(const std::string& dir) const;
 
  private:
-  Result<Fd> open_inside(const std::string& path, int flags) const;
-  bool is_own(const std::string& path) const;
-
   std::string prefix_;
   Fd root_;
 };

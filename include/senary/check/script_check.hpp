@@ -1,27 +1,57 @@
 #pragma once
 
-#include "senary/check/image.hpp"
-#include "senary/rc/findings.hpp"
+#include "senary/check/absences.hpp"
+#include "senary/check/packages.hpp"
+#include "senary/check/shell_variables.hpp"
 
 namespace senary::check {
 
-/// Looks in a script's text for what will not work: s6-overlay v2 paths, s6 commands that senary lacks, searches for
-/// s6-supervise processes and unknown users. All are warnings, since the line may never run.
-void check_script_text(const Image& image, const std::string& path, std::string_view content, rc::Findings& findings);
-
-struct Obstacle {
-  std::string cause;
-  std::string remedy;
-  /// What is missing, which a boot script might provide.
-  std::string missing;
-  /// False if it was only sought on a PATH that may differ at run time.
-  bool certain = true;
+/// How a script comes to be run, which decides what it needs and how much of it matters.
+struct Role {
+  /// The boot fails if the script cannot be started.
+  bool holds_up_boot = false;
+  /// The supervisor runs it, and so does not hand it to /bin/sh if it has no `#!` line.
+  bool needs_shebang = false;
+  /// senary starts it, and so removes CRLF and a BOM first.
+  bool is_cleaned = false;
+  /// The container engine starts it, with the image's PATH, which may lack /command.
+  bool is_outside_init = false;
+  /// It may never run, so only what it expects of s6-overlay is reported.
+  bool overlay_only = false;
+  /// Where it starts, if that is known.
+  std::string directory = {};
 };
 
-/// Why a script with this content cannot be executed in the image, if it cannot.
-std::optional<Obstacle> find_interpreter_obstacle(const Image& image, std::string_view content, bool needs_shebang);
+enum class Language { shell, execline, other };
 
-/// The same for the program at the head of a command line.
-std::optional<Obstacle> find_program_obstacle(const Image& image, const std::string& program, const char* role);
+/// Reads scripts, and all that they source or call, each once.
+class ScriptCheck {
+ public:
+  /// `user_names` are the image's accounts.
+  ScriptCheck(const Image& image, Programs& programs, Report& report, std::set<std::string> user_names);
+
+  /// A file that is executed.
+  void file(const std::string& path, const Role& role);
+  /// Commands that a file holds, such as an `up` file or the jobs of a crontab.
+  void commands(const std::string& path, std::string_view content, Language language, const Role& role);
+  /// Reports the absent programs. Call it once, at the end.
+  void finish() { absences_.report(programs_, report_); }
+
+ private:
+  class Script;
+
+  const Image& image_;
+  Programs& programs_;
+  Report& report_;
+  std::set<std::string> user_names_;
+  PackagedFiles packaged_;
+  Absences absences_;
+  /// What sourced files have set, for the scripts that source them later.
+  ShellVariables library_variables_;
+  /// The real paths of the files that have been read, and the names under which they were reported.
+  std::map<std::string, std::string> read_;
+  /// What may still be spent on reading quoted commands and listing directories. Each file that is read adds to it.
+  size_t allowance_ = 0;
+};
 
 }  // namespace senary::check

@@ -1,20 +1,26 @@
 #include "senary/check/check.hpp"
 
+#include "senary/check/word.hpp"
 #include "senary/commands/catalog.hpp"
 #include "senary/protocol/execline.hpp"
 
 namespace senary::commands {
 namespace {
 
+constexpr auto options = std::to_array<Option>({
+    {'u', "user", "USER", "The user that the container will start as (default: the caller, or root with ROOT)"},
+});
+
 Result<int> run(const Invocation& call) {
-  auto image = TRY(check::Image::open(call.operands.empty() ? "/" : call.operands[0]));
+  const auto image = TRY(check::Image::open(call.operands.empty() ? "/" : call.operands[0]));
+  Strings own_programs = split(text("senary svc svstat svscanctl setuidgid {}", execline_programs));
   for (const Command* command : all()) {
-    if (!command->is_subcommand()) image.own_programs.emplace_back(command->name);
+    const bool is_linked = !command->is_subcommand() && !check::is_listed(command->name, "init halt");
+    if (is_linked) own_programs.emplace_back(command->name);
   }
-  for (auto& name : split(execline_programs)) image.own_programs.push_back(std::move(name));
-  const rc::Findings findings = check_image(image);
+  const auto findings = TRY(check_image(image, {.own_programs = own_programs, .user = call.value("user")}));
   size_t errors = 0;
-  for (const auto& [severity, path, cause, remedy, at_boot] : findings.all()) {
+  for (const auto& [severity, path, cause, remedy, at_boot] : findings) {
     const bool is_error = severity == rc::Finding::Severity::error;
     errors += is_error ? 1 : 0;
     TRY(print(printable(text("{}: {}: {}; {}", path, is_error ? "error" : "warning", cause, remedy)) + '\n'));
@@ -31,9 +37,11 @@ constinit const Command senary_check{
     .operands = "[ROOT]",
     .most_operands = 1,
     .completes = Completes::directories,
+    .options = options,
     .details =
-        "For `RUN senary check` in a Dockerfile. Prints `path: error|warning: cause; remedy` for\n"
-        "each finding, and exits 1 if there is an error: something that the boot does not survive.",
+        "For `RUN senary check` in a Dockerfile, after its last COPY, ENV and USER. Prints\n"
+        "`path: error|warning: cause; remedy` for each finding, and exits 1 if there is an error:\n"
+        "something that the boot does not survive.",
     .run = run,
 };
 

@@ -1,0 +1,122 @@
+#include "senary/check/installation.hpp"
+
+#include <algorithm>
+
+#include "senary/sys/environment.hpp"
+#include "senary/sys/trust.hpp"
+
+namespace senary::check {
+namespace {
+
+constexpr const char* executable_path = "/command/senary";
+constexpr const char* helper_path = "/command/s6-overlay-suexec";
+constexpr size_t largest_executable = size_t{256} << 20U;
+constexpr const char* use_a_hook =
+    "leave /init as senary's tarball has it, and make the change in S6_STAGE2_HOOK, in /etc/cont-init.d or in an "
+    "entry point that ends with exec /init";
+
+/// The files of s6-overlay's boot that images are known to replace.
+constexpr std::string_view inner_scripts =
+    "libexec/preinit libexec/stage0 etc/s6-linux-init/skel/rc.init etc/s6-linux-init/skel/rc.shutdown "
+    "etc/s6-rc/scripts/cont-init etc/s6-rc/scripts/cont-finish etc/s6-rc/scripts/services-up "
+    "etc/s6-rc/scripts/services-down etc/s6-rc/scripts/fix-attrs";
+
+/// /init is a link to the executable, so `cp` onto it and `>>` change the executable itself.
+void check_executable(const Image& image, const ImageFile& executable, Report& report) {
+  const auto start = image.read(executable, 4);
+  const std::string end = image.tail(executable, 4);
+  const bool ends_in_text = std::all_of(end.begin(), end.end(), [](char byte) { return byte >= '\t' && byte <= '~'; });
+  if (start && *start != "\177ELF") {
+    report.error("/init", "it is a link, so writing to it has replaced senary itself", use_a_hook);
+  } else if (start && ends_in_text) {
+    report.warning("/init", "it was edited: text was appended to the executable, where it has no effect", use_a_hook);
+  }
+}
+
+/// `sed -i` and COPY put a file in the link's place.
+void check_replacement(const Image& image, const ImageFile& init, const std::optional<ImageFile>& executable,
+                       Report& report) {
+  const std::string content = image.read(init, largest_executable).ignoring_error();
+  const auto has = [&](std::string_view part) { return content.find(part) != std::string::npos; };
+  const bool is_script = content.starts_with("#!") && !has("\177ELF");
+  if (is_script && (has("s6-overlay-suexec") || has("/libexec/stage0") || has("/etc/s6/init"))) {
+    if (!executable) return report.warning("/init", "it is s6-overlay's script", "add senary's tarball to the image");
+    report.error("/init", "it was replaced by s6-overlay's script, or an edited copy, which cannot start senary",
+                 use_a_hook);
+  } else if (is_script || !executable || !has("SENARY_RUN_DIR")) {
+    report.warning("/init", "it was edited or replaced, and does not lead to senary", use_a_hook);
+  } else if (content == image.read(*executable, largest_executable).ignoring_error()) {
+    report.warning("/init", "it is a copy of the executable and not a link; if it was edited, the edit changed nothing",
+                   use_a_hook);
+  } else {
+    report.error("/init", "it was edited as if it were a script, which has damaged the executable", use_a_hook);
+  }
+}
+
+/// Whether someone other than root can put a program in a directory, or make the directory.
+bool is_open_to_users(const Image& image, std::string dir) {
+  if (!dir.starts_with('/')) return true;
+  bool last_that_exists = true;
+  for (; dir != "/"; dir = dir_name(dir)) {
+    const auto file = image.find(dir);
+    if (!file) continue;
+    const Influence influence = influence_over(file->info);
+    if (influence.owner || (influence.shared && (last_that_exists || (file->info.st_mode & S_ISVTX) == 0))) return true;
+    last_that_exists = false;
+  }
+  return false;
+}
+
+}  // namespace
+
+void check_init(const Image& image, Report& report) {
+  const auto executable = image.find(executable_path);
+  const auto init = image.find("/init");
+  if (!init) {
+    // The tree of clients has no scanner and no /init.
+    if (executable && image.find("/command/s6-svscan"))
+      report.warning("/init", "it was moved or removed, and senary boots only under the name init", use_a_hook);
+  } else if (executable && FileId::of(init->info) == FileId::of(executable->info)) {
+    check_executable(image, *executable, report);
+  } else {
+    check_replacement(image, *init, executable, report);
+  }
+  if (!executable) return;
+  for (const auto& package : image.entries("/package/admin")) {
+    if (!base_name(package).starts_with("s6-overlay")) continue;
+    for (const auto& script : split(inner_scripts)) {
+      if (const auto file = image.find(text("{}/{}", package, script))) {
+        report.warning(file->path, "it is a part of s6-overlay's boot, and senary does not run it",
+                       "remove it, and make any change of yours in S6_STAGE2_HOOK or in /etc/cont-init.d");
+      }
+    }
+  }
+}
+
+void check_run_directory(const Image& image, uid_t uid, Report& report) {
+  if (uid == 0 || !variable("SENARY_RUN_DIR").empty()) return;
+  const auto run = image.find("/run");
+  if (run && (run->info.st_uid == uid || (run->info.st_mode & S_IWOTH) != 0)) return;
+  const auto helper = image.find(helper_path);
+  if (helper && helper->info.st_uid == 0 && (helper->info.st_mode & S_ISUID) != 0) return;
+  report.warning(helper_path,
+                 text("this helper is {}, so user {} cannot boot while root owns /run",
+                      helper ? "not setuid root" : "absent, and it must be setuid root", uid),
+                 "keep it as senary's tarball has it, with mode 4755, or give /run to that user");
+}
+
+void check_search_path(const Image& image, Report& report) {
+  const Strings dirs = split(variable("PATH"), ":");
+  const auto system =
+      std::find_if(dirs.begin(), dirs.end(), [](const std::string& dir) { return dir == "/usr/bin" || dir == "/bin"; });
+  for (auto dir = dirs.begin(); system != dirs.end() && dir != system; ++dir) {
+    if (!is_open_to_users(image, *dir)) continue;
+    report.warning(
+        *dir,
+        text("users other than root can write it, and it comes before {} on PATH, so they can choose what root runs",
+             *system),
+        "move it to the end of PATH, or have root's scripts name programs by absolute path");
+  }
+}
+
+}  // namespace senary::check

@@ -1,0 +1,32 @@
+#include "senary/check/report.hpp"
+
+namespace senary::check {
+
+void Report::add(rc::Finding finding) {
+  if (finding.path.starts_with('/')) finding.path.insert(0, prefix_);
+  if (said_.insert(finding.path + '\0' + finding.cause).second) findings_.push_back(std::move(finding));
+}
+
+void Report::error(const std::string& path, const std::string& cause, const std::string& remedy) {
+  add({.severity = rc::Finding::Severity::error, .path = path, .cause = cause, .remedy = remedy});
+}
+
+void Report::warning(const std::string& path, const std::string& cause, const std::string& remedy) {
+  add({.severity = rc::Finding::Severity::warning, .path = path, .cause = cause, .remedy = remedy});
+}
+
+void Report::note_boot_script(const std::string& path, std::string_view content) {
+  for (const auto& word : split(content, " \t\r\n\"'`;:=&|()<>{}")) {
+    const auto [mention, is_first] = mentions_.try_emplace(word, path);
+    if (!is_first && mention->second != path) mention->second.clear();
+  }
+}
+
+void Report::obstacle(const std::string& path, const Obstacle& obstacle, bool holds_up_boot) {
+  const auto mention = mentions_.find(obstacle.missing);
+  const bool may_be_provided = mention != mentions_.end() && mention->second != path;
+  if (holds_up_boot && !may_be_provided) return error(path, obstacle.cause, obstacle.remedy);
+  warning(path, obstacle.cause, obstacle.remedy);
+}
+
+}  // namespace senary::check
