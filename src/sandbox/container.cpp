@@ -41,6 +41,8 @@ Container container_of(const Json& object) {
                       .state = field({"State", "Status"}),
                       .network = field({"HostConfig", "NetworkMode"}),
                       .storage_driver = field({"Driver"}),
+                      .user = field({"Config", "User"}),
+                      .binds = strings_of(find(object, {"HostConfig", "Binds"})),
                       .created_at = parse_time(field({"Created"})),
                       .started_at = parse_time(field({"State", "StartedAt"})),
                       .finished_at = parse_time(field({"State", "FinishedAt"}))};

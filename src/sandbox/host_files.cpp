@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "senary/sys/directory.hpp"
 #include "senary/sys/exec.hpp"
 #include "senary/sys/report.hpp"
@@ -47,6 +49,19 @@ Result<> check_sources(const Settings& settings) {
     const auto source = volume.is_path() ? inspect(cwd, volume.source) : FileInfo();
     if (is_absent(source))
       return failure(ENOENT, "unable to mount {} on {}: it does not exist", volume.source, volume.destination);
+  }
+  return {};
+}
+
+Result<> check_binds(const Settings& settings, const Strings& binds) {
+  // Other sources may be on the daemon's machine, where this process cannot look.
+  std::vector<Volume> known = kept_volumes(settings);
+  known.insert(known.end(), settings.volumes.begin(), settings.volumes.end());
+  for (const Volume& volume : known) {
+    const auto mounts_it = [&](const std::string& bind) { return bind.starts_with(volume.source + ':'); };
+    if (volume.is_path() && std::any_of(binds.begin(), binds.end(), mounts_it) &&
+        is_absent(inspect(cwd, volume.source)))
+      return failure(ENOENT, "it mounts {}, which no longer exists", volume.source);
   }
   return {};
 }

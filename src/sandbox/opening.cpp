@@ -25,6 +25,8 @@ constexpr std::array quota_drivers{"overlay2", "overlay", "btrfs", "zfs", "devic
 /// The exit codes of a readiness probe that mean "not yet".
 constexpr int still_booting = 3;
 constexpr int still_in_entry_point = 4;
+/// The exit code of the probe for a workspace that cannot be written. No engine fails with it.
+constexpr int unwritable = 5;
 
 /// A shell script that succeeds once the container has got as far as its `sleep infinity`.
 std::string readiness_probe(const Container& container) {
@@ -112,10 +114,13 @@ class Opening {
       report::warning("reusing container {}, which was made with other options; close --remove it to apply these",
                       container.short_id());
     }
+    TRY(warn_if_unwritable(container));
     return true;
   }
 
   Result<> restart(const Container& container) {
+    if (const auto checked = check_binds(settings_, container.binds); !checked && container.exited())
+      return within("unable to start container " + container.short_id(), checked.error());
     const auto started = engine_.ask({container.state == "paused" ? "unpause" : "start", container.id}, change_timeout,
                                      "start container " + container.short_id());
     if (started.failed_with(EINTR)) return started.error();
@@ -135,6 +140,11 @@ class Opening {
   Result<> prepare() {
     if (is_prepared_) return {};
     TRY(check_sources(settings_));
+    for (const Volume& volume : settings_.volumes) {
+      if (!volume.is_path() && volume.source.size() == 1 && !engine_.is_podman())
+        return failure(EINVAL, "Docker would take the volume {} for a drive letter; use a longer name",
+                       quote(volume.source));
+    }
     const std::optional<Image> image = TRY(fetch_image(engine_, settings_));
     has_image_ = image.has_value();
     if (image) settings_.needs = TRY(examine_image(engine_, settings_, *image));
@@ -160,7 +170,8 @@ class Opening {
     if (reply.code != 0) return failure(EIO, "unable to create a container: {}", reply.complaint());
     // The engine may warn that a limit is not enforced. If it had to pull, most of its lines are about progress.
     for (const auto& line : split(reply.err, "\r\n")) {
-      if (has_image_ || lowercase(line).find("warn") != std::string::npos) report::warning("{}", without_values(line));
+      if (has_image_ || lowercase(line).find("warn") != std::string::npos)
+        report::warning("{}", without_values(line.starts_with("WARNING: ") ? line.substr(line.find(' ') + 1) : line));
     }
 
     const Strings words = split(reply.out);
@@ -168,17 +179,20 @@ class Opening {
     if (settings_.disk_mb != 0 && std::count(quota_drivers.begin(), quota_drivers.end(), container.storage_driver) == 0)
       report::warning("the storage driver {} may not enforce the disk quota", quote(container.storage_driver));
     TRY(await_readiness(container));
-    TRY(check_mounted_directory(container));
+    TRY(warn_if_unwritable(container));
     return container.id;
   }
 
-  /// The directory of --mount-cwd keeps its owner, so the image's user may be unable to write there.
-  Result<> check_mounted_directory(const Container& container) {
-    if (!settings_.needs.user || settings_.working_directory.empty()) return {};
-    if (TRY(engine_.call({"exec", container.id, "sh", "-c", text("[ -w {} ]", workspace)}, change_timeout)).code == 1) {
-      report::warning("the image's user, uid {}, cannot write {}; --as-host-user would run it as you",
-                      settings_.needs.user->owner.uid, workspace);
-    }
+  /// The directory of --mount-cwd keeps its owner, and release 0.1.0 left every workspace to root.
+  Result<> warn_if_unwritable(const Container& container) {
+    const auto is_workspace = [](const Volume& volume) { return volume.destination == workspace; };
+    if (container.user.empty() || std::any_of(settings_.volumes.begin(), settings_.volumes.end(), is_workspace))
+      return {};
+    const std::string probe = text("[ ! -d {0} ] || [ -w {0} ] || exit {1}", workspace, unwritable);
+    if (TRY(engine_.call({"exec", container.id, "sh", "-c", probe}, change_timeout)).code != unwritable) return {};
+    report::warning("the user {} cannot write {} in container {}; close --remove it, and open it again{}",
+                    quote(container.user), workspace, container.short_id(),
+                    settings_.working_directory.empty() ? "" : " with --as-host-user");
     return {};
   }
 

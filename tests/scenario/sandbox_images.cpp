@@ -107,11 +107,24 @@ TEST_CASE("kept files pass to the next container's user, and no other file does"
   CHECK(host.inside("stat -c %u:%g old") == "1001:1002");
   const Outcome mounted = host.run("cd data; senary-sandbox open user --fresh --keep-files --mount-cwd");
   CHECK(mounted.code == 0);
-  if (SandboxHost::is_docker()) CHECK_THAT(mounted.err, Contains("uid 1001, cannot write /workspace"));
+  if (SandboxHost::is_docker())
+    CHECK_THAT(mounted.err, Contains("the user 'app' cannot write /workspace") && EndsWith("--as-host-user"));
   CHECK(host.ok("stat -c %u data data/file") == "0\n0");
 
   host.ok("senary-sandbox open user --fresh --keep-files --as-host-user");
   CHECK(host.inside("stat -c %u:%g old") == "0:0");
+}
+
+TEST_CASE("a container of release 0.1.0 is reused, with a warning if its user cannot write", "[sandbox][root]") {
+  SandboxHost host(accounts);
+  host.make_image("user", "--change 'USER app'");
+  // --dry-run does not examine the image, so it prints that release's arguments.
+  const std::string id = host.ok(R"sh(eval "engine $(senary-sandbox open user --no-network --dry-run)")sh");
+  const Outcome reused = host.run("senary-sandbox open user --no-network");
+  CHECK(reused.out == id);
+  CHECK_THAT(reused.err, !Contains("other options"));
+  if (SandboxHost::is_docker()) CHECK_THAT(reused.err, Contains("cannot write /workspace"));
+  CHECK(host.inside("id -u") == "1001");
 }
 
 TEST_CASE("an image that has to be pulled is examined too", "[sandbox][root]") {

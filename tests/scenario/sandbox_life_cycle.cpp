@@ -52,6 +52,17 @@ TEST_CASE("a container that Hermes made is reused, and replaced if it cannot sta
   CHECK(host.ok("senary-sandbox open box") == replaced.out);
 }
 
+TEST_CASE("a stopped sandbox whose kept files have been deleted is replaced", "[sandbox][root]") {
+  SandboxHost host;
+  const std::string id = host.ok("senary-sandbox open box --keep-files");
+  const Outcome replaced =
+      host.run("engine stop " + id + " >/dev/null; rm -r kept; senary-sandbox open box --keep-files");
+  CHECK(replaced.code == 0);
+  CHECK(replaced.out != id);
+  CHECK_THAT(replaced.err, Contains("kept/docker/default/home, which no longer exists; not reusing it"));
+  CHECK(host.ok("stat -c %a kept/docker/default") == "700");
+}
+
 TEST_CASE("reap takes only a profile's own containers that exited long enough ago", "[sandbox][root]") {
   SandboxHost host;
   const std::string exited = host.ok("senary-sandbox open box --task exited");
@@ -105,6 +116,7 @@ TEST_CASE("an open that fails leaves no container and no directory", "[sandbox][
   CHECK_THAT(complaint("box --volume ./absent:/data"), Contains("/absent on /data: it does not exist"));
   CHECK_THAT(complaint("box -- --entrypoint=/bin/false"), Contains("exited as soon as it started"));
   CHECK_THAT(complaint("box -- --rm --entrypoint=/bin/false"), Contains("exited as soon as it started"));
+  if (SandboxHost::is_docker()) CHECK_THAT(complaint("box --volume c:/c"), Contains("drive letter"));
   CHECK_THAT(complaint("box -- --frobnicate"), Contains("unknown flag: --frobnicate"));
 }
 

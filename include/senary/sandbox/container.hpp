@@ -15,6 +15,9 @@ struct Container {
   std::string state = {};
   std::string network = {};
   std::string storage_driver = {};
+  std::string user = {};
+  /// The values of `-v`, as they were given.
+  Strings binds = {};
   Labels labels = {};
   Environment variables = {};
   std::optional<WallTime> created_at = {};

@@ -10,6 +10,10 @@ Result<std::vector<Volume>> find_supervisor();
 /// Refuses a volume whose source is missing, which Docker would create as root.
 Result<> check_sources(const Settings& settings);
 
+/// Fails if a stopped container mounts one of these settings' directories, and it has gone. podman would refuse to
+/// start the container, but Docker would make an empty directory that belongs to root.
+Result<> check_binds(const Settings& settings, const Strings& binds);
+
 /// Makes the directories of the kept files, and adds to `made` those that were not there, outermost first.
 Result<> make_kept_directories(const Settings& settings, Strings& made);
 
