@@ -46,7 +46,8 @@ Waiter::Waiter(const ServiceDir& service, Goal goal, Listener listener)
 
 Result<Waiter> Waiter::start(const ServiceDir& service, Goal goal) {
   auto listener = service.listen();
-  const bool can_poll = is_transient(listener.error().code) || is_about_supervision(goal);
+  const bool can_poll =
+      is_transient(listener.error().code) || listener.failed_with(ENOENT) || is_about_supervision(goal);
   if (!listener && !can_poll) return listener.error();
   Waiter waiter(service, goal, std::move(listener).ignoring_error());
   TRY(waiter.observe());

@@ -49,7 +49,33 @@ TEST_CASE("s6-envuidgid exports what Debian's does", "[tools]") {
     scripts.push_back(text("s6-envuidgid {} sh -c 'echo $UID/$GID/${{GIDLIST-unset}}'", arguments));
   }
   compare_with_debian(scripts);
-  CHECK(Scratch().run("s6-envuidgid -B daemon true").code == 100);
+}
+
+TEST_CASE("s6-envuidgid never takes a missing half for root", "[tools]") {
+  Scratch here;
+  const std::string show = " sh -c 'echo ${UID-unset}:${GID-unset}'";
+  CHECK(here.ok("s6-envuidgid -B daemon" + show) == "1:1");
+  CHECK(here.ok("s6-envuidgid -D 5:6 -B daemon" + show) == "1:6");
+  CHECK(here.ok("GID=0 s6-envuidgid -n 4321" + show) == "4321:unset");
+  CHECK(here.ok("UID=0 s6-envuidgid -n :4321" + show) == "unset:4321");
+}
+
+TEST_CASE("an unknown name is reported in s6's words", "[tools]") {
+  Scratch here;
+  for (const std::string loader : {"s6-setuidgid", "s6-envuidgid -B"}) {
+    CHECK_THAT(here.run(loader + " ghost true").err, Contains("fatal: unknown user: ghost"));
+    CHECK_THAT(here.run(loader + " root:ghost true").err, Contains("fatal: unknown group: ghost"));
+  }
+}
+
+TEST_CASE("s6-setlock shares a lock on a directory, or on a file that it makes", "[tools]") {
+  CHECK(Scratch().ok("mkdir d; s6-setlock -r d s6-setlock -r new ls -d d new") == "d\nnew");
+}
+
+TEST_CASE("with-contenv takes the options of exec", "[tools]") {
+  Scratch here;
+  CHECK(here.ok("with-contenv -l -a name bash --noprofile -c 'echo $0'") == "-name");
+  CHECK(here.ok("with-contenv -c env").empty());
 }
 
 TEST_CASE("s6-applyuidgid changes only what it is given", "[tools][root]") {

@@ -52,6 +52,20 @@ TEST_CASE("a wait for all services needs them in the state at once", "[tools]") 
   }
 }
 
+TEST_CASE("a wait works without an event directory", "[tools]") {
+  Tree tree({{"scan/a/run", idle()}, {"scan/a/down", ""}});
+  tree.ok("rm -r scan/a/event");
+  CHECK(tree.run("s6-svwait -u -t 20 scan/a").code == 99);
+  CHECK(tree.run("s6-svc -wu -T 20000 -u scan/a").code == 0);
+}
+
+TEST_CASE("s6-svunlink leaves a real directory alone, and says so", "[tools]") {
+  Tree tree(Files{{"scan/a/run", idle()}});
+  const Outcome outcome = tree.run("s6-svunlink scan a; s6-svok scan/a");
+  CHECK(outcome.code == 0);
+  CHECK_THAT(outcome.err, Contains("scan/a is a directory and not a link"));
+}
+
 TEST_CASE("s6-svperms sets and prints what Debian's does", "[tools][root]") {
   Tree tree({{"scan/a/run", idle()}, {"scan/b/run", idle()}});
   const std::string modes = "; stat -c '%a %g' supervise supervise/control event";

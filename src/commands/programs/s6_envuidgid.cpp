@@ -16,8 +16,8 @@ constexpr auto options = std::to_array<Option>({
 });
 
 struct Ids {
-  uint32_t uid = 0;
-  uint32_t gid = 0;
+  std::optional<uint32_t> uid;
+  std::optional<uint32_t> gid;
   Strings groups;
 };
 
@@ -36,7 +36,7 @@ Result<Ids> parse_defaults(const std::string& word) {
   if (!uid || !gid || !std::all_of(groups.begin(), groups.end(), [](const auto& id) { return bool(parse_id(id)); })) {
     return usage_error("invalid default {}: expected UID:GID:GIDLIST in numbers", quote(word));
   }
-  return Ids{*uid, *gid, groups};
+  return Ids{.uid = uid, .gid = gid, .groups = groups};
 }
 
 Result<Strings> groups_with_member(const std::string& name) {
@@ -49,31 +49,33 @@ Result<Strings> groups_with_member(const std::string& name) {
 
 /// `mode` is the letter of an option, or 0 for a whole account.
 Result<Ids> look_up(const Invocation& call, char mode) {
-  Ids ids = TRY(parse_defaults(call.value("default").value_or("")));
-  const auto fall_back = [&](const std::string& name, const Error& error, uint32_t fallback) -> Result<uint32_t> {
+  Ids ids;
+  if (const auto defaults = call.value("default")) ids = TRY(parse_defaults(*defaults));
+  const auto fall_back = [&](const char* kind, const std::string& name, const Error& error,
+                             std::optional<uint32_t> fallback) -> Result<uint32_t> {
     if (error.code != ENOENT) return error;
     if (const auto id = parse_id(name); id && call.has("numeric")) return *id;
-    if (call.last_of("iD", 'i') == 'i') return error;
-    return fallback;
+    if (call.last_of("iD", 'i') == 'i') return failure(ENOENT, "unknown {}: {}", kind, name);
+    return *fallback;
   };
   const std::string& who = call.operands[0];
   const auto [user, group] = mode == 'B' ? halves(who) : std::pair(who, who);
-  // Under -B a half may be left out, but not without a default: it would silently mean root.
-  if (mode == 'B' && (user.empty() || group.empty()) && !call.has("default")) {
-    return usage_error("{} is not USER:GROUP; give both, or a default with -D", quote(who));
-  }
   if (mode == 'g' || (mode == 'B' && !group.empty())) {
     const auto found = AccountFiles().group(group);
-    ids.gid = found ? found->gid : TRY(fall_back(group, found.error(), ids.gid));
+    ids.gid = found ? found->gid : TRY(fall_back("group", group, found.error(), ids.gid));
   }
-  if (mode == 'g' || (mode == 'B' && user.empty())) return ids;
+  if (mode == 'g' || (mode == 'B' && who.starts_with(':'))) return ids;
   const auto found = AccountFiles().account(user);
-  ids.uid = found ? found->uid : TRY(fall_back(user, found.error(), ids.uid));
-  if (found && mode == 0) {
-    ids.gid = found->gid;
-    ids.groups = TRY(groups_with_member(user));
-  }
+  ids.uid = found ? found->uid : TRY(fall_back("user", user, found.error(), ids.uid));
+  if (found && (mode == 0 || !ids.gid)) ids.gid = found->gid;
+  if (found && mode == 0) ids.groups = TRY(groups_with_member(user));
   return ids;
+}
+
+/// An id that nothing gives is unset, because 0 would silently mean root.
+void export_id(Environment& environment, const char* name, std::optional<uint32_t> id) {
+  environment.unset(name);
+  if (id) environment.set(name, text("{}", *id));
 }
 
 Result<int> run(const Invocation& call) {
@@ -82,8 +84,8 @@ Result<int> run(const Invocation& call) {
   if (found.failed_with(ENOENT)) return fail(1, found.error());
   const Ids ids = TRY(found);
   Environment environment = Environment::current();
-  if (mode != 'g') environment.set("UID", text("{}", ids.uid));
-  if (mode != 'u') environment.set("GID", text("{}", ids.gid));
+  if (mode != 'g') export_id(environment, "UID", ids.uid);
+  if (mode != 'u') export_id(environment, "GID", ids.gid);
   if (mode == 0) environment.set("GIDLIST", join(ids.groups, ","));
   return chain_load(call.operands_from(1), &environment);
 }

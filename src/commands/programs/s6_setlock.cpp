@@ -1,6 +1,7 @@
 #include <array>
 
 #include "senary/commands/catalog.hpp"
+#include "senary/sys/files.hpp"
 #include "senary/sys/lock.hpp"
 
 namespace senary::commands {
@@ -21,7 +22,9 @@ Result<int> run(const Invocation& call) {
   const Millis timeout = TRY(call.duration("timeout", 0ms));
   const auto wanted = static_cast<int>(TRY(call.number("descriptor", 0)));
 
-  Fd file = TRY(open_at(cwd, path, (kind == LockKind::shared ? O_RDONLY : O_WRONLY) | O_CREAT | O_NONBLOCK, 0666));
+  // O_CREAT would refuse a directory, on which a shared lock can be taken.
+  const int flags = (kind == LockKind::shared ? O_RDONLY : O_WRONLY) | (exists(cwd, path) ? 0 : O_CREAT);
+  Fd file = TRY(open_at(cwd, path, flags | O_NONBLOCK, 0666));
   const int held = call.has("descriptor") ? wanted : file.get();
   // Moved first, because closing any descriptor of the file would release the lock.
   TRY(move_to(std::move(file), held));

@@ -4,10 +4,21 @@
 namespace senary::commands {
 namespace {
 
+/// Scripts look for s6's words, "unknown user: NAME".
+Error unknown_name(const std::string& who) {
+  const size_t colon = who.find(':');
+  const std::string user = who.substr(0, colon);
+  if (colon != std::string::npos && (parse_id(user) || AccountFiles().account(user))) {
+    return failure(ENOENT, "unknown group: {} (it is not in /etc/group)", who.substr(colon + 1));
+  }
+  if (parse_id(user)) return failure(ENOENT, "unknown user: {0} (name a group too, as in {0}:{0})", user);
+  return failure(ENOENT, "unknown user: {} (it is not in /etc/passwd)", user);
+}
+
 Result<int> run(const Invocation& call) {
   if (const std::string& who = call.operands[0]; !who.empty()) {
     const auto identity = resolve_identity(who);
-    if (identity.failed_with(ENOENT)) return fail(1, identity.error());
+    if (identity.failed_with(ENOENT)) return fail(1, unknown_name(who));
     if (identity.failed_with(EINVAL)) return fail(100, identity.error());
     TRY(become(TRY(identity), {.keep_groups = wants_groups_kept()}));
   }

@@ -18,6 +18,10 @@ Result<int> run(const Invocation& call) {
     return usage_error("invalid service name {}", quote(name));
   }
   const Fd scan_dir = TRY(enter_directory(cwd, call.operands[0]));
+  if (const auto entry = inspect(scan_dir, name, Links::refuse); entry && S_ISDIR(entry->st_mode)) {
+    report::warning("{}/{} is a directory and not a link, so it stays supervised", call.operands[0], name);
+    return 0;
+  }
   std::vector<ServiceDir> parts;
   for (const std::string& part : {name, name + "/log"}) {
     if (auto service = ServiceDir::open(part, scan_dir)) parts.push_back(std::move(*service));

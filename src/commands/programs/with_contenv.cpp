@@ -6,6 +6,24 @@
 namespace senary::commands {
 namespace {
 
+constexpr auto options = std::to_array<Option>({
+    {'a', "argv0", "NAME", "Run PROGRAM under this name"},
+    {'l', "login", nullptr, "Put a dash before its name, as for a login shell"},
+    {'c', "clear", nullptr, "Give it no variables after all"},
+});
+
+/// Our options are those of execline's `exec`, which carries them out.
+Strings through_exec(const Invocation& call, const Strings& arguments) {
+  Strings command{dir_name(own_executable()) + "/exec"};
+  for (const auto& [option, value] : call.options) {
+    command.push_back({'-', option->letter});
+    if (option->value != nullptr) command.push_back(value);
+  }
+  command.emplace_back("--");
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return command;
+}
+
 /// The kernel passes all that follows the interpreter on a `#!` line as one argument.
 Strings split_shebang_argument(const Strings& operands) {
   Strings arguments = split(operands[0], " \t");
@@ -38,7 +56,8 @@ Result<int> run(const Invocation& call) {
   const Environment environment = TRY(with_container_environment());
   const std::string search_path =
       text("{}:{}", environment.get("PATH").value_or(default_search_path), current_search_path());
-  Program program(arguments, {.environment = &environment, .shell_fallback = true, .search_path = search_path});
+  Program program(call.options.empty() ? arguments : through_exec(call, arguments),
+                  {.environment = &environment, .shell_fallback = true, .search_path = search_path});
   return chain_load(program);
 }
 
@@ -51,6 +70,7 @@ constinit const Command with_contenv{
     .least_operands = 1,
     .most_operands = unlimited,
     .completes = Completes::programs,
+    .options = options,
     .details =
         "Clears all variables but PATH, senary's own and the identity that senary gave the service, then reads\n"
         "/run/s6/container_environment. With S6_KEEP_ENV=1, or without that directory, it changes nothing.\n"
