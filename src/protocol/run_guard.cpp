@@ -248,6 +248,8 @@ Result<> begin() {
 
 Result<> restore() { return restore_if(geteuid() == 0 && is_any_exposed()); }
 
+Result<> restore_if_guarding() { return originals::descriptor() < 0 ? Result<>() : restore(); }
+
 Result<> restore_variables() { return restore_if(geteuid() == 0 && (is_any_exposed() || is_any_variable_exposed())); }
 
 Result<> checkpoint() {

@@ -1,26 +1,111 @@
-#include "senary/supervisor/scanned_service.hpp"
+// Carries out what the two state machines of membership.hpp decide.
+#include <poll.h>
 
 #include "senary/protocol/run_guard.hpp"
-#include "senary/supervisor/deletion_watch.hpp"
+#include "senary/supervisor/descriptor_budget.hpp"
 #include "senary/supervisor/scanner.hpp"
 
 namespace senary {
-namespace {
 
 using On = machine::Event::Kind;
 
-/// As s6-svscan would respawn an s6-supervise that has exited.
-constexpr Millis resupervise_interval = 1s;
-/// A little longer than its service's, and still within the second.
-constexpr Millis deleted_logger_grace = 800ms;
+/// The pipe into a logger. It exists only once the logger or its producer has started. A logger is ended by closing
+/// the pipe, and a producer that starts meanwhile gets a new one.
+class LogPipe {
+ public:
+  using Event = log_input::Event;
 
-}  // namespace
+  LogPipe(EventLoop& loop, Service& logger)
+      : logger_(logger),
+        watch_(loop, [this] { handle(Event::readable); }),
+        timer_(loop, [this] { handle(Event::timeout); }) {}
+
+  /// Holds a pipe that an earlier supervisor made, unless it has one.
+  void adopt(Pipe pipe) {
+    if (open_.read) return;
+    open_ = std::move(pipe);
+    best_effort(ensure_open());
+  }
+
+  Result<int> writer() {
+    TRY(ensure_open());
+    return open_.write.get();
+  }
+
+  /// For the logger's next run: the closed pipe while it holds anything, else the open one.
+  Result<int> reader() {
+    if (has_unread(closed_)) return closed_.get();
+    closed_.reset();
+    TRY(ensure_open());
+    return open_.read.get();
+  }
+
+  bool has_unread() const { return has_unread(closed_) || has_unread(open_.read); }
+  bool is_last_input() const { return state_.phase == log_input::Phase::draining && !open_.read; }
+
+  void handle(Event event) {
+    const log_input::Facts facts{.logger = logger_.up() ? logger_.state().status.pid : 0,
+                                 .logger_down = logger_.down(),
+                                 .logger_awaits_input = logger_.state().hold == machine::Hold::input,
+                                 .open_unread = has_unread(open_.read),
+                                 .closed_unread = has_unread(closed_),
+                                 .hung_up = closed_ && (wait_for(closed_, POLLIN, now()) & POLLHUP) != 0};
+    const log_input::Action action = log_input::step(state_, event, facts, now());
+    // A logger that cannot be told of input is started without any.
+    timer_.set(update_watch() ? state_.deadline : now());
+    switch (action) {
+      case log_input::Action::none: return;
+      case log_input::Action::start_logger: return logger_.handle({.kind = On::input_arrived});
+      case log_input::Action::interrupt: return logger_.handle({.kind = On::interrupt});
+      case log_input::Action::discard: close(); return closed_.reset();
+      case log_input::Action::close:
+        // A logger that has an earlier pipe to finish must get the open one at its next start.
+        if (!closed_) close();
+        return logger_.handle({.kind = On::input_closed});
+    }
+  }
+
+ private:
+  static bool has_unread(const Fd& pipe) { return pipe && unread_bytes(pipe) > 0; }
+
+  Result<> ensure_open() {
+    if (!open_.read) {
+      open_ = TRY(descriptor_budget::lasting_pipe());
+      best_effort(set_mode(open_.write, shared_pipe_mode, "a log pipe"));
+    }
+    room_.hold(false);
+    return update_watch();
+  }
+
+  Result<> update_watch() {
+    if (state_.phase == log_input::Phase::awaiting_input && open_.read)
+      return watch_.active() ? Result<>() : watch_.start(open_.read);
+    watch_.stop();
+    return {};
+  }
+
+  void close() {
+    watch_.stop();
+    closed_ = std::exchange(open_, {}).read;
+    room_.hold(true);
+  }
+
+  Service& logger_;
+  log_input::State state_;
+  Pipe open_;
+  /// The read end of a pipe that we no longer write to.
+  Fd closed_;
+  /// It is held while there is no open pipe.
+  descriptor_budget::Reservation room_;
+  Watch watch_;
+  Timer timer_;
+};
 
 ScannedService::ScannedService(Scanner& scanner, FileId id, Fd dir, Influence entry, std::string name)
     : scanner_(scanner),
       id_(id),
-      service_(scanner.loop(), *this, scanner.delegation(), std::move(dir), entry, std::move(name)),
-      timer_(scanner.loop(), [this] { on_timer(); }) {}
+      service_(scanner.loop_, *this, scanner.delegation_, std::move(dir), entry, std::move(name)),
+      timer_(scanner.loop_, [this] { handle(membership::Event::timeout); }) {}
 
 ScannedService::~ScannedService() {
   if (logger_ != nullptr) logger_->producer_ = nullptr;
@@ -32,12 +117,12 @@ void ScannedService::attach_logger(ScannedService& logger) {
   logger_ = &logger;
   logger.producer_ = this;
   logger.is_logger_ = true;
-  // At once, so that the next service finds the pipe's descriptors reserved.
+  // Reserve the pipe's descriptors now, before the next service can take them.
   logger.input();
 }
 
 void ScannedService::begin() {
-  began_at_ = now();
+  handle(membership::Event::began);
   if (const Survivor* survivor = service_.survivor(); survivor != nullptr && (is_logger_ || logger_ != nullptr)) {
     auto pipe = survivor->reopen_pipe(is_logger_ ? 0 : 1);
     if (pipe) (is_logger_ ? this : logger_)->input().adopt(std::move(*pipe));
@@ -45,8 +130,58 @@ void ScannedService::begin() {
   service_.begin();
 }
 
+membership::Facts ScannedService::facts() const {
+  using Facts = membership::Facts;
+  Facts facts{.service = Facts::Service::changing,
+              .want_up = service_.state().status.want_up,
+              .leaving = service_.state().leaving,
+              .listed = !scanner_.closing_ && scanner_.is_listed(*this),
+              .is_logger = is_logger_};
+  if (service_.released()) facts.service = Facts::Service::released;
+  if (service_.down()) facts.service = Facts::Service::down;
+  if (service_.up()) facts.service = Facts::Service::up;
+  if (!is_logger_) return facts;
+  bool producer_stopped = true;
+  if (producer_ != nullptr && producer_->state_.phase == membership::Phase::dropped) {
+    facts.producer = Facts::Producer::dropped;
+  } else if (producer_ != nullptr) {
+    facts.producer = producer_->is_retired() ? Facts::Producer::retired : Facts::Producer::staying;
+    producer_stopped = producer_->service_.down() && !producer_->service_.state().status.want_up;
+  }
+  facts.unneeded = producer_stopped && service_.settings().has("flag-on-demand");
+  facts.has_unread = input_->has_unread();
+  facts.sees_last_input = input_->is_last_input();
+  return facts;
+}
+
+void ScannedService::handle(membership::Event event) {
+  const membership::Action action = membership::step(state_, event, facts(), now());
+  timer_.set(state_.deadline);
+  switch (action) {
+    case membership::Action::none: return;
+    case membership::Action::start: return service_.command('u');
+    case membership::Action::kill: service_.command('K'); [[fallthrough]];
+    case membership::Action::stop: return service_.handle({.kind = On::retire});
+    case membership::Action::release: return service_.command('x');
+    case membership::Action::close_input: return input().handle(LogPipe::Event::close);
+    case membership::Action::supervise_again:
+      if (service_.acquire()) begin();
+      return;
+    case membership::Action::drop:
+      scanner_.drop(*this);
+      if (logger_ != nullptr) logger_->handle(membership::Event::changed);
+  }
+}
+
+void ScannedService::changed() {
+  if (input_) input_->handle(LogPipe::Event::logger_changed);
+  handle(membership::Event::changed);
+  // A logger that has been enrolled, but has yet to begin, would look as if it had been let go of.
+  if (logger_ != nullptr && !logger_->service_.released()) logger_->handle(membership::Event::changed);
+}
+
 LogPipe& ScannedService::input() {
-  if (!input_) input_ = std::make_unique<LogPipe>(scanner_.loop(), service_);
+  if (!input_) input_ = std::make_unique<LogPipe>(scanner_.loop_, service_);
   return *input_;
 }
 
@@ -59,22 +194,23 @@ Result<LogPipe*> ScannedService::output() {
   // A user must not write into a pipe that root reads.
   if (TRY(script_owner())) return failure(EPERM, "pipe-to is refused in a user's service");
   ScannedService* consumer = scanner_.find_sibling(service_.dir(), *consumer_name);
+  if (consumer != nullptr) TRY(consumer->restore());
   if (consumer == nullptr || !consumer->reads_pipe())
     return failure(EAGAIN, "pipe-to names no supervised service with flag-piped-input");
-  // Nor read root's output, by giving a slot the consumer's name.
+  // Nor may a user read root's output by giving a slot the consumer's name.
   if (consumer->installed_as_.empty() && TRY(consumer->service_.ownership().file_identity()))
     return failure(EPERM, "pipe-to names a user's service");
   return &consumer->input();
 }
 
 Result<> ScannedService::connect(Launch& launch) {
-  const bool is_run = launch.script() == Script::run;
-  if (is_run && reads_pipe()) launch.redirect(TRY(input().reader()), 0);
-  if (scanner_.is_catch_all(*this) && scanner_.options().console >= 0) launch.redirect(scanner_.options().console, 2);
+  const bool is_catch_all = scanner_.catch_all_ == this;
+  if (launch.script() == Script::run && reads_pipe()) launch.redirect(TRY(input().reader()), 0);
+  if (is_catch_all && scanner_.options_.console >= 0) launch.redirect(scanner_.options_.console, 2);
   if (LogPipe* pipe = TRY(output())) {
     launch.redirect(TRY(pipe->writer()), 1);
-  } else if (!is_logger_ && !scanner_.is_catch_all(*this) && scanner_.hooks().connect_unlogged) {
-    scanner_.hooks().connect_unlogged(service_.name(), launch);
+  } else if (!is_logger_ && !is_catch_all && scanner_.hooks_.connect_unlogged) {
+    scanner_.hooks_.connect_unlogged(service_.name(), launch);
   }
   return {};
 }
@@ -85,91 +221,35 @@ Result<bool> ScannedService::restore() {
 }
 
 Result<std::optional<uid_t>> ScannedService::script_owner() {
-  TRY(scanner_.restore_run_directory());
+  TRY(run_guard::restore_if_guarding());
   TRY(restore());
   auto owner = service_.ownership().process_owner(producer_ != nullptr ? &producer_->service_.ownership() : nullptr);
   if ((!owner || *owner) && TRY(restore())) return failure(EAGAIN, "its directory is being given to another user");
   return owner;
 }
 
-bool ScannedService::may_be_survived() const { return scanner_.options().may_be_survived; }
+bool ScannedService::may_be_survived() const { return scanner_.options_.may_be_survived; }
 
 bool ScannedService::intercept(char letter) {
   // When the whole tree is going down, the end of a pipeline reads all that was written before it stops.
-  if (letter != 'd' || !scanner_.closing() || is_logger_ || !input_ || !service_.up()) return false;
+  if (letter != 'd' || !scanner_.closing_ || is_logger_ || !input_ || !service_.up()) return false;
   service_.command('O');
-  input_->wind_down(LogPipe::Urgency::prompt);
+  input_->handle(LogPipe::Event::close_promptly);
   return true;
 }
 
 bool ScannedService::await_input() {
-  if (!is_logger_) return false;
-  input().await_input();
-  return true;
+  if (is_logger_) input_->handle(LogPipe::Event::awaited);
+  return is_logger_;
 }
 
 void ScannedService::before_death() {
-  // Whoever hears that the service has finished, and then waits for its logger, must not find that one still idle.
-  if (logger_ != nullptr && logger_->input_) logger_->input_->start_logger_if_due();
+  // A client that hears of the service's end, and then waits for its logger, must not find the logger still idle.
+  if (logger_ == nullptr || !logger_->input_->has_unread()) return;
+  logger_->input_->handle(LogPipe::Event::readable);
+  logger_->service_.settle_spawn();
 }
 
-void ScannedService::stop_container(int code) { scanner_.hooks().critical_exit(service_.name(), code); }
-
-void ScannedService::retire(Exit how) {
-  retiring_ = true;
-  if (how == Exit::deleted)
-    timer_.set(std::min(timer_.deadline(), now() + (is_logger_ ? deleted_logger_grace : deleted_service_grace)));
-  // A logger whose service stays would wait for ever for the end of its input.
-  const bool producer_stays = producer_ != nullptr && !producer_->retiring_ && !producer_->dropped_;
-  if (!is_logger_ || producer_stays || how == Exit::immediate) service_.handle({On::retire});
-  changed();
-}
-
-void ScannedService::changed() {
-  if (input_) input_->logger_changed();
-  if (service_.released() && !dropped_) {
-    if (retiring_ || scanner_.closing() || !scanner_.is_listed(*this)) {
-      dropped_ = true;
-      timer_.set(never);
-      scanner_.drop(*this);
-      if (logger_ != nullptr) logger_->retiring_ = true;
-    } else if (timer_.deadline() == never) {
-      timer_.set(began_at_ + resupervise_interval);
-    }
-  }
-  if (is_logger_) review_input();
-  if (logger_ != nullptr && logger_->retiring_ && logger_->service_.released()) logger_->changed();
-  if (logger_ != nullptr) logger_->review_input();
-}
-
-void ScannedService::review_input() {
-  if (service_.released()) return;
-  const bool producer_gone = producer_ == nullptr || producer_->dropped_;
-  if (!retiring_ || !producer_gone) {
-    const bool stopped = producer_gone || (producer_->service_.down() && !producer_->service_.state().status.want_up);
-    if (stopped && input_ && service_.settings().has("flag-on-demand")) input_->wind_down(LogPipe::Urgency::patient);
-    return;
-  }
-  input().wind_down(LogPipe::Urgency::patient);
-  if (service_.state().leaving || service_.released()) return;
-  if (service_.down() && input_->has_unread() && service_.state().status.want_up && drain_attempts_-- > 0) {
-    service_.command('u');
-  } else if (service_.down() || (service_.up() && input_->all_closed())) {
-    service_.command('x');
-  }
-}
-
-void ScannedService::on_timer() {
-  if (retiring_) {
-    service_.command('K');
-    service_.handle({On::retire});
-  } else if (scanner_.closing() || !scanner_.is_listed(*this)) {
-    changed();
-  } else if (service_.acquire()) {
-    begin();
-  } else {
-    timer_.set(now() + resupervise_interval);
-  }
-}
+void ScannedService::stop_container(int code) { scanner_.hooks_.critical_exit(service_.name(), code); }
 
 }  // namespace senary

@@ -81,19 +81,15 @@ void Scanner::collect() {
     siginfo_t stopped{};
     if (waitid(P_ALL, 0, &stopped, WSTOPPED | WNOHANG) != 0 || stopped.si_pid == 0) break;
     for (const auto& [id, one] : services_) {
-      if (one->service().supervise_pid() == stopped.si_pid) kill(stopped.si_pid, SIGCONT);
+      if (one->service_.supervise_pid() == stopped.si_pid) kill(stopped.si_pid, SIGCONT);
     }
   }
-}
-
-Result<> Scanner::restore_run_directory() const {
-  return originals::descriptor() < 0 ? Result<>() : run_guard::restore();
 }
 
 void Scanner::restore_all() {
   report::check(run_guard::restore_variables());
   for (const auto& [id, one] : services_) {
-    if (!is_removed(one->service().dir())) report::check(one->restore(), one->service().name());
+    if (!is_removed(one->service_.dir())) report::check(one->restore(), one->service_.name());
   }
 }
 
@@ -128,7 +124,7 @@ void Scanner::scan(bool quiet) {
   if (closing_) return;
   ++scans_;
   delegation_.forget_accounts();
-  report::check(restore_run_directory());
+  report::check(run_guard::restore_if_guarding());
   bool retry = false;
   const auto listed = [&]() -> Result<> {
     if (lseek(dir_.get(), 0, SEEK_SET) != 0) return os_error("rewind the scan directory");
@@ -146,9 +142,9 @@ void Scanner::scan(bool quiet) {
   retry_timer_.set(retry || (!listed && worth_retrying(listed.error())) ? now() + retry_interval : never);
   rescan_timer_.set(deadline_after(options_.rescan_interval));
   prune();
-  // What this scan has found is there.
+  // A directory that this scan has found cannot have been removed.
   retire_where(Exit::deleted,
-               [&](ScannedService& one) { return one.seen_in != scans_ && is_removed(one.service().dir()); });
+               [&](ScannedService& one) { return one.seen_in_ != scans_ && is_removed(one.service_.dir()); });
 }
 
 void Scanner::report_refusal(const char* name, const Error& cause) {
@@ -164,9 +160,9 @@ Result<> Scanner::visit(const std::string& name) {
   const auto id = directory_id(dir_, name);
   if (!id && may_be_there(id)) {
     for (auto& [key, known] : services_) {
-      if (known->service().name() != name) continue;
-      known->seen_in = scans_;
-      if (known->logger() != nullptr) known->logger()->seen_in = scans_;
+      if (known->service_.name() != name) continue;
+      known->seen_in_ = scans_;
+      if (known->logger_ != nullptr) known->logger_->seen_in_ = scans_;
     }
   }
   if (!id) return id.error();
@@ -179,31 +175,31 @@ Result<> Scanner::visit(const std::string& name) {
   if (service == nullptr) {
     new_service = TRY(adopt(dir_, name, {}, name));
     service = new_service.get();
-  } else if (service->seen_in == scans_ || service->is_logger()) {
+  } else if (service->seen_in_ == scans_ || service->is_logger_) {
     return {};
-  } else if (service->retiring()) {
+  } else if (service->is_retired()) {
     return failure(EBUSY, "it is still being stopped");
   } else {
     // A service's name is an argument of its scripts, so a user does not get to choose that of root's.
-    if (service->service().name() != name && service->restore() &&
-        (!delegation_.active() || service->service().ownership().influence().ignoring_error().owner)) {
-      service->service().rename(name);
+    if (service->service_.name() != name && service->restore() &&
+        (!delegation_.active() || service->service_.ownership().influence().ignoring_error().owner)) {
+      service->service_.rename(name);
     }
-    service->service().repair();
+    service->service_.repair();
   }
-  service->seen_in = scans_;
+  service->seen_in_ = scans_;
 
-  const FdView dir = service->service().dir();
+  const FdView dir = service->service_.dir();
   const auto log_id = directory_id(dir, "log");
-  ScannedService* logger = service->logger();
+  ScannedService* logger = service->logger_;
   Result<Owned> new_logger = log_id ? Result<Owned>() : log_id.error();
-  if (logger != nullptr && (log_id ? *log_id == logger->id() : may_be_there(log_id))) {
-    logger->seen_in = scans_;
-    logger->service().rename(service->service().name() + "/log");
-    logger->service().repair();
-  } else if (log_id && *log_id && **log_id != service->id() && find(**log_id) == nullptr) {
+  if (logger != nullptr && (log_id ? *log_id == logger->id_ : may_be_there(log_id))) {
+    logger->seen_in_ = scans_;
+    logger->service_.rename(service->service_.name() + "/log");
+    logger->service_.repair();
+  } else if (log_id && *log_id && **log_id != service->id_ && find(**log_id) == nullptr) {
     TRY(service->restore());
-    const auto influence = delegation_.possible() ? service->service().ownership().directory_influence() : Influence();
+    const auto influence = delegation_.possible() ? service->service_.ownership().directory_influence() : Influence();
     new_logger = influence ? adopt(dir, "log", *influence, name + "/log") : influence.error();
   }
   // Rather than start without its logger, a new service waits for both to be possible.
@@ -239,18 +235,18 @@ Result<Scanner::Owned> Scanner::adopt(FdView parent, const std::string& entry, I
   }
   if (parent == dir_.get()) deletions_.watch_parent_of(entry);
   auto service = std::make_unique<ScannedService>(*this, id, std::move(dir), influence, name);
-  if (is_installed) service->mark_installed();
-  if (supervise_processes_) service->service().use_supervise_process();
-  TRY(service->service().acquire());
+  if (is_installed) service->installed_as_ = name;
+  if (supervise_processes_) service->service_.use_supervise_process();
+  TRY(service->service_.acquire());
   return service;
 }
 
 void Scanner::enrol(Owned service) {
   ScannedService& enrolled = *service;
-  services_.emplace(enrolled.id(), std::move(service));
-  enrolled.seen_in = scans_;
-  const bool may_be_catch_all = catch_all_ == nullptr && enrolled.service().name() == catch_all_name;
-  if (may_be_catch_all && !enrolled.service().ownership().process_owner(nullptr).value_or(0)) catch_all_ = &enrolled;
+  services_.emplace(enrolled.id_, std::move(service));
+  enrolled.seen_in_ = scans_;
+  const bool may_be_catch_all = catch_all_ == nullptr && enrolled.service_.name() == catch_all_name;
+  if (may_be_catch_all && !enrolled.service_.ownership().process_owner(nullptr).value_or(0)) catch_all_ = &enrolled;
   enrolled.begin();
 }
 
@@ -266,7 +262,7 @@ ScannedService* Scanner::find_sibling(FdView dir, const std::string& name) {
 
 void Scanner::drop(ScannedService& service) {
   if (catch_all_ == &service) catch_all_ = nullptr;
-  if (auto node = services_.extract(service.id())) dropped_.push_back(std::move(node.mapped()));
+  if (auto node = services_.extract(service.id_)) dropped_.push_back(std::move(node.mapped()));
 }
 
 template <class Predicate>
@@ -275,13 +271,19 @@ void Scanner::retire_where(Exit how, Predicate predicate) {
   for (auto& [id, service] : services_) {
     if (predicate(*service)) chosen.push_back(service.get());
   }
-  for (ScannedService* service : chosen) service->mark_retiring();
-  for (ScannedService* service : chosen) service->retire(how);
+  using Event = membership::Event;
+  const Event event = how == Exit::orderly ? Event::retire : how == Exit::deleted ? Event::deleted : Event::retire_now;
+  // Loggers come last, since how each leaves depends on whether its service does.
+  for (const bool loggers : {false, true}) {
+    for (ScannedService* service : chosen) {
+      if (service->is_logger_ == loggers) service->handle(event);
+    }
+  }
 }
 
 void Scanner::entries_changed() {
   if (originals::descriptor() >= 0) restore_timer_.set(std::min(restore_timer_.deadline(), now() + restore_delay));
-  retire_where(Exit::deleted, [](ScannedService& one) { return is_removed(one.service().dir()); });
+  retire_where(Exit::deleted, [](ScannedService& one) { return is_removed(one.service_.dir()); });
 }
 
 void Scanner::close() {
@@ -300,19 +302,20 @@ void Scanner::abandon_all() {
   close();
   while (!services_.empty()) {
     ScannedService& first = *services_.begin()->second;
-    first.service().handle({machine::Event::Kind::abandon});
+    first.service_.handle({.kind = machine::Event::Kind::abandon});
     drop(first);
   }
 }
 
 void Scanner::retire_catch_all(Exit how) {
   if (catch_all_ == nullptr) return;
-  how == Exit::orderly ? catch_all_->service().command('x') : catch_all_->retire(how);
+  if (how == Exit::orderly) return catch_all_->service_.command('x');
+  catch_all_->handle(membership::Event::retire_now);
 }
 
 Result<SpawnRequest> Scanner::script_request(const std::string& name, Environment& environment) {
   if (!exists(control_dir_, name)) return failure(ENOENT, "there is no {}/{}", control_directory, name);
-  TRY(restore_run_directory());
+  TRY(run_guard::restore_if_guarding());
   environment = Environment::current();
   if (const auto path = guarded_path()) environment.set("PATH", *path);
   SpawnRequest request{.arguments = {text("{}/{}", control_directory, name)}, .options = {.environment = &environment}};

@@ -16,7 +16,7 @@ using Do = machine::Effect::Kind;
 constexpr size_t commands_per_turn = 64;
 constexpr size_t most_unsent_events = 64;
 constexpr Millis retry_interval = 250ms;
-constexpr Millis leftover_patience = 10s;
+constexpr Millis leftovers_timeout = 10s;
 
 }  // namespace
 
@@ -31,7 +31,10 @@ Service::Service(EventLoop& loop, Host& host, Delegation& delegation, Fd dir, In
       timer_(loop, [this] { on_timer(); }),
       control_watch_(loop, [this] { read_commands(); }),
       notification_watch_(loop, [this] { read_notification(); }),
-      spawn_watch_(loop, [this] { spawning_ ? settle_spawn() : survivor_died(); }) {}
+      spawn_watch_(loop, [this] {
+        if (spawning_) return settle_spawn();
+        survivor_died();
+      }) {}
 
 Service::~Service() {
   for (const pid_t child : {state_.status.pid, check_pid_, spawning_ ? spawning_->child.pid : 0}) loop_.forget(child);
@@ -63,15 +66,15 @@ void Service::rename(std::string name) {
 void Service::begin() {
   if (parent_) parent_->keep_running();
   if (survivor_) return take_over();
-  check(files_.clear_deaths());
-  handle({On::supervised, settings_.has("down") ? 0 : 1});
+  warn_if_failed(files_.clear_deaths());
+  handle({.kind = On::supervised, .value = settings_.has("down") ? 0 : 1});
 }
 
 void Service::repair() {
   if (released() || (files_.intact() && control_watch_.active())) return;
   control_watch_.stop();
-  check(files_.repair());
-  check(control_watch_.start(files_.control().fifo()));
+  warn_if_failed(files_.repair());
+  warn_if_failed(control_watch_.start(files_.control().fifo()));
   unpublished_ = true;
   flush();
   arm_timer();
@@ -81,7 +84,7 @@ void Service::warn(std::string_view message) const {
   report::emit_as("s6-supervise", report::Level::warning, message, name_);
 }
 
-void Service::check(const Result<>& result) const {
+void Service::warn_if_failed(const Result<>& result) const {
   // A directory that is being deleted loses its files one by one.
   if (!result && !result.failed_with(ENOENT)) warn(result.error().message);
 }
@@ -92,7 +95,7 @@ void Service::handle(const machine::Event& event) {
 }
 
 void Service::apply(const machine::Event& event) {
-  carry_out(machine::step(state_, event, {now(), wall_now()}, settings_));
+  carry_out(machine::step(state_, event, {.monotonic = now(), .wall = wall_now()}, settings_));
 }
 
 Result<> Service::deliver(const machine::Effect& signal) const {
@@ -120,18 +123,17 @@ void Service::perform(const machine::Effect& effect) {
     case Do::signal:
     case Do::signal_group: {
       const auto sent = deliver(effect);
-      return sent.failed_with(ESRCH) ? void() : check(sent);
-    }
-    case Do::create_down: return check(files_.set_down_file(true));
-    case Do::remove_down: return check(files_.set_down_file(false));
-    case Do::record_death: return check(files_.record_death(state_.status, settings_.tally_size()));
-    case Do::warn: return warn(effect.text);
-    case Do::watch_leftovers:
-      leftover_group_ = effect.pid;
-      chores_at_ = leftovers_since_ = now();
-      chores_at_ += 1ms;
+      if (!sent.failed_with(ESRCH)) warn_if_failed(sent);
       return;
-    case Do::await_input: return host_.await_input() ? void() : apply({On::input_arrived});
+    }
+    case Do::create_down: return warn_if_failed(files_.set_down_file(true));
+    case Do::remove_down: return warn_if_failed(files_.set_down_file(false));
+    case Do::record_death: return warn_if_failed(files_.record_death(state_.status, settings_.tally_size()));
+    case Do::warn: return warn(effect.text);
+    case Do::watch_leftovers: leftovers_ = {.group = effect.pid, .killed_at = now(), .next_look = now() + 1ms}; return;
+    case Do::await_input:
+      if (!host_.await_input()) apply({.kind = On::input_arrived});
+      return;
     case Do::kill_check: return kill_check();
     case Do::stop_container: flush(); return host_.stop_container(effect.value);
     case Do::release: return release();
@@ -146,17 +148,17 @@ void Service::perform(const machine::Effect& effect) {
 void Service::flush() {
   if (unpublished_) {
     const auto published = files_.publish(state_.status, state_.history);
-    if (!published && !std::exchange(publish_failure_reported_, true)) check(published);
+    if (!published && !std::exchange(publish_failure_reported_, true)) warn_if_failed(published);
     unpublished_ = publish_failure_reported_ = !published;
   }
   if (!unsent_events_.empty()) {
     const auto sent = files_.notify(unsent_events_);
     if (sent || !is_transient(sent.error().code)) {
-      check(sent);
+      warn_if_failed(sent);
       unsent_events_.clear();
     }
   }
-  if (unpublished_ || !unsent_events_.empty()) chores_at_ = std::min(chores_at_, now() + retry_interval);
+  flush_at_ = unpublished_ || !unsent_events_.empty() ? now() + retry_interval : never;
 }
 
 void Service::release() {
@@ -165,30 +167,35 @@ void Service::release() {
   // The lock goes first, so that whoever is told finds the directory free.
   control_watch_.stop();
   files_.release();
-  check(files_.notify(std::exchange(unsent_events_, "") + event::released));
+  warn_if_failed(files_.notify(std::exchange(unsent_events_, "") + event::released));
   unpublished_ = false;
-  leftover_group_ = 0;
-  chores_at_ = never;
+  leftovers_ = {};
+  flush_at_ = never;
 }
 
-void Service::arm_timer() { timer_.set(std::min(chores_at_, state_.next_timeout())); }
+void Service::arm_timer() {
+  timer_.set(
+      std::min({flush_at_, leftovers_.next_look, spawning_ ? spawning_->deadline : never, state_.next_timeout()}));
+}
 
 void Service::on_timer() {
-  if (chores_at_ <= now()) {
-    chores_at_ = never;
-    settle_spawn();
-    flush();
-    const Duration waited = now() - leftovers_since_;
-    if (leftover_group_ != 0 && group_is_alive(leftover_group_, leftovers_since_) && waited < leftover_patience) {
-      chores_at_ = std::min(chores_at_, now() + std::clamp<Duration>(waited, 2ms, retry_interval));
-    } else if (leftover_group_ != 0) {
-      if (waited >= leftover_patience) warn(text("process group {} has survived SIGKILL; going on", leftover_group_));
-      leftover_group_ = 0;
-      handle({On::leftovers_gone});
-    }
-  }
-  if (state_.next_timeout() <= now()) handle({On::timeout});
+  settle_spawn();
+  if (flush_at_ <= now()) flush();
+  if (leftovers_.next_look <= now()) look_for_leftovers();
+  if (state_.next_timeout() <= now()) handle({.kind = On::timeout});
   arm_timer();
+}
+
+void Service::look_for_leftovers() {
+  const Duration waited = now() - leftovers_.killed_at;
+  if (waited >= leftovers_timeout) {
+    warn(text("process group {} has survived SIGKILL; going on", leftovers_.group));
+  } else if (group_is_alive(leftovers_.group, leftovers_.killed_at)) {
+    leftovers_.next_look = now() + std::clamp<Duration>(waited, 2ms, retry_interval);
+    return;
+  }
+  leftovers_ = {};
+  handle({.kind = On::leftovers_gone});
 }
 
 void Service::read_commands() {
@@ -207,7 +214,7 @@ void Service::read_notification() {
   const bool ready =
       count > 0 && std::string_view(buffer.data(), static_cast<size_t>(count)).find('\n') != std::string_view::npos;
   if (ready || count <= 0) close_notification();
-  if (ready) handle({On::ready});
+  if (ready) handle({.kind = On::ready});
 }
 
 void Service::close_notification() {

@@ -10,7 +10,7 @@ namespace {
 using On = machine::Event::Kind;
 
 /// After this long, a child that has neither executed nor failed counts as started.
-constexpr Millis spawn_patience = 1s;
+constexpr Millis spawn_timeout = 1s;
 /// For a survivor whose parent has reaped it, on a kernel that then forgets how it ended.
 constexpr int unknown_exit_code = 255;
 
@@ -24,13 +24,14 @@ void Service::take_over() {
   Status status = unpack_status(read("status")).ignoring_error();
   // The old supervisor may have been killed between the spawn and the status.
   if (status.pid != survivor_->pid() || !status.up())
-    status = {wall_now(), wall_now(), survivor_->pid(), 0, false, false, true, false};
+    status = {.changed_at = wall_now(), .ready_at = wall_now(), .pid = survivor_->pid(), .want_up = true};
   if (const auto number = status.ready ? std::nullopt : settings_.descriptor("notification-fd").ignoring_error()) {
     notification_ = survivor_->reopen_pipe(*number).ignoring_error().read;
     if (notification_) fcntl(notification_.get(), F_SETFL, O_NONBLOCK);
-    if (notification_) check(notification_watch_.start(notification_));
+    if (notification_) warn_if_failed(notification_watch_.start(notification_));
   }
-  carry_out(machine::take_over(state_, status, unpack_history(read("history")), {now(), wall_now()}, settings_));
+  carry_out(machine::take_over(state_, status, unpack_history(read("history")),
+                               {.monotonic = now(), .wall = wall_now()}, settings_));
 }
 
 void Service::survivor_died() {
@@ -47,13 +48,13 @@ void Service::spawn_run() {
   if (*variable) {
     const auto unmet = unmet_condition(**variable);
     if (!unmet) return spawn_failed(Script::run, unmet.error());
-    if (*unmet) return apply({On::run_skipped, 0, **unmet});
+    if (*unmet) return apply({.kind = On::run_skipped, .text = **unmet});
   }
   spawn(Script::run, {name_});
 }
 
 void Service::spawn_finish(pid_t group) {
-  if (!settings_.has("finish")) return apply({On::finish_over, 0});
+  if (!settings_.has("finish")) return apply({.kind = On::finish_over});
   const int status = state_.status.wait_status;
   const bool signalled = WIFSIGNALED(status);
   spawn(Script::finish, {text("{}", signalled ? 256 : WEXITSTATUS(status)),
@@ -84,8 +85,7 @@ void Service::spawn(Script script, Strings arguments) {
   auto child = launch(script, std::move(arguments));
   if (!child) return spawn_failed(script, child.error());
   if (!child->report) return spawned(script, child->pid);
-  spawning_ = Spawning{script, std::move(*child)};
-  chores_at_ = std::min(chores_at_, now() + spawn_patience);
+  spawning_ = {.script = script, .child = std::move(*child), .deadline = now() + spawn_timeout};
   if (spawn_watch_.active() || !spawn_watch_.start(spawning_->child.report)) settle_spawn();
 }
 
@@ -95,7 +95,6 @@ void Service::settle_spawn() {
     if (!survivor_ || !up()) spawn_watch_.stop();
     const Spawning settled = std::move(*spawning_);
     spawning_.reset();
-    if (leftover_group_ == 0) chores_at_ = never;
     if (const auto outcome = spawn_outcome(settled.child.report)) {
       spawned(settled.script, settled.child.pid);
     } else {
@@ -109,9 +108,9 @@ void Service::settle_spawn() {
 
 void Service::spawned(Script script, pid_t pid) {
   if (script == Script::run) {
-    apply({On::run_started, pid});
+    apply({.kind = On::run_started, .value = pid});
   } else if (script == Script::finish) {
-    apply({On::finish_started, pid});
+    apply({.kind = On::finish_started, .value = pid});
   } else {
     check_pid_ = pid;
     flush();
@@ -122,12 +121,12 @@ void Service::spawned(Script script, pid_t pid) {
 void Service::spawn_failed(Script script, const Error& error) {
   if (script == Script::run) {
     close_notification();
-    // Retries that fail alike are not news.
+    // A retry that fails in the same way is not reported again.
     if (error.message != state_.history.problem || !state_.restarting || !is_transient(error.code)) warn(error.message);
-    apply({On::run_failed, error.code, error.message});
+    apply({.kind = On::run_failed, .value = error.code, .text = error.message});
   } else if (script == Script::finish) {
     warn(error.message);
-    apply({is_transient(error.code) ? On::finish_delayed : On::finish_over, 0});
+    apply({.kind = is_transient(error.code) ? On::finish_delayed : On::finish_over});
   } else {
     if (error.message != state_.history.check_problem) warn(error.message);
     apply({.kind = On::check_failed, .text = error.message});
@@ -141,12 +140,12 @@ void Service::child_died(Script script, int wait_status) {
   if (script == Script::run) {
     if (notification_) read_notification();
     close_notification();
-    handle({On::run_died, wait_status});
+    handle({.kind = On::run_died, .value = wait_status});
   } else if (script == Script::finish) {
-    handle({On::finish_over, wait_status});
+    handle({.kind = On::finish_over, .value = wait_status});
   } else if (check_pid_ != 0) {
     kill_check();
-    handle({On::check_over, wait_status});
+    handle({.kind = On::check_over, .value = wait_status});
   }
 }
 

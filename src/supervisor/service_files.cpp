@@ -46,7 +46,7 @@ Result<Fd> ServiceFiles::make_subdirectory(const char* name, mode_t mode) const 
   const FileInfo info = TRY(inspect(made));
   if (contested && !TRY(list_directory(made)).empty()) return made;
   const gid_t own_group = identity_ ? identity_->gid : getegid();
-  if (info.st_gid != own_group) best_effort(set_owner(made, {info.st_uid, own_group}, name));
+  if (info.st_gid != own_group) best_effort(set_owner(made, {.uid = info.st_uid, .gid = own_group}, name));
   if ((info.st_mode & 07777U) != mode) TRY(set_mode(made, mode, name));
   return made;
 }

@@ -22,6 +22,9 @@ Result<> begin();
 /// or starts a script, and must do neither if it fails. As a rule it only inspects a few directories.
 Result<> restore();
 
+/// `restore` in /init itself. In any other process it costs nothing and does nothing.
+Result<> restore_if_guarding();
+
 /// `restore` with a look at each variable too, after which the variables and the service database that are there now
 /// become the originals. /init calls it when it has written the database, and after each boot script.
 Result<> checkpoint();

@@ -4,9 +4,62 @@
 #include <set>
 
 #include "senary/supervisor/deletion_watch.hpp"
-#include "senary/supervisor/scanned_service.hpp"
+#include "senary/supervisor/membership.hpp"
+#include "senary/supervisor/service.hpp"
 
 namespace senary {
+
+class LogPipe;
+class Scanner;
+
+/// A service under a scanner, with its pipe and its logger or producer. membership.hpp has its states.
+class ScannedService final : public Service::Host {
+ public:
+  /// How a service is retired, as `retire`, `retire_now` and `deleted` of `membership::Event` describe it.
+  enum class Exit { orderly, immediate, deleted };
+
+  ScannedService(Scanner& scanner, FileId id, Fd dir, Influence entry, std::string name);
+  ~ScannedService() override;
+
+ private:
+  friend class Scanner;
+
+  void attach_logger(ScannedService& logger);
+  void begin();
+  void handle(membership::Event event);
+  membership::Facts facts() const;
+  bool is_retired() const { return state_.is_retired(); }
+  /// If /init installed the directory, or the producer's, and a user could have changed it, writes it anew.
+  /// Returns whether it did.
+  Result<bool> restore();
+
+  LogPipe& input();
+  bool reads_pipe() const;
+  Result<LogPipe*> output();
+
+  Result<> connect(Launch& launch) override;
+  Result<std::optional<uid_t>> script_owner() override;
+  bool may_be_survived() const override;
+  bool intercept(char letter) override;
+  bool await_input() override;
+  void before_death() override;
+  void stop_container(int code) override;
+  void changed() override;
+
+  Scanner& scanner_;
+  FileId id_;
+  Service service_;
+  membership::State state_;
+  /// The last scan that found it.
+  unsigned seen_in_ = 0;
+  bool is_logger_ = false;
+  /// The name under which /init installed the directory, if it did.
+  std::string installed_as_;
+  std::unique_ptr<LogPipe> input_;
+  ScannedService* logger_ = nullptr;
+  ScannedService* producer_ = nullptr;
+  Timer timer_;
+};
 
 /// Supervises every service directory in a scan directory, on a loop that the caller turns.
 class Scanner {
@@ -64,24 +117,17 @@ class Scanner {
   bool empty() const { return services_.empty(); }
   bool only_catch_all_left() const { return services_.size() == (catch_all_ != nullptr ? 1 : 0); }
   /// The pid of the catch-all logger, or 0.
-  pid_t catch_all_pid() const { return catch_all_ != nullptr ? catch_all_->service().state().status.pid : 0; }
-
-  // For ScannedService.
-  EventLoop& loop() { return loop_; }
-  Delegation& delegation() { return delegation_; }
-  const Options& options() const { return options_; }
-  const Hooks& hooks() const { return hooks_; }
+  pid_t catch_all_pid() const { return catch_all_ != nullptr ? catch_all_->service_.state().status.pid : 0; }
   bool closing() const { return closing_; }
-  bool is_listed(const ScannedService& service) const { return service.seen_in >= last_complete_scan_; }
-  bool is_catch_all(const ScannedService& service) const { return &service == catch_all_; }
+
+ private:
+  friend class ScannedService;
+  using Owned = std::unique_ptr<ScannedService>;
+
+  bool is_listed(const ScannedService& service) const { return service.seen_in_ >= last_complete_scan_; }
   /// The service in the directory `name` beside `dir`.
   ScannedService* find_sibling(FdView dir, const std::string& name);
   void drop(ScannedService& service);
-  Result<> restore_run_directory() const;
-
- private:
-  using Owned = std::unique_ptr<ScannedService>;
-
   void scan(bool quiet);
   /// Says the same thing at most once a second, however often scans are asked for.
   void report_refusal(const char* name, const Error& cause);

@@ -47,11 +47,11 @@ class Service {
   /// Remakes a deleted supervise/control.
   void repair();
 
-  /// Takes the outcome of a spawn that is under way, without waiting: no news is good news.
+  /// Takes the outcome of a spawn that is under way, without waiting. If it has reported no error, it has started.
   void settle_spawn();
 
   void handle(const machine::Event& event);
-  void command(char letter) { handle({machine::Event::Kind::command, letter}); }
+  void command(char letter) { handle({.kind = machine::Event::Kind::command, .value = letter}); }
 
   const machine::State& state() const { return state_; }
   /// The running `run`, if an earlier supervisor started it.
@@ -73,17 +73,27 @@ class Service {
   struct Spawning {
     Script script;
     Child child;
+    /// After this it counts as started.
+    Instant deadline;
+  };
+
+  /// A dead run's process group, which has been sent SIGKILL.
+  struct Leftovers {
+    pid_t group = 0;
+    Instant killed_at = {};
+    Instant next_look = never;
   };
 
   void apply(const machine::Event& event);
   void carry_out(const machine::Effects& effects);
   void perform(const machine::Effect& effect);
   Result<> deliver(const machine::Effect& signal) const;
-  void check(const Result<>& result) const;
+  void warn_if_failed(const Result<>& result) const;
   void flush();
   void release();
   void arm_timer();
   void on_timer();
+  void look_for_leftovers();
   void read_commands();
   void read_notification();
   void close_notification();
@@ -114,15 +124,14 @@ class Service {
   std::unique_ptr<Survivor> survivor_;
   Fd notification_;
   pid_t check_pid_ = 0;
-  pid_t leftover_group_ = 0;
-  Instant leftovers_since_;
+  Leftovers leftovers_;
 
   bool unpublished_ = false;
   bool publish_failure_reported_ = false;
   /// Events that could not be sent for want of a descriptor or memory.
   std::string unsent_events_;
-  /// When to retry a write, settle a spawn or look for leftovers.
-  Instant chores_at_ = never;
+  /// When to try again to publish the status or send those events.
+  Instant flush_at_ = never;
 
   Timer timer_;
   Watch control_watch_;

@@ -30,7 +30,7 @@ class Supervisor final : public Service::Host {
     service_.begin();
     while (!service_.released()) {
       loop_.turn();
-      if (code_) service_.handle({On::retire});
+      if (code_) service_.handle({.kind = On::retire});
     }
     return code_.value_or(0);
   }
@@ -38,15 +38,15 @@ class Supervisor final : public Service::Host {
  private:
   void on_signal(int signal) {
     const pid_t running = service_.state().status.pid;
-    if (signal == SIGTERM) service_.handle({On::retire});
+    if (signal == SIGTERM) service_.handle({.kind = On::retire});
     if (signal == SIGHUP) service_.command('x');
     if (signal == SIGINT && running != 0) best_effort(send_signal(-running, SIGINT));
-    if (signal == SIGINT || signal == SIGQUIT) service_.handle({On::abandon});
+    if (signal == SIGINT || signal == SIGQUIT) service_.handle({.kind = On::abandon});
   }
 
   void stop_if_deleted() {
     if (!is_removed(service_.dir())) return;
-    service_.handle({On::retire});
+    service_.handle({.kind = On::retire});
     kill_timer_.set(now() + deleted_service_grace);
   }
 
