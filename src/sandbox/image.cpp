@@ -86,9 +86,12 @@ Result<std::optional<Image>> fetch_image(Engine& engine, const Settings& setting
   append(arguments, repeated_options(settings, "--platform --arch --os --variant --authfile --cert-dir --tls-verify"));
   arguments.push_back(settings.image);
   const Reply reply = TRY(engine.call(arguments, creation_timeout));
+  if (reply.code != 0) return present;
   const Strings words = split(reply.out);
   // The pull prints the name under which the engine has stored the image, which for an archive is not the one given.
-  return reply.code != 0 ? present : inspect_image(engine, words.empty() ? settings.image : words.back());
+  std::optional<Image> pulled = TRY(inspect_image(engine, words.empty() ? settings.image : words.back()));
+  if (pulled) pulled->was_pulled = true;
+  return pulled;
 }
 
 Result<ImageNeeds> examine_image(Engine& engine, const Settings& settings, const Image& image) {

@@ -145,11 +145,10 @@ class Opening {
         return failure(EINVAL, "Docker would take the volume {} for a drive letter; use a longer name",
                        quote(volume.source));
     }
-    const std::optional<Image> image = TRY(fetch_image(engine_, settings_));
-    has_image_ = image.has_value();
-    if (image) settings_.needs = TRY(examine_image(engine_, settings_, *image));
+    image_ = TRY(fetch_image(engine_, settings_));
+    if (image_) settings_.needs = TRY(examine_image(engine_, settings_, *image_));
     TRY(make_kept_directories(settings_, made_directories_));
-    if (image) TRY(chown_kept_files(engine_, settings_));
+    if (image_) TRY(chown_kept_files(engine_, settings_));
     is_prepared_ = true;
     return {};
   }
@@ -158,7 +157,7 @@ class Opening {
   Result<std::string> create(const std::string& name) {
     TRY(prepare());
     Reply reply = TRY(run(name));
-    if (reply.code != 0 && !has_image_ && !TRY(image_is_present()))
+    if (reply.code != 0 && !image_ && !TRY(image_is_present()))
       return failure(ENOENT, "the image {} was not found: {}", quote(settings_.image), reply.complaint());
     if (reply.code != 0 && settings_.disk_mb != 0) {
       const std::string refusal = reply.complaint();
@@ -170,7 +169,7 @@ class Opening {
     if (reply.code != 0) return failure(EIO, "unable to create a container: {}", reply.complaint());
     // The engine may warn that a limit is not enforced. If it had to pull, most of its lines are about progress.
     for (const auto& line : split(reply.err, "\r\n")) {
-      if (has_image_ || lowercase(line).find("warn") != std::string::npos)
+      if ((image_ && !image_->was_pulled) || lowercase(line).find("warn") != std::string::npos)
         report::warning("{}", without_values(line.starts_with("WARNING: ") ? line.substr(line.find(' ') + 1) : line));
     }
 
@@ -274,7 +273,7 @@ class Opening {
   std::set<std::string> unusable_;
   Strings made_directories_;
   bool is_prepared_ = false;
-  bool has_image_ = false;
+  std::optional<Image> image_;
   bool has_run_ = false;
 };
 

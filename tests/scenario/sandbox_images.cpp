@@ -130,8 +130,11 @@ TEST_CASE("a container of release 0.1.0 is reused, with a warning if its user ca
 TEST_CASE("an image that has to be pulled is examined too", "[sandbox][root]") {
   SandboxHost host(accounts);
   host.make_image("remote", "--change 'USER app'");
-  host.write({{"wrapper", script(R"([ "$1" != pull ] || exec engine tag remote localhost/pulled; exec engine "$@")")}});
-  host.ok("senary-sandbox open localhost/pulled");
+  host.write({{"wrapper", script(R"([ "$1" != pull ] || exec engine tag remote localhost/pulled
+    [ "$1" != run ] || echo 'Copying blob' >&2; exec engine "$@")")}});
+  const Outcome opened = host.run("senary-sandbox open localhost/pulled");
+  CHECK(opened.code == 0);
+  CHECK_THAT(opened.err, Contains("may pull it") && !Contains("Copying"));
   CHECK(host.inside(write_everywhere) == "/home/app 1001 1001");
 }
 

@@ -36,6 +36,8 @@ struct Container {
 struct Image {
   std::string user;
   Strings entry_point;
+  /// Whether this call has pulled it. If so, the engine may print the progress of another pull when it runs it.
+  bool was_pulled = false;
 };
 
 /// Reads an RFC 3339 time. Returns nothing for any other text, and for the zero time of what has not happened.
