@@ -114,7 +114,7 @@ class Walk {
       // Asked by name, since a second link that is removed once we hold the file would leave a count of one.
       const FileInfo named = TRY(inspect(dir, name, Links::refuse));
       if (FileId::of(named) != FileId::of(info)) return failure(EAGAIN, "it was replaced meanwhile");
-      if (named.st_nlink > 1 || info.st_nlink > 1 || seen.st_nlink > 1)
+      if (has_second_name(file, named) || has_second_name(file, info) || has_second_name(file, seen))
         return failure(EMLINK, "left to uid {}, because it has other hard links; chown it by hand", info.st_uid);
     }
     return give(file, info);

@@ -37,7 +37,11 @@ Result<> remove_entry(FdView dir, const std::string& name, int depth) {
 }  // namespace
 
 Result<Fd> open_directory(FdView dir, Path path, Links links) {
-  return open_at(dir, path, O_RDONLY | O_DIRECTORY | (links == Links::refuse ? O_NOFOLLOW : 0));
+  if (links == Links::follow) return open_at(dir, path, O_RDONLY | O_DIRECTORY);
+  // gVisor follows a link despite O_NOFOLLOW if O_DIRECTORY is set, except with O_PATH.
+  const char* name = path;
+  auto opened = open_at(TRY(enter_directory(dir, path, links)), ".", O_RDONLY | O_DIRECTORY);
+  return opened ? std::move(opened) : describe_errno(opened.error().code, "open {}", fmt::make_format_args(name));
 }
 
 Result<Fd> enter_directory(FdView dir, Path path, Links links) {
@@ -45,7 +49,11 @@ Result<Fd> enter_directory(FdView dir, Path path, Links links) {
 }
 
 Result<Fd> make_directory(FdView dir, Path path, mode_t mode) {
-  if (mkdirat(dir, path, 0700) != 0) return os_error("create the directory {}", path.c_str());
+  // The caller's umask could take away the rights that opening it needs.
+  const mode_t mask = umask(077);
+  const int outcome = mkdirat(dir, path, 0700);
+  umask(mask);
+  if (outcome != 0) return os_error("create the directory {}", path.c_str());
   auto made = open_directory(dir, path, Links::refuse);
   if (made) {
     if (auto changed = set_mode(*made, mode, path.c_str()); !changed) made = changed.error();

@@ -41,8 +41,9 @@ bool is_on_9p(FdView file) {
 }
 
 bool has_second_name(FdView file, const FileInfo& info) {
-  // gVisor keeps a FIFO among the host's files to itself. It cannot be linked, yet has a link count of 2.
-  return info.st_nlink > 1 && !(S_ISFIFO(info.st_mode) && info.st_nlink == 2 && is_on_9p(file));
+  // gVisor keeps a FIFO or socket among the host's files to itself. It cannot be linked, yet has a link count of 2.
+  const bool is_special = S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode);
+  return info.st_nlink > 1 && !(is_special && info.st_nlink == 2 && is_on_9p(file));
 }
 
 Result<Traced> walk_path(FdView dir, const std::string& path, const WalkPolicy& policy) {

@@ -125,14 +125,22 @@ CASE_ON_EVERY_HOST(take_over, "a new scanner starts no second copy, and sees the
   CHECK_THAT(box.journal(2), Matches("finish (255|256) started"));
 }
 
+CASE_ON_EVERY_HOST(planted_link, "a link that anyone could have planted as supervise/ is refused") {
+  Container box({{"model/run", idle()}, {"vault/", ""}}, on(host));
+  REQUIRE(box.journal() == "cmd");
+  box.ok("cd /run/service; cp -r /model .a; ln -s /vault .a/supervise; chmod 777 .a; mv .a a; s6-svscanctl -a .");
+  box.await_log("unable to supervise a:");
+  CHECK(box.ok("ls /vault").empty());
+}
+
 CASE_ON_EVERY_HOST(owning, "account own enters no mount and follows no link") {
   const Scratch mounted(Files{{"file", ""}});
   Container box({{"t/d/file", ""}},
                 on(host, {.args = {"sleep", "1000"},
                           .binds = {{"/t/a mount", mounted.dir()}, {"/t/single", mounted.dir() + "/file"}},
                           .prepare = "ln -s /etc/passwd t/link"}));
-  CHECK(box.ok("senary account own hermes /t; find /t /etc -user hermes | sort | xargs") ==
-        "/t /t/d /t/d/file /t/link");
+  CHECK(box.ok("mkfifo /t/p; senary account own hermes /t; find /t /etc -user hermes | sort | xargs") ==
+        "/t /t/d /t/d/file /t/link /t/p");
 }
 
 TEST_CASE("LXC's signals stop /init and a scanner that is PID 1", "[platform][root]") {

@@ -187,10 +187,12 @@ void Container::start() {
   runtime_ = must(spawn({.arguments = runtime({"run", "--bundle", dir(), "--pid-file", pid_file, name_}),
                          .redirections = {{in.get(), 0}, {out.get(), 1}, {out.get(), 2}},
                          .grouping = Grouping::own_session}));
-  for (const Instant deadline = now() + patience; !exists(cwd, pid_file) && now() < deadline;) {
+  // runsc makes the file before it writes it.
+  const auto has_pid = [&] { return inspect(cwd, pid_file).ignoring_error().st_size > 0; };
+  for (const Instant deadline = now() + patience; !has_pid() && now() < deadline;) {
     if (exits_by(runtime_, now() + 5ms)) break;
   }
-  if (!exists(cwd, pid_file)) FAIL("no container was started: " << log());
+  if (!has_pid()) FAIL("no container was started: " << log());
   pid_ = std::stoi(must(read_file(cwd, pid_file, 32)));
 }
 
