@@ -15,6 +15,20 @@ namespace {
 constexpr size_t longest_value = size_t{128} << 10U;
 constexpr size_t clamped_length = 4095;
 
+/// Only the first line counts against the limit. The result may go on past that line's end.
+Result<std::string> read_first_line(FdView file, const std::string& name) {
+  std::string start;
+  for (std::array<char, 4096> block; start.size() <= longest_value;) {
+    const ssize_t count = read_some(file, block);
+    if (count < 0) return os_error("read {}", name);
+    const std::string_view piece(block.data(), static_cast<size_t>(count));
+    start += piece;
+    if (piece.empty() || (piece.find('\n') != std::string_view::npos && start.find('\n') <= longest_value))
+      return start;
+  }
+  return failure(EFBIG, "the first line of {} is larger than the limit of {} bytes", name, longest_value);
+}
+
 }  // namespace
 
 std::string_view variable(const char* name) {
@@ -84,7 +98,7 @@ Result<std::optional<std::string>> read_variable(FdView dir, const std::string& 
     if (count < 0) return os_error("read {}", name);
     value.resize(static_cast<size_t>(count));
   } else {
-    value = TRY(read_all(file, longest_value, name));
+    value = TRY(format.whole_file ? read_all(file, longest_value, name) : read_first_line(file, name));
   }
   if (value.empty()) return std::optional<std::string>();
   if (!format.whole_file) {

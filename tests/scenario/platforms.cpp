@@ -54,6 +54,7 @@ CASE_ON_EVERY_HOST(life_cycle, "services start, obey and stop in order") {
   CHECK(box.journal(2) == "-app +app");
   box.ok("senary stop setup; senary start app; senary health");
   CHECK(box.journal(4) == "-app -setup +setup +app");
+  CHECK(box.ok("s6-svdt /run/service/app | wc -l") == "2");
   CHECK_THAT(box.ok("senary status | grep ^old"), Matches("old +up .*"));
   const Outcome second = box.run("s6-supervise /run/service/old");
   CHECK(second.code == 100);
