@@ -29,6 +29,10 @@ void Absences::add(Use use) {
 
 void Absences::note_call(const std::string& script, std::string_view library_function, const Call& call) {
   const bool provides = is_listed(call.name(), providers);
+  // The last word may be the directory that the others go into.
+  const bool copies = is_listed(call.name(), "cp install ln mv");
+  std::string_view target = std::string_view(call.words.back().text).substr(0, 512);
+  if (target.ends_with('/')) target.remove_suffix(1);
   const bool is_test = is_listed(call.name(), "test [ [[ eltest");
   const bool tests_all = tests_for_program(call);
   if (call.by_shell) mentions_.insert(pair(library_function, call.program().text));
@@ -36,6 +40,7 @@ void Absences::note_call(const std::string& script, std::string_view library_fun
   for (const Word& word : call.arguments()) {
     if (call.by_shell && call.name() != "echo") mentions_.insert(pair(library_function, word.text));
     if (provides) provided_.insert(word.text);
+    if (copies) provided_.insert(text("{}/{}", target, base_name(word.text)));
     if (call.name() == "chmod") made_executable_.insert(word.contains("*") ? dir_name(word.text) : word.text);
     if (tests_all || (is_test && is_listed(previous, "-d -e -f -r -s -x"))) {
       // A loop's variable holds several values.

@@ -92,7 +92,7 @@ class Hooks {
     if (!file) return;
     if (file->is_regular()) {
       const auto head = ScriptHead::of_content(image_.read(*file, 64).ignoring_error());
-      if (head.cleaned_shebang() && path != "/init") scripts_.file(path, role);
+      if ((head.cleaned_shebang() || path.ends_with(".sh")) && path != "/init") scripts_.file(path, role);
       return;
     }
     if (levels == 0) return;

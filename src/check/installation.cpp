@@ -81,7 +81,8 @@ void check_init(const Image& image, Report& report) {
   } else {
     check_replacement(image, *init, executable, report);
   }
-  if (!executable) return;
+  // Where senary was laid over s6-overlay, these files are merely left over.
+  if (!executable || image.find("/package/admin/s6-linux-init")) return;
   for (const auto& package : image.entries("/package/admin")) {
     if (!base_name(package).starts_with("s6-overlay")) continue;
     for (const auto& script : split(inner_scripts)) {

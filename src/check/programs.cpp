@@ -32,9 +32,12 @@ Programs::Programs(const Image& image, Strings own) : image_(image), path_{"/com
 
 bool Programs::is_program(const std::string& path) const {
   const auto file = image_.find(path);
-  if (file) return file->is_regular();
   const std::string dir = dir_name(path);
   const std::string_view name = base_name(path);
+  // In an image that still has s6-overlay, the programs that senary lacks will go.
+  const bool will_go = file && !assumed_.empty() && file->path.starts_with("/package/admin/") &&
+                       dir_name(file->path).ends_with("/command") && !has(assumed_, name);
+  if (file) return file->is_regular() && !will_go;
   if (dir == "/run/s6/basedir/bin" || dir == "/var/run/s6/basedir/bin")
     return is_listed(name, "halt poweroff reboot shutdown");
   if (!has(assumed_, name)) return false;

@@ -7,6 +7,7 @@
 #include "senary/check/execline_reader.hpp"
 #include "senary/check/overlay_habits.hpp"
 #include "senary/check/shell_reader.hpp"
+#include "senary/sys/environment.hpp"
 #include "senary/sys/exec.hpp"
 
 namespace senary::check {
@@ -42,6 +43,19 @@ bool is_made_later(std::string_view path) {
 bool is_shell_script(std::string_view content) {
   const auto shebang = parse_shebang(content);
   return shebang && (is_listed(base_name(shebang->interpreter), shells) || is_listed(shebang->argument, shells));
+}
+
+/// A file of settings, which defines no function.
+bool is_configuration(std::string_view path) {
+  return path.starts_with("/etc/default/") || path.ends_with(".conf") || path.ends_with(".cfg") ||
+         path.ends_with("env");
+}
+
+/// The first word that is neither an option of a shell nor the value of `-o`.
+WordSpan::iterator first_operand(WordSpan words) {
+  return std::find_if(words.begin(), words.end(), [](const Word& word) {
+    return !word.text.starts_with('-') && !is_listed(word.text, "errexit nounset pipefail xtrace");
+  });
 }
 
 /// The value of an option such as `-c` or `-ec`.
@@ -123,7 +137,7 @@ class ScriptCheck::Script final : ShellListener {
   void warn(const std::string& cause, const std::string& remedy) { check_.report_.warning(path_, cause, remedy); }
 
   void habit(const std::optional<Obstacle>& found, size_t line) {
-    if (found && habits_.insert(found->cause).second)
+    if (found && remedies_.insert(found->remedy).second)
       warn(line == 0 ? found->cause : text("{} (line {})", found->cause, line), found->remedy);
   }
 
@@ -148,7 +162,7 @@ class ScriptCheck::Script final : ShellListener {
     } else if (!shebang && role_.needs_shebang) {
       refuse("it has no #! line", "start it with one, such as #!/bin/sh");
     }
-    if (!shebang) return overlay_only() ? Language::other : Language::shell;
+    if (!shebang) return Language::shell;
 
     Words words{{.text = std::string(shebang->interpreter), .line = 1}};
     for (auto& word : split(shebang->argument)) words.push_back({.text = std::move(word), .line = 1});
@@ -299,7 +313,9 @@ class ScriptCheck::Script final : ShellListener {
       return;
     }
     const auto found = check_.programs_.find(word.text);
-    if (!found && is_conditional_ && is_listed(call.name(), system_managers)) return;
+    // S6_STAGE2_HOOK may add definitions.
+    const bool may_come = word.text.starts_with("/etc/s6-overlay/s6-rc.d/") && !variable("S6_STAGE2_HOOK").empty();
+    if (!found && is_conditional_ && (may_come || is_listed(call.name(), system_managers))) return;
     if (!found || !check_.programs_.can_run(*found)) use(Use::Kind::program, word, call.by_shell && !is_path);
     if (!found) return;
     if (role_.is_outside_init && !is_path && !check_.programs_.is_on_image_path(word.text)) {
@@ -317,7 +333,8 @@ class ScriptCheck::Script final : ShellListener {
     if (words.empty()) return;
     const Word* const quoted = command_option(words);
     const bool is_shell = is_listed(name, shells) || name == "bashio";
-    if (quoted != nullptr && (is_shell || is_listed(name, "flock runuser su"))) {
+    if (quoted != nullptr &&
+        (is_shell ? quoted == std::to_address(first_operand(words)) : is_listed(name, "flock runuser su"))) {
       read_quoted(*quoted, Language::shell);
     } else if (quoted != nullptr && is_listed(name, "execlineb s6-notifyoncheck")) {
       read_quoted(*quoted, Language::execline);
@@ -350,9 +367,7 @@ class ScriptCheck::Script final : ShellListener {
   void script_operand(const Call& call) {
     const std::string_view name = call.name();
     const WordSpan words = call.arguments();
-    const auto operand = std::find_if(words.begin(), words.end(), [](const Word& word) {
-      return !word.text.starts_with('-') && !is_listed(word.text, "errexit nounset pipefail xtrace");
-    });
+    const auto operand = first_operand(words);
     if (operand == words.end()) return;
     Word word = *operand;
     if (name == "run-parts") word.text += "/*";
@@ -369,7 +384,7 @@ class ScriptCheck::Script final : ShellListener {
       }
     }
     if (!files.empty() || name == "run-parts") return;
-    if (sources && !word.contains("*")) check_.absences_.note_unknown_functions(path_);
+    if (sources && !word.contains("*") && !is_configuration(word.text)) check_.absences_.note_unknown_functions(path_);
     use(Use::Kind::script, absolute(word));
   }
 
@@ -414,7 +429,8 @@ class ScriptCheck::Script final : ShellListener {
   /// Where the current command stands.
   std::string_view function_;
   bool is_conditional_ = false;
-  std::set<std::string> habits_;
+  /// Those of the habits that have been reported, since one line for each is enough.
+  std::set<std::string> remedies_;
 };
 
 ScriptCheck::ScriptCheck(const Image& image, Programs& programs, Report& report, std::set<std::string> user_names)

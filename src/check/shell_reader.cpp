@@ -205,21 +205,28 @@ class Reader {
   /// Reads an expansion, if one starts here.
   bool expansion(Token& token) {
     if (!in_backquotes_ && accept("`")) {
-      token.append(substitution('`'));
+      append_value(token, substitution('`'));
     } else if (rest_.starts_with("$((") && accept("$(")) {
       brackets(')');
       token.append({.text = "$", .certainty = Certainty::unknown});
     } else if (accept("$(")) {
-      token.append(substitution(')'));
+      append_value(token, substitution(')'));
     } else if (accept("${")) {
       parameter(token);
     } else if (peek() == '$' && (is_name_byte(peek(1)) || is_one_of(peek(1), "@*#?$!-"))) {
       take();
-      token.append(variables_.get(is_digit(peek()) ? std::string(1, take()) : parameter_name()));
+      append_value(token, variables_.get(is_digit(peek()) ? std::string(1, take()) : parameter_name()));
     } else {
       return false;
     }
     return true;
+  }
+
+  /// Once the values of a script have used up its allowance, the rest count as unknown.
+  void append_value(Token& token, const Word& value) {
+    if (value.text.size() > allowance_) return token.append({.text = "$", .certainty = Certainty::unknown});
+    allowance_ -= value.text.size();
+    token.append(value);
   }
 
   std::string parameter_name() {
@@ -244,8 +251,9 @@ class Reader {
     if (peek() != '}' && peek() != end_of_text && !is_one_of(peek(), "$\"'\\`")) operation += take();
     Token operand;
     while (peek() != end_of_text && peek() != '}') {
-      // An apostrophe in a message, as in "${NAME:?isn't set}", opens nothing.
-      if (peek() == '\'' && !is_one_of(operation.empty() ? '-' : operation.back(), "#%/")) {
+      // A lone apostrophe, as in "${NAME:?isn't set}", opens nothing.
+      const std::string_view ahead = rest_.substr(1, 200);
+      if (peek() == '\'' && ahead.find('\'') >= ahead.find('\n')) {
         take();
       } else {
         unquoted_piece(operand);
@@ -254,7 +262,7 @@ class Reader {
     leave('}', first_line);
     const Word value = variables_.expand(name, operation, operand.word);
     if (operation == ":=" || operation == "=") listener_.on_assignment(name, value);
-    token.append(value);
+    append_value(token, value);
   }
 
   /// Reads commands up to `closer`, and returns what the last would print.
@@ -493,6 +501,8 @@ class Reader {
   const ShellVariables& variables_;
   ShellListener& listener_;
   size_t line_;
+  /// How many bytes expansions may still add, so that the work stays in proportion to the text.
+  size_t allowance_ = 4 * rest_.size() + 1024;
   int depth_ = 0;
   bool in_backquotes_ = false;
   std::optional<size_t> unclosed_;

@@ -43,10 +43,10 @@ Word ShellVariables::output_of(WordSpan command) const {
   const std::string_view program = base_name(command.front().text);
   if (program == "pwd") return get("PWD");
   Word last = command.back();
-  if (program == "ps" && std::any_of(command.begin(), command.end(),
-                                     [](const Word& word) { return is_listed(word.text, "ppid ppid= -oppid="); })) {
-    return unknown("PPID");
-  }
+  const auto asks_for_ppid = [&](const Word& word) {
+    return program == "ps" ? is_listed(word.text, "ppid ppid= -oppid=") : word.contains("PPid");
+  };
+  if (std::any_of(command.begin(), command.end(), asks_for_ppid)) return unknown("PPID");
   if (command.size() < 2 || last.certainty == Certainty::unknown) return unknown();
   if (!is_listed(program, "dirname readlink realpath s6-dirname")) return unknown();
   if (program.ends_with("dirname")) last.text = dir_name(last.text);

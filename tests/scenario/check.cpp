@@ -108,6 +108,7 @@ TEST_CASE("check does not miss what is guarded, provided, built in or only menti
            "[ -x /opt/tool ] && /opt/tool; [ ! -f /etc/default/a ] || . /etc/default/a",
            "cp /bin/sh /opt/made; /opt/made; /run/made; /run/s6/basedir/bin/halt",
            "PATH=/opt/bin:$PATH; tool",
+           "cp /opt/source/copied /usr/local/bin/; copied; sh /opt/bin/tool -c word",
            "if [ \"$OS\" = alpine ]; then apk add x; fi; ${TOOL:-/opt/gone}; \"$@\"",
            ". \"$LIBRARY\"; log_it",
            "ps | grep -v s6-supervise; ps -o ppid= -p $PPID; echo /run/s6/services",
@@ -234,6 +235,13 @@ TEST_CASE("check follows absolute links within the image and never out of it", "
                           "image/" + rc_d + "a/run-as: error: unknown user 'leaked'",
                           "image/" + rc_d + "a/run: warning: it uses inside", "it uses /loop"});
   CHECK(here.ok("ls tmp").empty());
+}
+
+TEST_CASE("check judges an image that still has s6-overlay by senary's programs", "[check]") {
+  says_only(said_of("s6-svc -h .; s6-ps",
+                    {{"package/admin/s6/command/s6-ps", "#!"}, {"init", script("exec s6-overlay-suexec")}},
+                    "ln -s package/admin/s6/command command;"),
+            {"./init: warning: it is s6-overlay's script", "s6-ps, which senary does not have"});
 }
 
 TEST_CASE("check says what its bounds kept it from reading", "[check]") {

@@ -75,8 +75,9 @@ TEST_CASE("the shell reader looks into substitutions and past here-documents", "
       {"a \"$(b \"$(c ')')\")\" `d` <(e) $((1 + $(f))) ${x:-$(g)}", "c b d e f g a"},
       {"x=$(case y in z) a ;; esac); y=\"`b # c`\"; d '$(e)' \\$\\(f\\)", "a b d"},
       {"a <<END; b\nx 'y\n$(c)\nEND\nd", "a b c d"},
+      {"x=${1:-'{}'}; a '}'", "a"},
       {"a <<'A' <<-B\n$(x)\nA\n\t\"y\n\tB\nb <<<'z'\nc", "a b c"},
-      {"x=$(a <<END\n)\nEND\n); b \"${y:?isn't set}\" \"${y//'}'/z}\" ${#y} $(( 1 << 2 ))\nc", "a b c"},
+      {"x=$(a <<END\n)\nEND\n); b \"${y//'}'/z}\" \"${y:?isn't set}\" ${#y} $(( 1 << 2 ))\nc", "a b c"},
   });
 }
 
