@@ -20,6 +20,7 @@ std::string gone(const std::string& pid) { return text("! ps -o stat= -p {} | gr
 /// Sends a datagram to the abstract socket `@NAME`, as sd_notify does.
 bool send_to(const std::string& name, std::string_view message) {
   const Fd sender(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  if (!sender) return false;
   sockaddr_un address{};
   address.sun_family = AF_UNIX;
   const size_t length = offsetof(sockaddr_un, sun_path) + name.copy(address.sun_path, sizeof address.sun_path);

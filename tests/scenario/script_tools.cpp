@@ -169,6 +169,7 @@ TEST_CASE("logutil-service logs as nobody, with the container's script", "[tools
   here.ok("mkfifo fifo");
   const pid_t logger = here.start("S6_LOGGING_SCRIPT='n2 pX' exec logutil-service -f fifo ./logs/b");
   here.until("test -e logs/b/current");
+  CHECK(here.ok(text("cat /proc/{}/comm", logger)) == "s6-log");
   here.ok("timeout 20 sh -c 'echo b >fifo'");
   CHECK(here.wait(logger) == 0);
   CHECK(here.read("logs/b/current") == "X b\n");

@@ -73,7 +73,8 @@ Result<unsigned> parse_mode(std::string_view digits) {
 std::string exact_mode(unsigned mode) { return text("{:05o}", mode); }
 
 Result<int> run_chmod(const Invocation& call) {
-  return run_tool({"chmod", exact_mode(TRY(parse_mode(call.operands[0])))}, {call.operands[1]});
+  const unsigned mode = TRY(parse_mode(call.operands[0]));
+  return run_tool({"chmod", exact_mode(mode)}, {call.operands[1]});
 }
 
 constexpr auto mkdir_options = std::to_array<Option>({

@@ -1,3 +1,4 @@
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "senary/account/privileges.hpp"
@@ -34,6 +35,8 @@ Result<int> run(const Invocation& call) {
   kept.install();
   std::vector<char*> arguments;
   for (auto& word : words) arguments.push_back(word.data());
+  // Scripts look for the logger with `pgrep s6-log`.
+  prctl(PR_SET_NAME, "s6-log", 0, 0, 0);
   return run_command(s6_log, arguments);
 }
 
