@@ -3,6 +3,7 @@
 #include <algorithm>
 
 namespace senary {
+namespace {
 
 std::string json_string(std::string_view bytes) {
   std::string quoted = "\"";
@@ -19,7 +20,26 @@ std::string json_string(std::string_view bytes) {
   return quoted + '"';
 }
 
-std::string json_array(const Strings& items) {
+}  // namespace
+
+JsonObject& JsonObject::add(const char* key, std::string_view json) {
+  members_ += text("{}{}: {}", members_.empty() ? "" : ", ", json_string(key), json);
+  return *this;
+}
+
+JsonObject& JsonObject::string(const char* key, std::optional<std::string_view> value) {
+  return add(key, value ? json_string(*value) : "null");
+}
+
+JsonObject& JsonObject::number(const char* key, std::optional<int64_t> value) {
+  return add(key, value ? text("{}", *value) : "null");
+}
+
+JsonObject& JsonObject::boolean(const char* key, bool value) { return add(key, value ? "true" : "false"); }
+
+std::string json_array(const std::vector<JsonObject>& objects) {
+  Strings items;
+  for (const JsonObject& object : objects) items.push_back(text("{{{}}}", object.members_));
   return items.empty() ? "[]\n" : text("[\n  {}\n]\n", join(items, ",\n  "));
 }
 

@@ -11,8 +11,8 @@
 namespace senary::commands {
 namespace {
 
-using operations::Condition;
-using operations::State;
+using control::Condition;
+using control::State;
 
 const char* colour_of(const Condition& condition) {
   if (condition.state == State::failed) return "\033[1;31m";
@@ -41,12 +41,12 @@ Screen Screen::of_stdout() {
   return {knows_size ? size.ws_col : 80U, variable("NO_COLOR").empty() && variable("TERM") != "dumb"};
 }
 
-std::string format_conditions(const std::vector<Condition>& conditions, const Screen& screen) {
+std::string format_rows(const std::vector<operations::Row>& services, const Screen& screen) {
   std::vector<Strings> rows{{"NAME", "STATE", "PID", "FOR", "RESTARTS", "NOTE"}};
-  for (const Condition& one : conditions) {
+  for (const auto& [name, one] : services) {
     const bool has_age = one.state != State::unsupervised && one.state != State::unknown;
-    rows.push_back({one.name, std::string(name_of(one.state)), one.pid != 0 ? text("{}", one.pid) : "-",
-                    has_age ? operations::short_duration(one.age) : "-", text("{}", one.restarts), "|"});
+    rows.push_back({name, std::string(name_of(one.state)), one.pid != 0 ? text("{}", one.pid) : "-",
+                    has_age ? control::short_duration(one.age) : "-", text("{}", one.restarts), "|"});
   }
   // The last column only marks where notes begin.
   Strings lines = split(format_table(rows), "\n");
@@ -56,13 +56,13 @@ std::string format_conditions(const std::vector<Condition>& conditions, const Sc
     return screen.columns == 0 || note_column + display_width(note) <= screen.columns;
   };
   std::string table = fits("NOTE") ? lines[0] + '\n' : text("{}\n", trim(lines[0].substr(0, note_column)));
-  for (size_t index = 0; index < conditions.size(); ++index) {
-    const Condition& one = conditions[index];
+  for (size_t index = 0; index < services.size(); ++index) {
+    const Condition& one = services[index].condition;
     const std::string note = printable(one.note);
     std::string& line = lines[index + 1];
     line.pop_back();
     if (screen.colour) {
-      const std::string name = printable(one.name);
+      const std::string name = printable(services[index].name);
       const size_t start = state_column + name.size() - display_width(name);
       line.insert(start + name_of(one.state).size(), "\033[0m").insert(start, colour_of(one));
     }

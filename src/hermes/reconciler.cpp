@@ -21,7 +21,7 @@ constexpr off_t largest_boot_log = off_t{256} << 10U;
 struct Removal {
   Step* step;
   Slot slot;
-  Result<Stopping> stopping = Error{};
+  std::optional<Result<control::Move>> stop = {};
 };
 
 /// Stops the orphans side by side, and adds their dot names to `retired`.
@@ -37,11 +37,12 @@ void retire_orphans(Site& site, std::span<Step> steps, Strings& retired) {
     } else {
       Removal& removal = removals.emplace_back(Removal{&step, std::move(*slot)});
       best_effort(mark_down(site, removal.slot, true));
-      removal.stopping = Stopping::begin(site, removal.slot);
+      removal.stop.emplace(begin_stop(site, removal.slot));
     }
   }
-  for (const Removal& removal : removals) {
-    const auto stopped = removal.stopping ? removal.stopping->finish(site) : removal.stopping.error();
+  for (Removal& removal : removals) {
+    Result<control::Move>& stop = *removal.stop;
+    const auto stopped = stop ? finish_stop(site, removal.slot, *stop) : stop.error();
     const auto entry = stopped ? retire_slot(site, removal.slot) : stopped.error();
     if (report::check(entry)) {
       retired.push_back(*entry);

@@ -9,7 +9,7 @@ namespace senary::hermes {
 namespace {
 
 constexpr int most_attempts = 100;
-constexpr Millis spawn_patience = 2s;
+constexpr Millis spawn_timeout = 2s;
 
 Environment changed(Environment variables, const Registration& wanted) {
   for (const auto& [name, value] : wanted.variables) {
@@ -45,7 +45,7 @@ Result<> start(Site& site, const Slot& slot) {
   TRY(record_wish(site, slot, Wish::running));
   const auto controller = site.as(slot.controller);
   // How the gateway fares is for `start` and `list` to tell; this only lets the caller see it up.
-  TRY(command_and_await(slot.service, "u", Goal::up, now() + spawn_patience));
+  TRY(command_and_await(slot.service, "u", Goal::up, now() + spawn_timeout));
   return {};
 }
 
@@ -73,7 +73,8 @@ Result<> apply(Site& site, const Slot& slot, const Registration& wanted) {
 Result<std::string> stop_and_retire(Site& site, Slot&& locked, bool record) {
   const Slot slot = std::move(locked);
   best_effort(mark_down(site, slot, true));
-  TRY(TRY(Stopping::begin(site, slot)).finish(site));
+  control::Move stop = TRY(begin_stop(site, slot));
+  TRY(finish_stop(site, slot, stop));
   // After the exit, because a gateway rewrites the file as it stops; before the rename, for a concurrent reconciler.
   if (record) report::check(record_wish(TRY(profile_directory_of(site, slot)), Wish::stopped));
   return retire_slot(site, slot);

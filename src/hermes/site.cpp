@@ -69,7 +69,7 @@ Result<Site> Site::open(const SiteOptions& options) {
   const Identity user = TRY(find_user(options.user));
   const std::string executable = own_executable();
   const std::string template_path = options.template_dir ? *options.template_dir : default_template(executable);
-  const std::string scan_path = options.scan_dir.value_or(gateway_scan_path());
+  const std::string scan_path = options.scan_dir.value_or(default_scan_path());
   if (options.make_scan_dir) TRY(make_directories(cwd, scan_path));
   auto scan_dir = open_directory(cwd, scan_path);
   if (!scan_dir && !scan_dir.failed_with(ENOENT)) return scan_dir.error();

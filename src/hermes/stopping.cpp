@@ -4,11 +4,15 @@
 
 #include <csignal>
 
+#include "senary/protocol/service_files.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/processes.hpp"
 
 namespace senary::hermes {
 namespace {
+
+using control::Order;
+using control::Outcome;
 
 /// For a slot with no `timeout-kill`.
 constexpr Millis default_grace = 10s;
@@ -21,58 +25,36 @@ void kill_group(Site& site, pid_t group) {
 }
 
 Result<> release(const ServiceDir& service, bool pruned, bool is_logger) {
-  const auto released = [&] {
-    const auto supervised = service.supervised();
-    return supervised ? !*supervised : !is_transient(supervised.error().code);
-  };
-  if (!pruned) best_effort(service.send(is_logger ? "ox" : "dx"));
   // A logger ends by itself once it has read everything.
-  if (await_condition(service, released, now() + margin)) return {};
-  for (const char* letters : {"dx", "kx"}) {
-    best_effort(service.send(letters));
-    if (await_condition(service, released, now() + margin)) return {};
+  const char* gentle = is_logger ? "ox" : "dx";
+  for (const char* letters : {pruned ? "" : gentle, "dx", "kx"}) {
+    auto move =
+        control::Move::begin(service, {.goal = Order::Goal::released, .letters = letters, .deadline = now() + margin});
+    if (move && move->wait() == Outcome::reached) return {};
   }
   return failure(ETIMEDOUT, "{} is still supervised; the next gateway command will try again", service.path());
 }
 
 }  // namespace
 
-Result<Stopping> Stopping::begin(Site& site, const Slot& slot) {
+Result<control::Move> begin_stop(Site& site, const Slot& slot) {
   const auto controller = site.as(slot.controller);
-  const Status status = slot.service.status().ignoring_error();
-  const auto sent = slot.service.send("d");
-  if (!sent && !sent.failed_with(ENXIO)) return sent.error();
-  const Millis grace = slot.service.settings().duration("timeout-kill").ignoring_error().value_or(0ms);
-  Stopping stopping;
-  stopping.slot_ = &slot;
-  stopping.group_ = sent && status.up() ? status.pid : 0;
-  stopping.kill_at_ = now() + (grace == 0ms ? default_grace : grace + margin);
-  return stopping;
+  const Millis grace = duration_or_default(slot.service.settings(), "timeout-kill");
+  const Instant kill_at = now() + (grace == 0ms ? default_grace : grace + margin);
+  const Millis for_finish = duration_or_default(slot.service.settings(), "timeout-finish");
+  return control::Move::begin(
+      slot.service,
+      {.goal = Order::Goal::down, .letters = "d", .deadline = kill_at + for_finish + margin, .kill_at = kill_at});
 }
 
-Result<> Stopping::finish(Site& site) const {
-  const auto controller = site.as(slot_->controller);
-  const ServiceDir& service = slot_->service;
-  pid_t group = group_;
-  const auto finished = [&] {
-    const auto seen = service.status();
-    // A status that cannot be read says nothing about the gateway.
-    if (!seen && (is_transient(seen.error().code) || seen.failed_with(EACCES)))
-      return service.send("").failed_with(ENXIO);
-    const Status status = seen ? *seen : Status();
-    if (status.up()) group = status.pid;
-    // Until the supervisor has read the command, it may still start the gateway.
-    return (status.pid == 0 && !status.finishing && !status.want_up) || service.send("").failed_with(ENXIO);
-  };
-  if (!await_condition(service, finished, kill_at_)) {
-    best_effort(service.send("dk"));
-    const Millis for_finish =
-        service.settings().duration("timeout-finish").ignoring_error().value_or(default_finish_timeout);
-    if (!await_condition(service, finished, now() + for_finish + margin)) {
-      return failure(ETIMEDOUT, "{} did not stop, even after SIGKILL", service.path());
-    }
-  }
-  if (group != 0) kill_group(site, group);
+Result<> finish_stop(Site& site, const Slot& slot, control::Move& stop) {
+  const auto controller = site.as(slot.controller);
+  const Outcome outcome = stop.wait();
+  if (outcome == Outcome::timed_out)
+    return failure(ETIMEDOUT, "{} did not stop, even after SIGKILL", slot.service.path());
+  if (outcome != Outcome::reached)
+    return failure(ECANCELED, "{} did not stop: {}", slot.service.path(), stop.trouble());
+  if (stop.last_group() != 0) kill_group(site, stop.last_group());
   return {};
 }
 
@@ -104,7 +86,7 @@ Strings sweep_abandoned(Site& site) {
     const bool unfinished = entry.starts_with(unfinished_prefix);
     if (!unfinished && !entry.starts_with(retired_prefix)) continue;
     const auto slot = lock_slot(site, entry, now());
-    if (!slot || (geteuid() != 0 && slot->owner != geteuid())) continue;
+    if (!slot || (own_uid() != 0 && slot->owner != own_uid())) continue;
     if (unfinished) {
       best_effort(delete_entry(site, entry));
     } else {

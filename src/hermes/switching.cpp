@@ -13,9 +13,11 @@
 namespace senary::hermes {
 namespace {
 
-/// How long a gateway must stay up to count as started.
-constexpr Millis trial = 500ms;
-constexpr Millis start_patience = 10s;
+using control::Outcome;
+
+constexpr Millis start_timeout = 10s;
+/// How long a logger may need for a dead gateway's last words.
+constexpr Millis drain_timeout = 500ms;
 constexpr size_t tail_lines = 10;
 constexpr size_t tail_bytes = 8192;
 
@@ -24,13 +26,7 @@ struct Job {
   explicit Job(Slot locked) : slot(std::move(locked)) {}
 
   Slot slot;
-  std::optional<Stopping> stopping;
-  std::optional<Waiter> rising;
-  Status before;
-  pid_t pid = 0;
-  Instant deadline;
-  /// It was started and did not stay up.
-  bool fell = false;
+  std::optional<control::Move> move;
 };
 
 class Batch {
@@ -48,9 +44,8 @@ class Batch {
     each(&Batch::signal_start);
     if (!wait_) return ok_;
     each(&Batch::await_start);
-    each(&Batch::await_trial);
-    drained_by_ = now() + trial;
-    each(&Batch::explain_fall);
+    drained_by_ = now() + drain_timeout;
+    each(&Batch::explain_failure);
     return ok_;
   }
 
@@ -92,12 +87,12 @@ class Batch {
   }
 
   Result<> signal_stop(Job& job) {
-    job.stopping = TRY(Stopping::begin(site_, job.slot));
+    job.move.emplace(TRY(begin_stop(site_, job.slot)));
     return {};
   }
 
   Result<> await_stop(Job& job) {
-    if (job.stopping) TRY(job.stopping->finish(site_));
+    TRY(finish_stop(site_, job.slot, *job.move));
     // A gateway rewrites the state file as it exits.
     return record_wish(TRY(profile_directory_of(site_, job.slot)),
                        change_ == Switch::stop ? Wish::stopped : Wish::running);
@@ -105,54 +100,33 @@ class Batch {
 
   Result<> signal_start(Job& job) {
     const auto controller = site_.as(job.slot.controller);
-    const ServiceDir& service = job.slot.service;
-    job.before = TRY(service.status());
-    job.deadline = now() + start_patience;
-    if (wait_) job.rising.emplace(TRY(Waiter::start(service, Goal::up)));
-    return service.send(change_ == Switch::restart && !wait_ ? "du" : "u");
+    if (!wait_) return job.slot.service.send(change_ == Switch::restart ? "du" : "u");
+    job.move.emplace(TRY(control::Move::begin(job.slot.service, {.goal = control::Order::Goal::up,
+                                                                 .letters = "u",
+                                                                 .deadline = now() + start_timeout,
+                                                                 .crash_fails = true,
+                                                                 .trial = control::usual_trial})));
+    return {};
   }
 
   Result<> await_start(Job& job) {
     const auto controller = site_.as(job.slot.controller);
-    const ServiceDir& service = job.slot.service;
-    // No event tells of a run script that cannot be spawned.
-    while (job.rising && job.rising->wait(now() + trial) == Progress::pending) {
-      if (const History history = service.history(); history.cannot_start || now() >= job.deadline) {
-        return failure(ETIMEDOUT, "gateway {} did not start: {}", job.slot.profile(),
-                       history.problem.empty() ? "see the scanner's log" : history.problem);
-      }
-    }
-    job.rising.reset();
-    const Status status = TRY(service.status());
-    job.pid = status.up() ? status.pid : 0;
-    const bool was_running = job.before.want_up && job.before.up() && job.before.pid == job.pid;
-    const Duration served = was_running ? std::clamp<Duration>(wall_now() - status.changed_at, 0ms, trial) : 0ms;
-    job.deadline = now() + trial - served;
-    return {};
-  }
-
-  Result<> await_trial(Job& job) {
-    const auto controller = site_.as(job.slot.controller);
-    const auto has_died = [&] {
-      const auto status = job.slot.service.status();
-      return status ? !status->up() || status->pid != job.pid : status.failed_with(ENOENT);
-    };
-    job.fell = await_condition(job.slot.service, has_died, job.deadline);
-    return {};
+    if (job.move->wait() == Outcome::reached || job.move->has_fallen()) return {};
+    const std::string trouble = job.move->trouble();
+    return failure(ETIMEDOUT, "gateway {} did not start: {}", job.slot.profile(),
+                   trouble.empty() ? "see the scanner's log" : trouble);
   }
 
   std::string cause_of_fall(const Slot& slot) {
     const auto controller = site_.as(slot.controller);
-    const int wait_status = slot.service.status().ignoring_error().wait_status;
-    best_effort(await(slot.service, Goal::finished, drained_by_));
+    const Status status = slot.service.status().ignoring_error();
     // An on-demand logger ends when it has written everything. Any other gets the time that is left.
     if (const auto logger = slot.service.logger()) best_effort(await(*logger, Goal::finished, drained_by_));
-    const bool retries = slot.service.status().ignoring_error().want_up;
-    return text("{}; {}", describe_exit(wait_status), retries ? "it will be restarted" : "it stays down");
+    return text("{}; {}", describe_exit(status.wait_status), status.want_up ? "it will be restarted" : "it stays down");
   }
 
-  Result<> explain_fall(Job& job) {
-    if (!job.fell) return {};
+  Result<> explain_failure(Job& job) {
+    if (job.move->outcome() == Outcome::reached) return {};
     const std::string profile = job.slot.profile();
     passes(failure(ECHILD, "gateway {} did not stay up: {}", profile, cause_of_fall(job.slot)));
     const std::string logs = log_directory(job.slot.home().value_or(site_.home()), profile);
@@ -167,7 +141,7 @@ class Batch {
   bool wait_;
   bool ok_ = true;
   Instant drained_by_;
-  /// A list, because waiters point at the slots.
+  /// A list, because moves point at the slots.
   std::list<Job> jobs_;
 };
 

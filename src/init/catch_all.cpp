@@ -4,8 +4,7 @@
 
 #include "senary/account/privileges.hpp"
 #include "senary/log/script.hpp"
-#include "senary/protocol/run_directory.hpp"
-#include "senary/rc/tuning.hpp"
+#include "senary/protocol/tuning.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/report.hpp"
 
@@ -13,7 +12,7 @@ namespace senary::init {
 namespace {
 
 constexpr const char* default_script = "n20 s1000000 T";
-constexpr Millis drain_patience = 2s;
+constexpr Millis drain_timeout = 2s;
 
 Strings logging_script(bool to_console, const std::string& dir) {
   const auto complete = [&](std::string_view directives) {
@@ -22,7 +21,7 @@ Strings logging_script(bool to_console, const std::string& dir) {
     script.push_back(dir);
     return script;
   };
-  const std::string chosen = rc::tuning_text("S6_LOGGING_SCRIPT");
+  const std::string chosen = tuning_text("S6_LOGGING_SCRIPT");
   if (chosen.empty()) return complete(default_script);
   const auto parsed = log::parse_script(complete(chosen));
   if (!parsed) report::warning("S6_LOGGING_SCRIPT: {}; using {}", parsed.error().message, default_script);
@@ -32,7 +31,7 @@ Strings logging_script(bool to_console, const std::string& dir) {
 }  // namespace
 
 Result<> CatchAll::start() {
-  const unsigned mode = rc::tuning_number("S6_LOGGING", 0);
+  const unsigned mode = tuning_number("S6_LOGGING", 0);
   if (mode == 0) return {};
   const std::string path = run_path("uncaught-logs");
   const Fd dir = TRY(make_directory(cwd, path, 02750));
@@ -46,7 +45,7 @@ Result<> CatchAll::start() {
   SpawnRequest request{.arguments = {own_executable(), "s6-log", "-bp", "--"},
                        .redirections = {{input_.get(), 0}, {console_out_.get(), 1}, {console_err_.get(), 2}}};
   for (auto& directive : logging_script(mode == 1, path)) request.arguments.push_back(std::move(directive));
-  if (const std::string user = rc::tuning_text("S6_CATCHALL_USER"); !user.empty() && geteuid() == 0) {
+  if (const std::string user = tuning_text("S6_CATCHALL_USER"); !user.empty() && geteuid() == 0) {
     const auto identity = resolve_identity(user);
     if (!identity) return within("S6_CATCHALL_USER", identity.error());
     TRY(set_owner(dir, {identity->uid, identity->gid}, path));
@@ -58,12 +57,16 @@ Result<> CatchAll::start() {
   return {};
 }
 
-void CatchAll::stop() {
+void CatchAll::close() {
   if (!logger_) return;
   logger_->expect_exit();
   dup2(console_out_.get(), STDOUT_FILENO);
   dup2(console_err_.get(), STDERR_FILENO);
-  logger_->await_exit(now() + drain_patience);
+}
+
+void CatchAll::stop() {
+  close();
+  if (logger_) logger_->await_exit(now() + drain_timeout);
 }
 
 }  // namespace senary::init

@@ -36,7 +36,7 @@ void Helper::restart() {
 }
 
 void Helper::expect_exit() {
-  restarts_ = false;
+  if (!std::exchange(restarts_, false)) return;
   timer_.set(never);
   // What was written while it was away is still to be read.
   if (pid_ == 0) best_effort(start());

@@ -10,11 +10,9 @@
 #include "senary/init/catch_all.hpp"
 #include "senary/init/labelled_output.hpp"
 #include "senary/init/run_directory_setup.hpp"
-#include "senary/init/sequencer.hpp"
 #include "senary/init/sweep.hpp"
 #include "senary/protocol/boot_state.hpp"
-#include "senary/protocol/run_directory.hpp"
-#include "senary/rc/tuning.hpp"
+#include "senary/protocol/tuning.hpp"
 #include "senary/supervisor/engine.hpp"
 #include "senary/supervisor/scanner.hpp"
 #include "senary/sys/directory.hpp"
@@ -26,7 +24,7 @@ namespace {
 constexpr int internal_failure = 111;
 constexpr int most_replacement_sequencers = 3;
 constexpr Millis wait_after_kill = 1s;
-constexpr Millis message_patience = 100ms;
+constexpr Millis message_timeout = 100ms;
 
 /// Where senary's links are: /command, unless the tree is installed elsewhere.
 std::string command_directory() {
@@ -59,9 +57,11 @@ Environment environment_for_children(const Environment& container) {
   return children;
 }
 
+using Sequence = Result<int> (*)(const SequencerPlan& plan);
+
 class Init {
  public:
-  explicit Init(const Strings& command) : plan_{command} {}
+  Init(const Strings& command, Sequence sequence) : plan_{.command = command, .init = getpid()}, sequence_(sequence) {}
 
   Result<int> run() {
     TRY(set_up());
@@ -69,7 +69,7 @@ class Init {
     sweep();
     labelled_output_.stop();
     catch_all_.stop();
-    if (rc::tuning_number("S6_SYNC_DISKS", 0) != 0) sync();
+    if (tuning_number("S6_SYNC_DISKS", 0) != 0) sync();
     const int recorded = boot_state::exit_code().value_or(0);
     return recorded != 0 ? recorded : unrecorded_code_;
   }
@@ -79,19 +79,23 @@ class Init {
     TRY(prepare_to_supervise());
     // The name by which programs recognise a container that runs under s6.
     prctl(PR_SET_NAME, "s6-svscan", 0, 0, 0);
-    if (getpid() != 1 && prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != 0) return os_error("become a subreaper");
+    if (getpid() != 1 && prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != 0)
+      report::warning("{}; orphans will not be stopped at the end", os_error("become a subreaper").message);
     working_directory_ = enter_directory(cwd, ".").ignoring_error();
     if (working_directory_) plan_.directory = working_directory_.get();
 
     const Environment container = container_environment_now();
     if (const auto state = container.get("SENARY_RUN_DIR")) setenv("SENARY_RUN_DIR", state->c_str(), 1);
     report::set_verbosity(static_cast<unsigned>(parse_unsigned(variable("S6_VERBOSITY")).value_or(2)));
-    const Fd run_lock = TRY(prepare_run_directory(container, plan_.command));
-    environment_for_children(container).install();
-    report::set_verbosity(rc::tuning_number("S6_VERBOSITY", 2));
-
-    TRY(loop_.open({SIGCHLD, SIGALRM, SIGABRT, SIGHUP, SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGPWR, SIGWINCH},
+    TRY(loop_.open({SIGCHLD, SIGALRM, SIGABRT, SIGHUP, SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGPWR, SIGWINCH,
+                    halt_signal, poweroff_signal},
                    [this](const ReceivedSignal& signal) { on_signal(signal.number); }));
+    const Fd run_lock = TRY(claim_run_directory(command_directory()));
+    if (getpid() != 1) stop_survivors();
+    TRY(populate_run_directory(run_lock, container, plan_.command));
+    environment_for_children(container).install();
+    report::set_verbosity(tuning_number("S6_VERBOSITY", 2));
+
     TRY(scanner_.open(run_path("service")));
     flock(run_lock.get(), LOCK_UN);
     TRY(catch_all_.start());
@@ -104,9 +108,29 @@ class Init {
     }
     // Input belongs to CMD and the boot scripts, and so does the descriptor that the boot may wait on.
     dup2(open_at(cwd, "/dev/null", O_RDONLY).ignoring_error().get(), STDIN_FILENO);
-    if (const auto gate = static_cast<int>(rc::tuning_number("S6_WAIT_FOR_CLOSING_FD", 0)); gate >= 3)
+    if (const auto gate = static_cast<int>(tuning_number("S6_WAIT_FOR_CLOSING_FD", 0)); gate >= 3)
       fcntl(gate, F_SETFD, FD_CLOEXEC);
     return {};
+  }
+
+  /// An earlier /init that was killed has left its services running, and this boot would start them a second time.
+  void stop_survivors() {
+    const auto scan_dir = enter_directory(cwd, run_path("service"), Links::refuse);
+    if (!scan_dir || !exists(*scan_dir, ".s6-svscan")) return;
+    // This loop leaves all other signals pending for the boot.
+    EventLoop loop;
+    Scanner old(loop, {.run_as_owner = true, .may_be_survived = true},
+                {.stop_requested = [](char) {}, .critical_exit = [](const std::string&, int) {}});
+    if (!loop.open({SIGCHLD}, [](const ReceivedSignal&) {}) || !old.open(run_path("service"))) return;
+    old.control("a");
+    for (const auto how : {ScannedService::Exit::orderly, ScannedService::Exit::deleted}) {
+      old.retire_all(how);
+      if (how == ScannedService::Exit::orderly && !old.only_catch_all_left())
+        report::warning("an earlier /init has left services running; stopping them first");
+      const Instant deadline = now() + (how == ScannedService::Exit::orderly ? kill_grace() : 2 * wait_after_kill);
+      while (!old.empty() && now() < deadline) loop.turn(deadline);
+    }
+    if (fchdir(plan_.directory) != 0) report::warning("{}", os_error("return to the working directory").message);
   }
 
   void turn(Instant deadline = never) {
@@ -115,41 +139,41 @@ class Init {
   }
 
   Result<> start_sequencer() {
-    const pid_t init = getpid();
     const pid_t pid = fork();
     if (pid < 0) return os_error("start the boot and shutdown sequence");
-    if (pid == 0) become_sequencer(init);
+    if (pid == 0) become_sequencer();
     sequencer_ = pid;
+    if (!plan_.shutdown_only) command_group_ = pid;
     loop_.expect(pid, [this](int wait_status) { sequencer_ended(wait_status); });
     return {};
   }
 
-  [[noreturn]] void become_sequencer(pid_t init) {
+  [[noreturn]] void become_sequencer() {
     prctl(PR_SET_NAME, "senary-init", 0, 0, 0);
-    // It must not go on alone if an init that is not PID 1 is killed.
-    prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
-    if (getppid() != init) _exit(internal_failure);
+    prctl(PR_SET_PDEATHSIG, orphaned_signal, 0, 0, 0);
+    if (getppid() != plan_.init) _exit(internal_failure);
     forget_descriptor_staging();
     close_private_descriptors(std::array{plan_.directory, plan_.relay_socket});
-    report::never_block(message_patience);
-    const auto code = run_sequencer(plan_);
+    report::never_block(message_timeout);
+    const auto code = sequence_(plan_);
     if (!code) report::error(code.error());
     _exit(code ? *code : internal_failure);
   }
 
   void sequencer_ended(int wait_status) {
     sequencer_ = 0;
-    if (WIFEXITED(wait_status)) {
+    // One that has run out of memory has said so, and has left the services running.
+    if (WIFEXITED(wait_status) && WEXITSTATUS(wait_status) != internal_failure) {
       if (WEXITSTATUS(wait_status) != 0) unrecorded_code_ = WEXITSTATUS(wait_status);
       sequence_over_ = true;
       return;
     }
-    report::error(failure(0, "the boot and shutdown sequence was ended by {}; stopping the container",
+    report::error(failure(0, "the boot and shutdown sequence has ended with {}; stopping the container",
                           describe_exit(wait_status)));
     if (!scanner_.closing()) unrecorded_code_ = internal_failure;
     scanner_.close();
     plan_.shutdown_only = true;
-    // Not from here: the dead one still holds its pid, which may be the last.
+    // Fork the replacement on the next turn. The dead sequencer is not reaped yet, so fork could hit the pid limit.
     replacement_timer_.set(now());
   }
 
@@ -165,6 +189,7 @@ class Init {
   void on_signal(int signal) {
     if (signal == SIGCHLD) return;
     if (signal == SIGALRM || signal == SIGABRT) return scanner_.control(signal == SIGALRM ? "a" : "b");
+    if (signal == halt_signal || signal == poweroff_signal) return request_shutdown();
     if (scanner_.run_signal_script(signal)) return;
     if (signal == SIGHUP) return scanner_.control("h");
     // The sequencer knows whether CMD is to have it.
@@ -181,16 +206,20 @@ class Init {
   void sweep() {
     scanner_.retire_all(ScannedService::Exit::orderly);
     scanner_.retire_catch_all(ScannedService::Exit::immediate);
-    const Millis grace = rc::tuning_time("S6_KILL_GRACETIME", 3s);
     everyone().signal(SIGTERM);
-    if (await_everyone(grace, true)) return;
+    if (!list_processes()) {
+      // Only the end of all our children can now tell that the rest are gone, so the helpers must end with them.
+      labelled_output_.close();
+      catch_all_.close();
+    }
+    if (await_everyone(kill_grace(), true)) return;
     report::warning("S6_KILL_GRACETIME has passed; killing {}", describe(everyone().remaining()));
     scanner_.abandon_all();
     everyone().signal(SIGKILL);
     await_everyone(wait_after_kill, false);
   }
 
-  Sweep everyone() const { return Sweep({catch_all_.pid(), labelled_output_.pid()}); }
+  Sweep everyone() const { return Sweep({catch_all_.pid(), labelled_output_.pid()}, command_group_); }
 
   static std::string describe(const std::vector<ProcessInfo>& processes) {
     Strings names;
@@ -202,23 +231,24 @@ class Init {
   }
 
   /// Processes of `docker exec` are not our children, so their end sends no signal and has to be looked for.
-  bool await_everyone(Millis patience, bool announce) {
+  bool await_everyone(Millis timeout, bool announce) {
     const Instant began = now();
     for (turn(began);; turn(now() + std::clamp<Duration>((now() - began) / 8, 1ms, 20ms))) {
       const auto remaining = everyone().remaining();
       const Duration waited = now() - began;
-      if (remaining.empty() && (scanner_.empty() || waited >= patience)) return true;
-      if (waited >= patience) return false;
+      if (remaining.empty() && (scanner_.empty() || waited >= timeout)) return true;
+      if (waited >= timeout) return false;
       if (waited >= 1s && !remaining.empty() && std::exchange(announce, false))
         report::warning("waiting for {} to exit", describe(remaining));
     }
   }
 
   SequencerPlan plan_;
+  Sequence sequence_;
   Fd working_directory_;
   EventLoop loop_;
   Scanner scanner_{loop_,
-                   {.run_as_owner = true, .control_directory_mode = 0755},
+                   {.run_as_owner = true, .control_directory_mode = 0755, .may_be_survived = getpid() != 1},
                    {.stop_requested = [this](char /*letter*/) { request_shutdown(); },
                     .critical_exit = [this](const std::string& service, int code) { on_critical_exit(service, code); },
                     .connect_unlogged = [this](const std::string& service,
@@ -227,6 +257,8 @@ class Init {
   CatchAll catch_all_{loop_};
   Timer replacement_timer_{loop_, [this] { replace_sequencer(); }};
   pid_t sequencer_ = 0;
+  /// CMD runs in the first sequencer's process group.
+  pid_t command_group_ = 0;
   int replacements_ = 0;
   bool sequence_over_ = false;
   /// The exit code if its file says 0: one that could not be written, or that of a boot cut short.
@@ -235,6 +267,6 @@ class Init {
 
 }  // namespace
 
-Result<int> run_init(const Strings& command) { return Init(command).run(); }
+Result<int> run_init(const Strings& command, Sequence sequence) { return Init(command, sequence).run(); }
 
 }  // namespace senary::init

@@ -4,13 +4,16 @@
 #include <unistd.h>
 
 #include "senary/account/acting_as.hpp"
-#include "senary/rc/job.hpp"
+#include "senary/protocol/tuning.hpp"
+#include "senary/rc/process.hpp"
 #include "senary/rc/scripts.hpp"
-#include "senary/rc/tuning.hpp"
+#include "senary/sys/files.hpp"
 #include "senary/sys/report.hpp"
 
 namespace senary::init {
 namespace {
+
+constexpr const char* pid_file = "s6/cmdpid";
 
 /// A standard descriptor on the terminal whose foreground we are in, or -1.
 int foreground_terminal() {
@@ -23,22 +26,18 @@ int foreground_terminal() {
 }  // namespace
 
 void MainCommand::start(const Strings& command, FdView directory) {
-  Strings arguments = split(rc::tuning_text("S6_CMD_ARG0"));
+  Strings arguments = split(tuning_text("S6_CMD_ARG0"));
   arguments.insert(arguments.end(), command.begin(), command.end());
+  const Environment environment = with_guarded_path(Environment::current());
   SpawnRequest request{.arguments = rc::runnable(arguments),
-                       .options = {.shell_fallback = true},
-                       .directory = directory,
-                       .grouping = Grouping::own_group};
-  if (rc::tuning_number("S6_CMD_USE_TERMINAL", 0) != 0 && isatty(STDIN_FILENO) == 1)
+                       .options = {.environment = &environment, .shell_fallback = true},
+                       .directory = directory};
+  if (tuning_number("S6_CMD_USE_TERMINAL", 0) != 0 && isatty(STDIN_FILENO) == 1)
     request.redirections = {{0, 1}, {0, 2}};
   terminal_ = foreground_terminal();
-  if (terminal_ >= 0) {
-    // In the child, so that CMD never reads from the background. SIGTTOU is still blocked there.
-    request.prepare = [this] {
-      tcsetpgrp(terminal_, getpgrp());
-      return Result<>();
-    };
-  }
+  init_group_ = getpgrp();
+  setpgid(0, 0);
+  if (terminal_ >= 0) tcsetpgrp(terminal_, getpgrp());
   const auto started = spawn(request);
   if (!started) {
     report::error(within("CMD", started.error()));
@@ -46,8 +45,10 @@ void MainCommand::start(const Strings& command, FdView directory) {
     return;
   }
   pid_ = *started;
+  best_effort(replace_file(cwd, run_path(pid_file), text("{}\n", pid_)));
   loop_.expect(pid_, [this](int wait_status) {
     pid_ = 0;
+    best_effort(remove_file(cwd, run_path(pid_file)));
     exit_code_ = shell_exit_code(wait_status);
   });
 }
@@ -59,10 +60,12 @@ void MainCommand::signal(int number) const {
 void MainCommand::resume_if_suspended() const {
   siginfo_t info{};
   if (!running() || waitid(P_PID, static_cast<id_t>(pid_), &info, WSTOPPED | WNOHANG) != 0) return;
-  if (info.si_pid == pid_ && info.si_status == SIGTSTP) best_effort(send_signal(-pid_, SIGCONT));
+  const pid_t group = getpgid(pid_);
+  if (info.si_pid == pid_ && info.si_status == SIGTSTP && group > 1) best_effort(send_signal(-group, SIGCONT));
 }
 
-void MainCommand::release_terminal() {
+void MainCommand::leave_group() {
+  if (init_group_ != 0) setpgid(0, init_group_);
   if (terminal_ >= 0) tcsetpgrp(std::exchange(terminal_, -1), getpgrp());
 }
 

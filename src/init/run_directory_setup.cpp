@@ -2,11 +2,14 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "senary/protocol/boot_state.hpp"
 #include "senary/protocol/run_directory.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/lock.hpp"
 #include "senary/sys/report.hpp"
+#include "senary/sys/spawn.hpp"
 #include "senary/sys/trust.hpp"
 
 namespace senary::init {
@@ -84,33 +87,65 @@ Result<> populate(FdView run, const Environment& container, const Strings& comma
   const Fd s6 = TRY(fresh_directory(run, "s6"));
   const Fd bin = TRY(make_directory(TRY(make_directory(s6, "basedir", 0755)), "bin", 0755));
   const std::string executable = own_executable();
-  for (const char* name : {"halt", "poweroff", "reboot"}) TRY(make_link(executable, bin, name));
+  for (const char* name : {"halt", "poweroff", "reboot", "shutdown"}) TRY(make_link(executable, bin, name));
   if (!keeps_environment()) TRY(write_container_environment(s6, container));
+  TRY(create_file(s6, "workdir", text("{}\n", real_path(".").value_or("/")), 0644));
   TRY(create_file(run, boot_state::command_file, pack_strings(command), 0644));
   TRY(create_file(run, boot_state::init_pid_file, text("{}\n", getpid()), 0644));
   TRY(boot_state::set_exit_code(0));
   return boot_state::set_phase(boot_state::Phase::booting);
 }
 
+/// If the helper is missing or refuses, the boot goes on to name the cause itself.
+void ask_for_run(const std::string& command_dir) {
+  const Fd nowhere = open_at(cwd, "/dev/null", O_WRONLY).ignoring_error();
+  const auto helper = spawn({.arguments = {command_dir + "/s6-overlay-suexec"}, .redirections = {{nowhere.get(), 2}}});
+  if (helper) wait_for_child(*helper);
+}
+
+bool holds_only_empty_directories(const std::string& dir) {
+  const auto names = list_directory(cwd, dir);
+  return names && std::all_of(names->begin(), names->end(), [&](const std::string& name) {
+           const auto entry = open_directory(cwd, text("{}/{}", dir, name), Links::refuse);
+           return entry && list_directory(*entry).value_or({""}).empty();
+         });
+}
+
+/// Scripts expect /var/run to be /run. Nothing in it is deleted, and if it is read-only it stays as it is.
 void link_var_run() {
-  // rmdir takes only an empty directory.
-  if (!exists(cwd, "/var/run", Links::refuse) || rmdir("/var/run") == 0) {
-    if (make_directories(cwd, "/var")) best_effort(make_link("/run", cwd, "/var/run"));
-  }
+  const std::string kept = "/var/run.image";
+  const auto info = inspect(cwd, "/var/run", Links::refuse);
+  // The directories that an image has made ready stay reachable, and keep their owners, from one boot to the next.
+  const bool is_free =
+      !info ||
+      (S_ISDIR(info->st_mode) &&
+       (rmdir("/var/run") == 0 || (holds_only_empty_directories("/var/run") && rename_at(cwd, "/var/run", kept))));
+  if (is_free && make_directories(cwd, "/var")) best_effort(make_link("/run", cwd, "/var/run"));
+  for (const auto& name : list_directory(cwd, kept).ignoring_error())
+    best_effort(make_link(text("{}/{}", kept, name), cwd, "/run/" + name));
+  if (is_free || !S_ISDIR(info->st_mode)) return;
+  for (const std::string name : {"s6", "s6-rc", "service", results_directory})
+    best_effort(make_link("/run/" + name, cwd, "/var/run/" + name));
 }
 
 }  // namespace
 
-Result<Fd> prepare_run_directory(const Environment& container, const Strings& command) {
+Result<Fd> claim_run_directory(const std::string& command_dir) {
   const std::string path = run_path();
+  if (path == "/run" && geteuid() != 0 && access("/run", W_OK | X_OK) != 0 && errno == EACCES) ask_for_run(command_dir);
   auto run = claim(path);
   if (!run) return unusable(path, run.error());
   // Anyone who can read the directory can hold this lock, so the boot does not depend on getting it.
   best_effort(lock_directory(*run, now() + 1s, path));
   TRY(refuse_live_instance(*run));
-  if (const auto populated = populate(*run, container, command); !populated) return unusable(path, populated.error());
-  if (path == "/run") link_var_run();
   return run;
+}
+
+Result<> populate_run_directory(FdView run, const Environment& container, const Strings& command) {
+  if (const auto populated = populate(run, container, command); !populated)
+    return unusable(run_path(), populated.error());
+  if (run_path() == "/run") link_var_run();
+  return {};
 }
 
 }  // namespace senary::init

@@ -6,10 +6,10 @@
 #include "senary/init/labelled_output.hpp"
 #include "senary/init/main_command.hpp"
 #include "senary/protocol/boot_state.hpp"
-#include "senary/protocol/run_directory.hpp"
+#include "senary/protocol/tuning.hpp"
+#include "senary/rc/process.hpp"
 #include "senary/rc/scripts.hpp"
 #include "senary/rc/transition.hpp"
-#include "senary/rc/tuning.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/report.hpp"
 
@@ -17,11 +17,10 @@ namespace senary::init {
 namespace {
 
 using rc::Direction;
-using rc::OnFailure;
 
-constexpr Millis lock_patience = 1s;
+constexpr Millis lock_timeout = 1s;
 /// With thousands of services on a busy machine, the first scan takes longer than a client would wait.
-constexpr Millis boot_scan_patience = 120s;
+constexpr Millis boot_scan_timeout = 120s;
 
 enum BootFailure { incomplete = 1, timed_out = 2 };
 
@@ -30,8 +29,9 @@ class Sequencer {
   explicit Sequencer(const SequencerPlan& plan) : plan_(plan) {}
 
   Result<int> run() {
-    TRY(loop_.open({SIGCHLD, shutdown_signal, SIGTERM, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGPWR, SIGWINCH},
-                   [this](const ReceivedSignal& signal) { on_signal(signal); }));
+    TRY(loop_.open(
+        {SIGCHLD, shutdown_signal, SIGTERM, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGPWR, SIGWINCH, orphaned_signal},
+        [this](const ReceivedSignal& signal) { on_signal(signal); }));
     if (!plan_.shutdown_only) {
       if (const auto booted = boot(); !booted) stop_with(fail_boot(booted.error()));
       if (!stopping()) run_command();
@@ -43,12 +43,25 @@ class Sequencer {
  private:
   void on_signal(const ReceivedSignal& signal) {
     if (signal.number == SIGCHLD) return command_.resume_if_suspended();
-    const bool diverted = signal.number != shutdown_signal && command_.running() && diverts_signals_;
-    // A signal to our whole group reaches init too, which passes it on.
-    if (diverted) return signal.sender == getppid() ? command_.signal(signal.number) : void();
-    if (signal.number == SIGWINCH || std::exchange(stop_requested_, true)) return;
-    // At once, since a death later in this turn would start the next step.
-    if (boot_) boot_->abandon();
+    if (getppid() != plan_.init) abandon();
+    if (signal.number == orphaned_signal) return;
+    // CMD shares our process group, so what the terminal or a script sends to that group is meant for CMD alone.
+    if (command_.has_started() && signal.sender != plan_.init) return;
+    if (signal.number != shutdown_signal && command_.running() && diverts_signals_)
+      return command_.signal(signal.number);
+    if (signal.number != SIGWINCH) request_stop();
+  }
+
+  /// Init has been killed, and the next one will start CMD and the boot's steps again.
+  [[noreturn]] void abandon() {
+    command_.signal(SIGTERM);
+    request_stop();
+    _exit(incomplete);
+  }
+
+  void request_stop() {
+    // This cannot wait for the end of the turn, in which a death could start the next step.
+    if (!std::exchange(stop_requested_, true) && boot_) boot_->interrupt(rc::Interruption::shutdown);
   }
 
   /// Also takes in a request that has yet to be read.
@@ -58,7 +71,7 @@ class Sequencer {
   }
 
   void stop_with(int code) {
-    if (!std::exchange(stop_requested_, true) && boot_) boot_->abandon();
+    request_stop();
     if (!boot_state::set_exit_code(code)) own_code_ = code;
   }
 
@@ -81,15 +94,15 @@ class Sequencer {
     if (!stopping()) run_hook();
     if (stopping()) return {};
     live_.emplace(TRY(rc::Live::create(TRY(read_graph()), Environment::current())));
-    TRY(live_->lock(now() + lock_patience));
-    TRY(tell_scanner("a", boot_scan_patience));
+    TRY(live_->lock(now() + lock_timeout));
+    TRY(tell_scanner("a", boot_scan_timeout));
     if (!stopping()) start_services();
     live_->unlock();
     return {};
   }
 
   Result<> await_closing_descriptor() {
-    const auto number = static_cast<int>(rc::tuning_number("S6_WAIT_FOR_CLOSING_FD", 0));
+    const auto number = static_cast<int>(tuning_number("S6_WAIT_FOR_CLOSING_FD", 0));
     if (number < 3) return {};
     if (fcntl(number, F_GETFD) != 0)
       return failure(EBADF, "S6_WAIT_FOR_CLOSING_FD names descriptor {}, which the container was not given", number);
@@ -112,7 +125,7 @@ class Sequencer {
   }
 
   void run_hook() {
-    const std::string hook(trim(rc::tuning_text("S6_STAGE2_HOOK")));
+    const std::string hook(trim(tuning_text("S6_STAGE2_HOOK")));
     if (hook.empty()) return;
     const bool needs_shell = hook.find_first_of("\"'$&();<>\\`|*?\n") != std::string::npos;
     std::optional<int> code;
@@ -122,12 +135,14 @@ class Sequencer {
                       [&](int wait_status) { code = shell_exit_code(wait_status); });
     if (!report::check(started)) code = shell_exit_code(rc::wait_status_of(started.error()));
     wait_until([&] { return code.has_value(); }, "the hook " + hook);
-    if (!code) return process.signal(SIGTERM);
-    const bool fatal = *code != 0 && rc::failure_policy() == OnFailure::stop;
-    report::emit(fatal        ? report::Level::fatal
-                 : *code != 0 ? report::Level::warning
-                              : report::Level::info,
-                 text("hook {} exited {}", hook, *code));
+    if (!code) {
+      process.terminate(kill_grace());
+      while (!code) loop_.turn();
+      return;
+    }
+    const bool fatal = *code != 0 && failure_policy() == OnFailure::stop;
+    const report::Level level = *code != 0 ? report::Level::warning : report::Level::info;
+    report::emit(fatal ? report::Level::fatal : level, text("hook {} exited {}", hook, *code));
     if (fatal) stop_with(*code);
   }
 
@@ -150,7 +165,7 @@ class Sequencer {
     context_.emplace(make_context(false));
     const rc::Graph& graph = live_->graph();
     boot_.emplace(*context_, graph.closure(*graph.select({rc::builtin::top}), Direction::up), Direction::up);
-    const Instant deadline = deadline_after(rc::tuning_time("S6_CMD_WAIT_FOR_SERVICES_MAXTIME", 0ms));
+    const Instant deadline = deadline_after(tuning_time("S6_CMD_WAIT_FOR_SERVICES_MAXTIME", 0ms));
     for (boot_->advance(); !boot_->over() && now() < deadline; boot_->advance()) {
       loop_.turn(deadline);
       if (stop_requested_) return;
@@ -160,7 +175,12 @@ class Sequencer {
       report::warning("S6_CMD_WAIT_FOR_SERVICES_MAXTIME has passed; timed out waiting for {}", boot_->activity());
       boot_->freeze();
     }
-    const OnFailure policy = rc::failure_policy();
+    for (const size_t service : boot_->held_back()) {
+      const bool has_no_work = graph.services[service].name() == rc::builtin::legacy_services &&
+                               list_visible(cwd, rc::configured_sources().etc + "/services.d").ignoring_error().empty();
+      if (!has_no_work) live_->set(service, rc::State::missed_by_boot);
+    }
+    const OnFailure policy = failure_policy();
     if (policy == OnFailure::warn) report::warning("not all services could be brought up; going on");
     if (policy != OnFailure::stop) return;
     fail_boot(failure(0, "not all services could be brought up, and S6_BEHAVIOUR_IF_STAGE2_FAILS is 2"));
@@ -169,7 +189,7 @@ class Sequencer {
 
   void run_command() {
     best_effort(boot_state::set_phase(boot_state::Phase::running));
-    diverts_signals_ = rc::tuning_number("S6_CMD_RECEIVE_SIGNALS", 0) != 0;
+    diverts_signals_ = tuning_number("S6_CMD_RECEIVE_SIGNALS", 0) != 0;
     // What the boot has used is given back first, so that nothing that lasts comes to lie among it.
     if (boot_ && boot_->over()) {
       boot_.reset();
@@ -184,9 +204,8 @@ class Sequencer {
   // Shutdown.
 
   void shut_down() {
-    command_.release_terminal();
+    command_.leave_group();
     best_effort(boot_state::set_phase(boot_state::Phase::closing));
-    boot_.reset();
     // From here on, the scanner keeps nothing that it lets go of.
     report::check(tell_scanner("t"));
     if (!live_ || !report::check(live_->unshelve())) {
@@ -194,11 +213,15 @@ class Sequencer {
       if (!found) return;
       live_.emplace(std::move(*found));
     }
-    if (const auto locked = live_->lock(now() + lock_patience); !locked)
+    // A worker that gets this during the shutdown starts nothing further, and ends what it is bringing up.
+    live_->unlock();
+    report::check(live_->reload());
+    for (const pid_t worker : live_->workers()) kill(worker, SIGTERM);
+    if (const auto locked = live_->lock(now() + lock_timeout); !locked)
       report::warning("{}; stopping regardless", locked.error().message);
     rc::Context context = make_context(true);
     rc::Transition stop(context, rc::Selection(live_->graph().services.size(), true), Direction::down);
-    complete(loop_, stop, never);
+    for (stop.advance(); !stop.over(); stop.advance()) loop_.turn();
   }
 
   const SequencerPlan& plan_;

@@ -60,8 +60,9 @@ void Sweep::signal(int number) const {
   for (int round = 0; round < most_freezing_rounds; ++round) {
     const auto found = targets();
     if (!found && getpid() == 1) return signal_everyone();
+    if (!found) return best_effort(send_signal(-command_group_, number));
     const size_t before = frozen.size();
-    for (const auto& process : found ? *found : std::vector<ProcessInfo>()) {
+    for (const auto& process : *found) {
       if (frozen.insert(process.pid).second) best_effort(send_signal(process.pid, SIGSTOP));
     }
     if (frozen.size() == before) break;
@@ -75,7 +76,7 @@ void Sweep::signal(int number) const {
 std::vector<ProcessInfo> Sweep::remaining() const {
   if (getpid() != 1 && !has_children()) return {};
   auto found = targets();
-  if (!found) return std::vector<ProcessInfo>(has_children() && spared_.empty() ? 1 : 0);
+  if (!found) return std::vector<ProcessInfo>(has_children() ? 1 : 0);
   std::erase_if(*found, [](const ProcessInfo& one) { return !send_signal(one.pid, 0); });
   return *found;
 }

@@ -67,12 +67,6 @@ class Stream {
 
   bool ended() const { return !input_; }
 
-  /// Takes what is there now, and ends.
-  void drain() {
-    for (int reads = 0; !ended() && reads < 32 && unread_bytes(input_) > 0; ++reads) pump();
-    end();
-  }
-
  private:
   void pump() {
     std::array<char, 65536> buffer;
@@ -140,12 +134,11 @@ Result<> run_relay(FdView socket, const std::string& kept_dir) {
   EventLoop loop;
   TRY(loop.open({SIGCHLD}, [](const ReceivedSignal&) {}));
   std::list<Stream> streams;
-  bool shut = false;
   Watch arrivals(loop, [&] {
     std::array<char, NAME_MAX> label;
     Parcel parcel(label.data(), label.size());
     const ssize_t length = recvmsg(socket, &parcel.header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-    shut = length == 0;
+    if (length == 0) arrivals.stop();
     const cmsghdr* attachment = length > 0 ? CMSG_FIRSTHDR(&parcel.header) : nullptr;
     for (size_t index = 0; attachment != nullptr && CMSG_LEN((index + 1) * sizeof(int)) <= attachment->cmsg_len;
          ++index) {
@@ -156,11 +149,10 @@ Result<> run_relay(FdView socket, const std::string& kept_dir) {
     }
   });
   TRY(arrivals.start(socket));
-  while (!shut) {
+  while (arrivals.active() || !streams.empty()) {
     loop.turn();
     streams.remove_if([](const Stream& stream) { return stream.ended(); });
   }
-  for (Stream& stream : streams) stream.drain();
   return {};
 }
 

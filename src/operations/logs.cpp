@@ -61,34 +61,33 @@ Result<ServiceDir> logger_of(const ServiceDir& service) {
 
 }  // namespace
 
-Result<LogSource> find_log(const Subject& subject) {
+Result<LogSource> find_log(const Entry& entry) {
   LogSource source;
-  if (subject.dir) {
-    Influence influence = influence_over(TRY(inspect(subject.dir->fd())));
-    influence.include(trace_path(subject.dir->fd(), "log/run").ignoring_error().influence);
+  if (entry.dir) {
+    Influence influence = influence_over(TRY(inspect(entry.dir->fd())));
+    influence.include(trace_path(entry.dir->fd(), "log/run").ignoring_error().influence);
     if (geteuid() == 0 && influence.owner) source.reader = TRY(identity_of(*influence.owner));
     const ActingAs acting = TRY(source.act());
-    const ServiceDir logger = TRY(logger_of(*subject.dir));
+    const ServiceDir logger = TRY(logger_of(*entry.dir));
     source.dir = directory_of(logger).value_or("");
     if (!source.dir.empty()) return source;
-    if (logger.path() != subject.dir->path())
+    if (logger.path() != entry.dir->path())
       return failure(ENOENT, "unable to tell where {} writes: it is not an s6-log with a plain path", logger.path());
   }
   const std::string kept = run_path(log::kept_lines_directory);
-  if (is_directory(cwd, kept)) return LogSource{text("{}/{}", kept, base_name(subject.name)), std::nullopt};
+  if (is_directory(cwd, kept)) return LogSource{text("{}/{}", kept, base_name(entry.name)), std::nullopt};
   return failure(ENOENT,
                  "{} has no logger, so its output is only in the container's log; with SENARY_LOG_PREFIX=1 its recent "
                  "lines are kept here too",
-                 subject.name);
+                 entry.name);
 }
 
-Strings recent_lines(const Subject& subject, size_t count) {
+Strings recent_lines(const Entry& entry, size_t count) {
   const auto read = [&]() -> Result<std::string> {
-    const LogSource source = TRY(find_log(subject));
+    const LogSource source = TRY(find_log(entry));
     const ActingAs acting = TRY(source.act());
     // A logger that ends with its service may still be writing the last words.
-    const auto logger =
-        subject.dir && !subject.dir->status().ignoring_error().want_up ? subject.dir->logger() : Error();
+    const auto logger = entry.dir && !entry.dir->status().ignoring_error().want_up ? entry.dir->logger() : Error();
     if (logger && logger->settings().flag("flag-on-demand")) best_effort(await(*logger, Goal::finished, now() + 500ms));
     return read_log_tail(cwd, source.dir, count, longest_tail);
   };

@@ -6,7 +6,7 @@
 
 namespace senary {
 
-std::string gateway_scan_path() {
+std::string default_scan_path() {
   const std::string_view configured = variable("S6_PROFILE_GATEWAY_SCANDIR");
   return configured.empty() ? run_path("service") : std::string(configured);
 }

@@ -1,9 +1,11 @@
 #include "senary/rc/definition.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "senary/protocol/command_line.hpp"
-#include "senary/protocol/settings.hpp"
+#include "senary/protocol/service_files.hpp"
+#include "senary/protocol/tuning.hpp"
 #include "senary/rc/scripts.hpp"
 #include "senary/sys/directory.hpp"
 
@@ -33,8 +35,22 @@ class DefinitionReader {
     definition_.dependencies = references("dependencies");
     definition_.timeout_up = timeout("timeout-up");
     definition_.timeout_down = timeout("timeout-down");
-    definition_.type == Type::oneshot ? read_oneshot() : read_longrun();
+    if (definition_.type == Type::oneshot) read_oneshot();
+    if (definition_.type == Type::longrun) read_longrun();
     return definition_;
+  }
+
+  /// For a directory that has the name of a built-in.
+  void add_to(Definition& builtin) {
+    const bool is_bundle = builtin.type == Type::bundle;
+    std::vector<Reference>& list = is_bundle ? builtin.contents : builtin.dependencies;
+    for (Reference& added : references(is_bundle ? Setting("contents") : Setting("dependencies")))
+      list.push_back(std::move(added));
+    for (const char* file : {"up", "down"}) {
+      if (!settings_.flag(file)) continue;
+      findings_.warning(path(file), text("it is ignored, since {} is built into senary", builtin.name),
+                        "move what it adds to a oneshot of its own");
+    }
   }
 
  private:
@@ -70,9 +86,9 @@ class DefinitionReader {
     return names;
   }
 
-  std::string one_name(const char* file) {
-    const Strings names = lines(file);
-    if (names.size() > 1) findings_.error(path(file), "it holds more than one name", "keep one");
+  std::string one_name(Setting file) {
+    const Strings names = lines(file->name);
+    if (names.size() > 1) findings_.error(path(file->name), "it holds more than one name", "keep one");
     return names.empty() ? "" : names[0];
   }
 
@@ -96,14 +112,15 @@ class DefinitionReader {
   }
 
   /// From the directory KIND.d, else from the file KIND.
-  std::vector<Reference> references(const char* kind) {
+  std::vector<Reference> references(Setting kind) {
     std::vector<Reference> found;
-    const std::string folder = text("{}.d", kind);
-    if (!settings_.flag(folder.c_str())) {
-      for (auto& name : lines(kind)) found.push_back({std::move(name), path(kind)});
-      return found;
+    const std::string folder = text("{}.d", kind->name);
+    const bool has_folder = settings_.flag(folder.c_str());
+    auto names = has_folder ? list_visible(dir_, folder) : Strings();
+    // The empty directories that senary installs for the user bundles must not hide an image's file.
+    if (!has_folder || (names && names->empty() && is_user_bundle(definition_.name))) {
+      for (auto& name : lines(kind->name)) found.push_back({std::move(name), path(kind->name)});
     }
-    auto names = list_visible(dir_, folder);
     if (!names)
       findings_.error(path(folder), names.error().message, "make it a directory with an empty file for each name");
     for (const auto& name : std::move(names).ignoring_error())
@@ -111,15 +128,16 @@ class DefinitionReader {
     return found;
   }
 
-  Millis timeout(const char* file) {
-    auto value = settings_.duration(file);
-    if (!value) findings_.error(path(file), value.error().message, "correct it, or remove it to wait without limit");
-    return std::move(value).ignoring_error().value_or(0ms);
+  Millis timeout(Setting file) {
+    auto value = read_number(settings_, file);
+    if (!value)
+      findings_.error(path(file->name), value.error().message, "correct it, or remove it to wait without limit");
+    return Millis(std::move(value).ignoring_error().value_or(0));
   }
 
-  Strings command(const char* file) {
-    auto words = parse_command_line(content(file).value_or(""));
-    if (!words) findings_.error(path(file), words.error().message, "write one command line, or call a script");
+  Strings command(Setting file) {
+    auto words = parse_command_line(content(file->name).value_or(""));
+    if (!words) findings_.error(path(file->name), words.error().message, "write one command line, or call a script");
     return std::move(words).ignoring_error();
   }
 
@@ -127,6 +145,7 @@ class DefinitionReader {
     if (settings_.absent("up")) findings_.error(path("up"), "it is missing", "write the command to run in it");
     definition_.up = command("up");
     definition_.down = command("down");
+    definition_.reload = command("reload");
     for (const char* file : {"producer-for", "consumer-for"}) {
       if (settings_.flag(file)) findings_.warning(path(file), "it is ignored in a oneshot", "remove it", false);
     }
@@ -138,8 +157,9 @@ class DefinitionReader {
 
   void read_longrun() {
     if (!settings_.flag("run")) findings_.error(path("run"), "it is missing", "add the script that runs the service");
-    for (const char* script : {"run", "finish", "ready-check", "health-check"}) {
-      if (settings_.absent(script)) continue;
+    for (const ServiceFile& file : service_files) {
+      const char* script = file.name;
+      if (file.type != ServiceFile::script || settings_.absent(script)) continue;
       const auto windows = is_windows_script(dir_, script);
       if (!windows) findings_.error(path(script), windows.error().message, "make it a readable script or program");
       if (windows && *windows) note_windows_text(script);
@@ -176,12 +196,20 @@ std::vector<Definition> builtin_definitions() {
   };
 }
 
-void read_source(const std::string& source, bool with_user_bundles, std::vector<Definition>& all, Findings& findings) {
+Strings directories_in(const std::string& source, Findings& findings) {
   auto names = list_visible(cwd, source);
   if (!names) findings.error(source, names.error().message, "make it a readable directory");
+  Strings dirs;
   for (const auto& name : std::move(names).ignoring_error()) {
-    const std::string dir = text("{}/{}", source, name);
-    if (!is_directory(cwd, dir) || (is_user_bundle(name) && !with_user_bundles)) continue;
+    if (std::string dir = text("{}/{}", source, name); is_directory(cwd, dir)) dirs.push_back(std::move(dir));
+  }
+  return dirs;
+}
+
+void read_source(const std::string& source, bool with_user_bundles, std::vector<Definition>& all, Findings& findings) {
+  for (const auto& dir : directories_in(source, findings)) {
+    const std::string name(base_name(dir));
+    if (is_user_bundle(name) && !with_user_bundles) continue;
     Definition definition = read_definition(dir, findings);
     if (!is_user_bundle(name)) {
       all.push_back(std::move(definition));
@@ -197,7 +225,45 @@ void read_source(const std::string& source, bool with_user_bundles, std::vector<
   }
 }
 
+/// s6-overlay's package has a directory named for its version, and /package/admin/s6-overlay is a link to that. An
+/// image that adds scripts to the first may call them through the second.
+void redirect_to_package(Strings& command, const std::string& root, const std::string& package) {
+  constexpr std::string_view unversioned = "/package/admin/s6-overlay/";
+  for (std::string& word : command) {
+    if (!word.starts_with(unversioned) || exists(cwd, root + word)) continue;
+    std::string versioned = text("{}/{}", package, word.substr(unversioned.size()));
+    if (exists(cwd, root + versioned)) word = std::move(versioned);
+  }
+}
+
+void read_package_sources(const std::string& root, std::vector<Definition>& all, Findings& findings) {
+  const auto builtins = static_cast<ptrdiff_t>(all.size());
+  std::set<FileId> seen;
+  for (const auto& name : list_visible(cwd, root + "/package/admin").ignoring_error()) {
+    const std::string package = "/package/admin/" + name;
+    const std::string source = root + package + "/etc/s6-rc/sources";
+    const auto info = name.starts_with("s6-overlay") ? inspect(cwd, source) : Error();
+    if (!info || !seen.insert(FileId::of(*info)).second) continue;
+    for (const auto& dir : directories_in(source, findings)) {
+      const auto builtin = std::find_if(all.begin(), all.begin() + builtins,
+                                        [&](const Definition& one) { return one.name == base_name(dir); });
+      if (const auto opened = builtin != all.begin() + builtins ? enter_directory(cwd, dir) : Error()) {
+        DefinitionReader(dir, *opened, findings).add_to(*builtin);
+        continue;
+      }
+      Definition& added = all.emplace_back(read_definition(dir, findings));
+      for (Strings* command : {&added.up, &added.down, &added.reload}) redirect_to_package(*command, root, package);
+    }
+  }
+}
+
 }  // namespace
+
+Sources configured_sources() {
+  const std::string profile = tuning_text("S6_RUNTIME_PROFILE");
+  return {.etc = profile.empty() ? "/etc" : "/etc/cont-profile.d/" + profile,
+          .bundle_dir = tuning_text("S6_RUNTIME_BUNDLEDIR")};
+}
 
 Definition read_definition(const std::string& dir, Findings& findings) {
   const auto opened = enter_directory(cwd, dir);
@@ -208,6 +274,7 @@ Definition read_definition(const std::string& dir, Findings& findings) {
 
 std::vector<Definition> read_definitions(const Sources& sources, Findings& findings) {
   std::vector<Definition> all = builtin_definitions();
+  read_package_sources(sources.root, all, findings);
   const bool overridden = !sources.bundle_dir.empty();
   if (overridden && !is_directory(cwd, sources.bundle_dir)) {
     findings.error(sources.bundle_dir, "S6_RUNTIME_BUNDLEDIR names no directory", "correct or unset the variable");

@@ -2,11 +2,10 @@
 #include <list>
 
 #include "senary/client/scan_dir.hpp"
-#include "senary/protocol/run_directory.hpp"
-#include "senary/rc/legacy.hpp"
+#include "senary/protocol/service_files.hpp"
+#include "senary/protocol/tuning.hpp"
+#include "senary/rc/job.hpp"
 #include "senary/rc/scripts.hpp"
-#include "senary/rc/service_wait.hpp"
-#include "senary/rc/tuning.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/report.hpp"
 #include "senary/sys/trust.hpp"
@@ -14,25 +13,22 @@
 namespace senary::rc {
 namespace {
 
+using control::Order;
 using report::Level;
 
 struct Member {
   Member(EventLoop& loop, std::string service_name, ServiceDir dir)
-      : name(std::move(service_name)), wait(loop, std::move(dir)) {}
+      : name(std::move(service_name)), move(loop, std::move(dir)) {}
 
   std::string name;
-  ServiceWait wait;
+  control::WatchedMove move;
   bool pending = true;
 };
 
 /// A job that ends when each of some services has been dealt with.
 class GroupJob : public Job {
  public:
-  explicit GroupJob(Context& context) : context_(context), scan_path_(run_path("service")) {}
-
-  void abandon() override {
-    for (Member& member : members_) member.wait.cancel();
-  }
+  using Job::Job;
 
  protected:
   Member& add(const std::string& name, ServiceDir dir) {
@@ -41,7 +37,7 @@ class GroupJob : public Job {
   }
 
   void settle(Member& member) {
-    member.wait.cancel();
+    member.move.cancel();
     member.pending = false;
     settle();
   }
@@ -61,11 +57,10 @@ class GroupJob : public Job {
 
   virtual void conclude() = 0;
 
-  Context& context_;
-  const std::string scan_path_;
+  const std::string scan_path_ = run_path("service");
+  std::list<Member> members_;
 
  private:
-  std::list<Member> members_;
   size_t pending_ = 1;
 };
 
@@ -73,6 +68,12 @@ class StartJob final : public GroupJob {
  public:
   using GroupJob::GroupJob;
   std::string activity() const override { return pending_names() + " of services.d to become ready"; }
+
+  /// The services are installed by now, and their readiness is the supervisor's concern.
+  void interrupt(Interruption /*why*/) override {
+    for (Member& member : members_) member.move.cancel();
+    finish({.wait_status = 0});
+  }
 
  private:
   static void say(Level level, std::string_view message) { report::emit_as("services-up", level, message, {}); }
@@ -84,8 +85,11 @@ class StartJob final : public GroupJob {
     Strings installed;
     for (const auto& name : std::move(names).ignoring_error()) {
       if (!is_directory(cwd, text("{}/{}", source, name))) continue;
-      const auto copied = install(source, name);
-      copied ? installed.push_back(name) : note_failure(name, copied.error().message);
+      if (const auto copied = install(source, name)) {
+        installed.push_back(name);
+      } else {
+        note_failure(name, copied.error().message);
+      }
     }
     if (const auto scanned = tell_scanner("a"); !scanned) return finish({scanned.error().message});
     if (tuning_number("S6_CMD_WAIT_FOR_SERVICES", 0) != 0) {
@@ -114,20 +118,17 @@ class StartJob final : public GroupJob {
     if (!dir) return note_failure(name, dir.error().message);
     if (dir->settings().flag("down")) return;
     Member& member = add(name, std::move(*dir));
-    const ServiceDir& service = member.wait.service();
-    const auto on_end = [this, &member, &service](Progress progress) {
-      if (progress != Progress::reached && !service.history().skipped) {
-        const std::string trouble = trouble_of(service);
-        note_failure(member.name, trouble.empty() ? "it did not become ready in time" : trouble);
-      }
-      settle(member);
-    };
-    const auto started = member.wait.start("", service.notifies_readiness() ? Goal::ready : Goal::up, deadline, on_end);
-    // It started with the scan, so it may have come and gone before anyone listened.
-    const Status status = service.status().ignoring_error();
-    const bool is_over = !status.want_up && status.pid == 0;
-    const bool has_been_up = !service.notifies_readiness() && !service.deaths().ignoring_error().empty();
-    if (!started || is_over || has_been_up) on_end(has_been_up ? Progress::reached : Progress::failed);
+    const auto begun =
+        member.move.begin({.goal = Order::Goal::up, .deadline = deadline}, [this, &member](auto outcome) {
+          if (outcome == control::Outcome::failed || outcome == control::Outcome::timed_out) {
+            const std::string trouble = member.move.trouble();
+            note_failure(member.name, trouble.empty() ? "it did not become ready in time" : trouble);
+          }
+          settle(member);
+        });
+    if (begun) return;
+    note_failure(name, begun.error().message);
+    settle(member);
   }
 
   void note_failure(const std::string& name, const std::string& cause) {
@@ -147,15 +148,15 @@ class StopJob final : public GroupJob {
  public:
   using GroupJob::GroupJob;
   std::string activity() const override { return pending_names() + " to stop"; }
+  void interrupt(Interruption /*why*/) override {}
 
  private:
   void start() override {
     grace_ = tuning_time("S6_SERVICES_GRACETIME", 3s);
-    kill_at_ = deadline_after(stop_timeout());
     const std::string from = context_.shutdown ? scan_path_ : run_path("s6/legacy-services");
     for (const auto& name : list_visible(cwd, from).ignoring_error()) {
       const std::string path = text("{}/{}", from, name);
-      // Most are s6-rc's, which a glance shows. The second look is at the very directory that would be stopped.
+      // Most entries are s6-rc's, which the path shows cheaply. The rest are judged again on the opened directory.
       if (!is_s6_rc_service(path, inspect(cwd, path))) {
         // A user's link must not get a service of root's stopped out of its turn.
         auto reached = reach_unredirected(cwd, path);
@@ -175,49 +176,44 @@ class StopJob final : public GroupJob {
   }
 
   void stop(const std::string& name, ServiceDir dir) {
-    const Millis own_limit = dir.settings().duration("timeout-kill").ignoring_error().value_or(0ms);
-    const Instant give_up_at = own_limit != 0ms ? now() + own_limit + wait_after_kill : deadline_after(grace_);
+    const Millis own_limit = duration_or_default(dir.settings(), "timeout-kill");
+    const Instant deadline = own_limit != 0ms ? now() + own_limit + control::wait_after_kill : deadline_after(grace_);
+    const Order order{.goal = Order::Goal::released, .letters = context_.shutdown ? "dx" : "", .deadline = deadline};
     Member& member = add(name, std::move(dir));
-    const auto on_end = [this, &member, give_up_at](Progress progress) {
-      if (progress != Progress::pending) return await_logger(member);
-      if (kill_at_ > give_up_at) return give_up(member);
-      kill_for_stop_timeout(member.wait.service(), member.name);
-      member.wait.resume(now() + wait_after_kill, [this, &member](Progress last) {
-        last == Progress::pending ? give_up(member) : await_logger(member);
-      });
+    const auto on_end = [this, &member](control::Outcome outcome) {
+      if (outcome == control::Outcome::reached) await_logger(member);
+      settle_or_give_up(member, outcome);
     };
-    if (!member.wait.start(context_.shutdown ? "dx" : "", Goal::released, std::min(kill_at_, give_up_at), on_end))
-      settle(member);
+    if (!member.move.begin(with_stop_timeout(order, name), on_end)) settle(member);
   }
 
   /// The scanner closes the pipe once the service is let go of, and the logger follows when it has read the rest.
-  void await_logger(Member& service) {
-    if (auto dir = service.wait.service().logger()) {
-      Member& logger = add(service.name + "/log", std::move(*dir));
-      const auto on_end = [this, &logger](Progress progress) {
-        progress == Progress::pending ? give_up(logger) : settle(logger);
-      };
-      const Instant deadline = std::min(deadline_after(grace_), deadline_after(stop_timeout()));
-      if (!logger.wait.start("", Goal::released, deadline, on_end)) settle(logger);
-    }
-    settle(service);
+  void await_logger(const Member& service) {
+    auto dir = service.move.service().logger();
+    if (!dir) return;
+    Member& logger = add(service.name + "/log", std::move(*dir));
+    const Order order{.goal = Order::Goal::released,
+                      .deadline = std::min(deadline_after(grace_), deadline_after(stop_timeout()))};
+    if (!logger.move.begin(order, [this, &logger](auto outcome) { settle_or_give_up(logger, outcome); }))
+      settle(logger);
   }
 
-  void give_up(Member& member) {
-    report::emit_as("services-down", Level::warning, member.name + " has not stopped in its time; going on", {});
+  void settle_or_give_up(Member& member, control::Outcome outcome) {
+    if (outcome == control::Outcome::timed_out)
+      report::emit_as("services-down", Level::warning, member.name + " has not stopped in its time; going on", {});
     settle(member);
   }
 
   void conclude() override { finish({}); }
 
   Millis grace_ = 0ms;
-  Instant kill_at_ = never;
 };
 
 }  // namespace
 
-std::unique_ptr<Job> make_legacy_services_start(Context& context) { return std::make_unique<StartJob>(context); }
-
-std::unique_ptr<Job> make_legacy_services_stop(Context& context) { return std::make_unique<StopJob>(context); }
+std::unique_ptr<Job> make_legacy_services_job(Context& context, size_t service, Direction direction) {
+  if (direction == Direction::up) return std::make_unique<StartJob>(context, service);
+  return std::make_unique<StopJob>(context, service);
+}
 
 }  // namespace senary::rc

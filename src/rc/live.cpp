@@ -16,11 +16,11 @@ namespace {
 constexpr std::string_view database_header = "senary-rc=1";
 constexpr size_t services_per_scan = 4;
 constexpr size_t largest_database = size_t{256} << 20U;
-/// The standing, whether there is a wait status, the wait status, the stamp.
+/// A record holds the state, whether there is a wait status, the wait status and the stamp.
 constexpr size_t record_size = 4 + packed_stamp_size;
 
 std::string pack_record(const Record& record) {
-  std::string packed{static_cast<char>(record.standing), static_cast<char>(record.wait_status.has_value())};
+  std::string packed{static_cast<char>(record.state), static_cast<char>(record.wait_status.has_value())};
   append_big_endian(packed, static_cast<uint64_t>(record.wait_status.value_or(0)), 2);
   return packed + pack_stamp(record.changed_at);
 }
@@ -39,6 +39,7 @@ std::string pack_graph(const Graph& graph) {
     add("timeout-down", definition.timeout_down.count());
     for (const auto& word : definition.up) add("up", word);
     for (const auto& word : definition.down) add("down", word);
+    for (const auto& word : definition.reload) add("reload", word);
     add("producer-for", definition.producer_for);
     for (const size_t need : service.needs) add("needs", need);
   }
@@ -69,6 +70,7 @@ Result<Graph> unpack_graph(std::string_view packed) {
     if (key == "timeout-down") definition.timeout_down = Millis(number);
     if (key == "up") definition.up.push_back(value);
     if (key == "down") definition.down.push_back(value);
+    if (key == "reload") definition.reload.push_back(value);
     if (key == "producer-for") definition.producer_for = value;
     if (key == "needs") graph.services.back().needs.push_back(number);
     if (key == "name") members = &graph.names[value];
@@ -89,7 +91,7 @@ Result<> make_service_dir(const Definition& definition, FdView parent, FdView sc
   const Fd dir = TRY(make_directory(parent, definition.name, 0755));
   TRY(copy_definition(definition.dir, dir));
   TRY(touch(dir, "down"));
-  // The scanner would make these, but it has more to do than we have.
+  // The scanner would make these, but during a boot it is the busier of the two processes.
   TRY(make_directory(dir, "supervise", 0700));
   TRY(make_directory(dir, "event", event_directory_mode));
   if (!definition.producer_for.empty()) TRY(create_file(dir, "pipe-to", definition.producer_for + '\n', 0644));
@@ -106,7 +108,7 @@ Result<Live> Live::create(Graph graph, const Environment& environment) {
   const Fd dir = TRY(open_directory(cwd, live.dir_));
   const Fd service_dirs = TRY(make_directory(dir, "servicedirs", 0755));
   const Fd scan_dir = TRY(enter_directory(cwd, run_path("service")));
-  const Record initial{Standing::down, std::nullopt, wall_now()};
+  const Record initial{.state = State::down, .wait_status = std::nullopt, .changed_at = wall_now()};
   std::string records;
   size_t longruns = 0;
   for (const Node& service : live.graph_.services) {
@@ -120,7 +122,7 @@ Result<Live> Live::create(Graph graph, const Environment& environment) {
   TRY(create_file(dir, "state", records, 0644));
   TRY(create_file(dir, "lock", "", 0600));
   TRY(create_file(dir, "environment", pack_strings(environment.entries()), 0600));
-  // Last, since it is what says that the rest is there.
+  // The database comes last, since clients take it to mean that the rest is there.
   TRY(replace_file(dir, "database", pack_graph(live.graph_)));
   TRY(live.read_records());
   return live;
@@ -130,7 +132,7 @@ Result<Live> Live::open(const std::string& dir) {
   Live live;
   live.dir_ = dir;
   live.graph_ = TRY(unpack_graph(TRY(read_file(cwd, dir + "/database", largest_database))));
-  TRY(live.read_records());
+  TRY(live.reload());
   return live;
 }
 
@@ -151,7 +153,7 @@ Result<> Live::read_records() {
   records_.clear();
   for (std::string_view rest = packed; !rest.empty(); rest.remove_prefix(record_size)) {
     const auto wait_status = static_cast<int>(read_big_endian(rest.substr(2, 2)));
-    records_.push_back({static_cast<Standing>(rest[0]), rest[1] != 0 ? std::optional(wait_status) : std::nullopt,
+    records_.push_back({static_cast<State>(rest[0]), rest[1] != 0 ? std::optional(wait_status) : std::nullopt,
                         unpack_stamp(rest.substr(4))});
   }
   return {};
@@ -170,8 +172,58 @@ Result<> Live::lock(Instant deadline) {
   Fd lock = TRY(open_regular(cwd, dir_ + "/lock", O_WRONLY));
   const auto locked = lock_for_process(lock, LockKind::exclusive, deadline, dir_ + "/lock");
   if (locked) lock_ = std::move(lock);
-  TRY(read_records());
+  TRY(reload());
   return locked;
+}
+
+Result<> Live::reload() {
+  TRY(read_records());
+  Indices unclaimed;
+  for (size_t service = 0; service < records_.size(); ++service) {
+    if (!records_[service].is_moving() || graph_.services[service].is_longrun()) continue;
+    if (const auto claim = look_at_claim(service); claim && !claim->is_busy) unclaimed.push_back(service);
+  }
+  if (unclaimed.empty()) return {};
+  // A claim ends after the outcome is recorded, so only a second reading can tell that there is none.
+  const std::vector<Record> before = records_;
+  TRY(read_records());
+  for (const size_t service : unclaimed) {
+    Record& record = records_[service];
+    if (record.changed_at != before[service].changed_at) continue;
+    record.state = record.state == State::starting ? State::failed : State::up;
+    problems_[service] = "the process that ran its command was killed, so the outcome is not known";
+  }
+  return {};
+}
+
+void Live::claim(size_t service) {
+  auto file = open_regular(cwd, text("{}/claim-{}", dir_, service), O_WRONLY | O_CREAT | O_TRUNC, Links::refuse, 0600);
+  if (file && lock_for_process(*file, LockKind::exclusive, now(), "a claim")) claims_[service] = std::move(*file);
+}
+
+void Live::note_process(size_t service, pid_t pid) {
+  if (!claims_.contains(service)) return;
+  [[maybe_unused]] const ssize_t written = pwrite(claims_[service].get(), &pid, sizeof pid, 0);
+}
+
+Result<Live::Claim> Live::look_at_claim(size_t service) const {
+  // Closing a second descriptor of the file would drop our own lock.
+  if (claims_.contains(service)) return Claim{.is_busy = true};
+  const Fd file = TRY(open_regular(cwd, text("{}/claim-{}", dir_, service), O_RDONLY, Links::refuse));
+  if (const auto holder = lock_holder(file)) return Claim{.is_busy = true, .holder = *holder};
+  pid_t pid = 0;
+  const bool has_command = pread(file.get(), &pid, sizeof pid, 0) == sizeof pid && pid > 1;
+  // The command leads a session, which another process that has been given its pid is unlikely to do.
+  return Claim{.is_busy = has_command && getsid(pid) == pid};
+}
+
+std::vector<pid_t> Live::workers() const {
+  std::vector<pid_t> holders{lock_holder(open_regular(cwd, dir_ + "/lock", O_RDONLY).ignoring_error()).value_or(0)};
+  for (size_t service = 0; service < records_.size(); ++service) {
+    if (records_[service].is_moving()) holders.push_back(look_at_claim(service).ignoring_error().holder);
+  }
+  std::erase(holders, 0);
+  return holders;
 }
 
 std::string Live::problem(size_t service) const {
@@ -184,8 +236,8 @@ void Live::set_problem(size_t service, std::string_view problem) {
   best_effort(replace_file(cwd, text("{}/problem-{}", dir_, service), problem));
 }
 
-void Live::set(size_t service, Standing standing, std::optional<int> wait_status) {
-  records_[service] = {standing, wait_status, wall_now()};
+void Live::set(size_t service, State state, std::optional<int> wait_status) {
+  records_[service] = {.state = state, .wait_status = wait_status, .changed_at = wall_now()};
   const std::string packed = pack_record(records_[service]);
   if (pwrite(state_.get(), packed.data(), packed.size(), static_cast<off_t>(service * record_size)) < 0) {
     report::warning("{}", os_error("write {}/state", dir_).message);

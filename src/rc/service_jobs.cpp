@@ -1,10 +1,8 @@
-#include "senary/rc/service_jobs.hpp"
-
-#include "senary/protocol/run_directory.hpp"
-#include "senary/rc/legacy.hpp"
+// The jobs for the oneshots and longruns that an image defines.
+#include "senary/protocol/tuning.hpp"
+#include "senary/rc/job.hpp"
+#include "senary/rc/process.hpp"
 #include "senary/rc/scripts.hpp"
-#include "senary/rc/service_wait.hpp"
-#include "senary/rc/tuning.hpp"
 #include "senary/supervisor/launch.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/report.hpp"
@@ -12,171 +10,198 @@
 namespace senary::rc {
 namespace {
 
-Result<std::optional<std::string>> reason_to_skip(const SettingsReader& settings) {
-  const auto variable = settings.condition();
-  return variable && *variable ? unmet_condition(**variable) : std::optional<std::string>();
-}
+using control::Order;
+
+/// The time between SIGTERM and SIGKILL for a command that has passed its timeout.
+constexpr Millis timeout_grace = 2s;
 
 class OneshotJob final : public Job {
  public:
-  OneshotJob(Context& context, const Definition& definition, Direction direction)
-      : context_(context),
-        definition_(definition),
-        direction_(direction),
+  enum class Script { up, down, reload };
+
+  OneshotJob(Context& context, size_t service, Script script)
+      : Job(context, service),
+        script_(script),
         process_(context.loop),
         timer_(context.loop, [this] { expire(); }),
         retry_(context.loop, [this] { attempt(); }) {}
 
   std::string activity() const override {
-    return text("{} to finish {}", definition_.name, quote(join(command(), " ")));
+    return text("{} to finish {}", definition().name, quote(join(command(), " ")));
   }
-  void abandon() override {
-    retry_.cancel();
-    process_.signal(SIGTERM);
+
+  void interrupt(Interruption why) override {
+    if (why == Interruption::shutdown && script_ != Script::down) end_command(kill_grace());
   }
 
  private:
-  const Strings& command() const { return direction_ == Direction::up ? definition_.up : definition_.down; }
+  const Strings& command() const {
+    if (script_ == Script::reload) return definition().reload;
+    return script_ == Script::up ? definition().up : definition().down;
+  }
 
   void start() override {
-    const Millis own_limit = direction_ == Direction::up ? definition_.timeout_up : definition_.timeout_down;
-    timer_.set(
-        std::min(deadline_after(own_limit), direction_ == Direction::down ? deadline_after(stop_timeout()) : never));
+    if (script_ == Script::down) kill_at_ = deadline_after(stop_timeout());
+    const Millis timeout = script_ == Script::down ? definition().timeout_down : definition().timeout_up;
+    timer_.set(std::min(deadline_after(timeout), kill_at_));
     attempt();
   }
 
   void attempt() {
     const auto started = launch();
-    if (!started && !retry_.after(started.error())) finish({started.error().message, wait_status_of(started.error())});
+    if (started || retry_.after(started.error())) return;
+    finish({.problem = started.error().message, .wait_status = wait_status_of(started.error())});
   }
 
   Result<> launch() {
-    const Fd dir = enter_directory(cwd, definition_.dir).ignoring_error();
+    // An image may delete its definitions once it has booted.
+    const Fd dir = enter_directory(cwd, definition().dir).ignoring_error();
     const SettingsReader settings(dir);
-    if (dir && direction_ == Direction::up) {
-      report::check(settings.condition(), definition_.name);
-      if (const auto reason = TRY(reason_to_skip(settings))) {
-        finish({.problem = *reason, .skipped = true});
-        return {};
-      }
+    const auto variable = dir && script_ == Script::up ? settings.condition() : std::optional<std::string>();
+    if (report::check(variable, definition().name) && *variable) {
+      if (const auto reason = TRY(unmet_condition(**variable))) finish({.problem = *reason, .kind = Outcome::skipped});
     }
-    if (command().empty()) {
-      finish({.wait_status = 0});
-      return {};
-    }
+    if (command().empty()) finish({.wait_status = 0});
+    if (is_finished()) return {};
 
-    Environment environment = context_.script_environment();
-    environment.set("RC_NAME", definition_.name);
-
+    Environment environment = with_guarded_path(context_.environment);
+    environment.set("RC_NAME", definition().name);
     const Fd working_dir = TRY(enter_directory(cwd, context_.live.dir()));
     SpawnRequest request{
         .arguments = runnable(command()), .options = {.environment = &environment}, .directory = working_dir.get()};
     if (const auto user = dir ? TRY(settings.run_as()) : std::nullopt) run_as_user(request, environment, *user);
-    const std::vector<Fd> streams = context_.output_for ? context_.output_for(definition_.name) : std::vector<Fd>();
+    const std::vector<Fd> streams = context_.output_for ? context_.output_for(definition().name) : std::vector<Fd>();
     for (size_t index = 0; index < streams.size(); ++index)
       request.redirections.push_back({streams[index].get(), static_cast<int>(index) + 1});
-    return process_.start(request, [this](int wait_status) {
-      timer_.set(never);
-      finish({wait_status == 0 ? "" : "its command ended with " + describe_exit(wait_status), wait_status});
-    });
+    TRY(process_.start(request, [this](int wait_status) { on_exit(wait_status); }));
+    context_.live.note_process(service_, process_.pid());
+    return {};
+  }
+
+  void on_exit(int wait_status) {
+    timer_.set(never);
+    // A command that exits 0 when it is cut short has failed all the same.
+    if (has_timed_out_)
+      return finish({"it timed out, and its command was killed", wait_status != 0 ? wait_status : SIGTERM});
+    finish({wait_status == 0 ? "" : "its command ended with " + describe_exit(wait_status), wait_status});
   }
 
   void expire() {
-    retry_.cancel();
-    process_.signal(SIGKILL);
-    finish({"it timed out, and its command was killed", SIGKILL});
+    has_timed_out_ = true;
+    end_command(std::chrono::floor<Millis>(std::clamp<Duration>(kill_at_ - now(), 0ms, timeout_grace)));
   }
 
-  Context& context_;
-  const Definition& definition_;
-  Direction direction_;
+  void end_command(Millis grace) {
+    retry_.cancel();
+    if (process_.pid() == 0) on_exit(SIGTERM);
+    process_.terminate(grace);
+  }
+
+  Script script_;
   Process process_;
   Timer timer_;
   Retry retry_;
+  Instant kill_at_ = never;
+  bool has_timed_out_ = false;
 };
 
 class LongrunJob final : public Job {
  public:
-  LongrunJob(Context& context, size_t service, Direction direction)
-      : context_(context),
-        service_(service),
-        definition_(context.live.graph().services[service].definition),
-        direction_(direction) {}
+  LongrunJob(Context& context, size_t service, Direction direction) : Job(context, service), direction_(direction) {}
 
   std::string activity() const override {
-    if (direction_ == Direction::down) return definition_.name + " to stop";
-    const std::string trouble = wait_ ? trouble_of(wait_->service()) : "";
-    return text("{} to become ready{}", definition_.name, trouble.empty() ? "" : text(" ({})", trouble));
+    if (direction_ == Direction::down) return definition().name + " to stop";
+    const std::string trouble = move_ ? move_->trouble() : "";
+    return text("{} to become ready{}", definition().name, trouble.empty() ? "" : text(" ({})", trouble));
   }
 
-  void abandon() override {
-    if (wait_) wait_->cancel();
+  void interrupt(Interruption why) override {
+    move_->cancel();
+    const bool is_withdrawn =
+        why == Interruption::withdraw && direction_ == Direction::up && move_->service().send("D");
+    finish({.kind = is_withdrawn ? Outcome::withdrawn : Outcome::left});
   }
 
  private:
   void start() override {
-    const auto started = [&]() -> Result<> {
-      wait_.emplace(context_.loop, TRY(context_.live.service_dir(service_)), context_.attended);
-      return direction_ == Direction::up ? bring_up() : bring_down();
-    }();
-    const bool nothing_to_stop =
-        direction_ == Direction::down && (started.failed_with(ENXIO) || started.failed_with(ENOENT));
-    if (!started) finish({nothing_to_stop ? "" : started.error().message});
+    const auto begun = begin();
+    if (!begun) finish({direction_ == Direction::down && is_absent(begun) ? "" : begun.error().message});
   }
 
-  Result<> bring_up() {
-    const ServiceDir& service = wait_->service();
-    if (const auto reason = TRY(reason_to_skip(service.settings()))) {
-      // The supervisor comes to the same verdict, and records it.
-      return wait_->start("U", Goal::up, now() + 1s,
-                          [this, reason](Progress) { finish({.problem = *reason, .skipped = true}); });
+  Result<> begin() {
+    move_.emplace(context_.loop, TRY(context_.live.service_dir(service_)));
+    if (direction_ == Direction::up) {
+      return move_->begin({.goal = Order::Goal::up,
+                           .letters = "U",
+                           .deadline = deadline_after(definition().timeout_up),
+                           .crash_fails = context_.attended},
+                          [this](control::Outcome outcome) { on_started(outcome); });
     }
-    const Goal goal = service.notifies_readiness() ? Goal::ready : Goal::up;
-    return wait_->start("U", goal, deadline_after(definition_.timeout_up), [this, &service](Progress progress) {
-      if (progress == Progress::reached) return finish({});
-      const std::string trouble = trouble_of(service);
-      const bool gave_up = !service.status().ignoring_error().want_up;
-      const bool retries = context_.attended && progress == Progress::failed;
-      if (gave_up || !retries) best_effort(gave_up ? touch(service.fd(), "down") : service.send("D"));
-      if (progress == Progress::failed) return finish({trouble.empty() ? "it failed for good" : trouble});
-      finish({text("it was not ready within timeout-up ({} ms){}", definition_.timeout_up.count(),
-                   trouble.empty() ? "" : ": " + trouble)});
+    const Instant give_up_at = deadline_after(definition().timeout_down);
+    // The shutdown writes no `down` file, since there may be no room for one.
+    const Order order{.goal = Order::Goal::down, .letters = context_.shutdown ? "d" : "D", .deadline = give_up_at};
+    return move_->begin(with_stop_timeout(order, definition().name), [this, give_up_at](control::Outcome outcome) {
+      if (outcome == control::Outcome::failed) return finish({move_->trouble()});
+      if (outcome != control::Outcome::timed_out || now() < give_up_at) return finish({});
+      finish({text("it did not stop within timeout-down ({} ms)", definition().timeout_down.count())});
     });
   }
 
-  Result<> bring_down() {
-    const Instant kill_at = deadline_after(stop_timeout());
-    const Instant give_up_at = deadline_after(definition_.timeout_down);
-    return wait_->start(
-        context_.shutdown ? "d" : "D", Goal::finished, std::min(kill_at, give_up_at), [=, this](Progress progress) {
-          if (progress != Progress::pending) return finish({});
-          if (kill_at > give_up_at)
-            return finish({text("it did not stop within timeout-down ({} ms)", definition_.timeout_down.count())});
-          kill_for_stop_timeout(wait_->service(), definition_.name);
-          wait_->resume(now() + wait_after_kill, [this](Progress) { finish({}); });
-        });
+  void on_started(control::Outcome outcome) {
+    if (outcome == control::Outcome::reached) return finish({});
+    const std::string trouble = move_->trouble();
+    if (outcome == control::Outcome::skipped) return finish({.problem = trouble, .kind = Outcome::skipped});
+    const ServiceDir& service = move_->service();
+    // A command would make the supervisor forget why it has given up, so then the `down` file is made from here.
+    if (!service.status().ignoring_error().want_up) {
+      best_effort(touch(service.fd(), "down"));
+    } else if (!context_.attended || outcome == control::Outcome::timed_out) {
+      best_effort(service.send("D"));
+    }
+    if (outcome == control::Outcome::failed) return finish({trouble.empty() ? "it failed for good" : trouble});
+    finish({text("it was not ready within timeout-up ({} ms){}", definition().timeout_up.count(),
+                 trouble.empty() ? "" : ": " + trouble)});
   }
 
-  Context& context_;
-  size_t service_;
-  const Definition& definition_;
   Direction direction_;
-  std::optional<ServiceWait> wait_;
+  std::optional<control::WatchedMove> move_;
+};
+
+class ReloadSignalJob final : public Job {
+ public:
+  using Job::Job;
+  std::string activity() const override { return definition().name; }
+  void interrupt(Interruption /*why*/) override {}
+
+ private:
+  void start() override {
+    const auto service = context_.live.service_dir(service_);
+    finish({service ? service->send("l").error().message : service.error().message});
+  }
 };
 
 }  // namespace
 
-Environment Context::script_environment() const {
-  Environment variables = environment;
-  if (const auto path = guarded_path()) variables.set("PATH", *path);
-  return variables;
+Order with_stop_timeout(Order order, const std::string& name) {
+  order.kill_at = deadline_after(stop_timeout());
+  if (order.kill_at == never || order.kill_at > order.deadline) return order;
+  order.kill_warning = name + " has not stopped within SENARY_STOP_TIMEOUT; killing it";
+  order.deadline = order.kill_at + control::wait_after_kill;
+  return order;
 }
 
 std::unique_ptr<Job> make_job(Context& context, size_t service, Direction direction) {
   const Node& node = context.live.graph().services[service];
-  if (node.is_builtin()) return make_legacy_job(context, node.name(), direction);
+  if (node.name() == builtin::legacy_services) return make_legacy_services_job(context, service, direction);
+  if (node.is_builtin()) return make_script_stage_job(context, service, direction);
   if (node.is_longrun()) return std::make_unique<LongrunJob>(context, service, direction);
-  return std::make_unique<OneshotJob>(context, node.definition, direction);
+  return std::make_unique<OneshotJob>(context, service,
+                                      direction == Direction::up ? OneshotJob::Script::up : OneshotJob::Script::down);
+}
+
+std::unique_ptr<Job> make_reload_job(Context& context, size_t service) {
+  if (context.live.graph().services[service].is_longrun()) return std::make_unique<ReloadSignalJob>(context, service);
+  return std::make_unique<OneshotJob>(context, service, OneshotJob::Script::reload);
 }
 
 }  // namespace senary::rc

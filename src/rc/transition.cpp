@@ -1,32 +1,27 @@
 #include "senary/rc/transition.hpp"
 
-#include "senary/sys/report.hpp"
+#include <algorithm>
+
+#include "senary/protocol/tuning.hpp"
 
 namespace senary::rc {
 namespace {
 
 constexpr Millis first_report = 1s;
 constexpr Millis slowest_report = 60s;
-
+constexpr Millis join_interval = 10ms;
 constexpr size_t most_described = 8;
 
 }  // namespace
 
-void Transition::say(report::Level level, std::string_view message) const {
-  if (!context_.attended) report::emit_as("s6-rc", level, message, {});
-}
-
 bool must_move(const Live& live, size_t service, Direction direction) {
   const Record& record = live.record(service);
-  if (direction == Direction::up) return record.standing != Standing::up;
+  if (direction == Direction::up) return record.state != State::up;
+  if (record.state == State::up || record.state == State::stopping) return true;
+  if (!live.graph().services[service].is_longrun()) return false;
   // A longrun may have been started behind s6-rc's back, and still depends on what it depends on.
-  if (live.graph().services[service].is_longrun() && record.standing != Standing::up) {
-    const auto dir = live.service_dir(service);
-    const Status status = dir ? dir->status().ignoring_error() : Status();
-    if (status.pid != 0 || status.want_up) return true;
-    return record.standing == Standing::starting || record.standing == Standing::stopping;
-  }
-  return record.standing == Standing::up || record.standing == Standing::stopping;
+  const auto dir = live.service_dir(service);
+  return record.is_moving() || (dir && !control::is_stopped(dir->status().ignoring_error()));
 }
 
 Transition::Transition(Context& context, const Selection& selection, Direction direction)
@@ -34,103 +29,145 @@ Transition::Transition(Context& context, const Selection& selection, Direction d
       direction_(direction),
       schedule_(context.live.graph(), selection, direction),
       report_interval_(first_report),
-      report_timer_(context.loop, [this] { report_waiting(); }) {
+      report_timer_(context.loop, [this] { report_waiting(); }),
+      join_timer_(context.loop, [] {}) {
   report_timer_.set(now() + report_interval_);
 }
 
+void Transition::say(report::Level level, std::string_view message) const {
+  if (!context_.attended) report::emit_as("s6-rc", level, message, {});
+}
+
 void Transition::advance() {
-  while (const auto service = frozen_ ? std::nullopt : schedule_.next()) begin(*service);
+  look_at_joined();
+  while (const auto service = frozen_ ? std::nullopt : schedule_.next()) {
+    const bool is_oneshot = !context_.live.graph().services[*service].is_longrun();
+    if (is_oneshot && context_.live.record(*service).is_moving()) {
+      joined_.push_back({.service = *service, .since = now()});
+      join_timer_.set(now());
+    } else {
+      begin(*service);
+    }
+  }
   for (const size_t service : std::exchange(ended_, {})) running_.erase(service);
   if (!over() || report_timer_.deadline() == never) return;
   report_timer_.set(never);
-  report_blocked();
+  Strings names;
+  for (const size_t service : held_back()) names.push_back(context_.live.graph().services[service].name());
+  if (names.empty()) return;
+  say(report::Level::warning,
+      text("not {} because of that: {}", direction_ == Direction::up ? "started" : "stopped", join(names, ", ")));
+}
+
+void Transition::look_at_joined() {
+  if (joined_.empty() || join_timer_.deadline() != never) return;
+  for (const Joined& one : std::exchange(joined_, {})) {
+    // At a shutdown, a worker ends its oneshot's `up` by itself. A command that has lost its worker is left to the
+    // sweep.
+    const bool is_overdue = context_.shutdown && context_.live.record(one.service).state == State::starting &&
+                            now() >= one.since + kill_grace() + 2 * control::wait_after_kill;
+    if (context_.live.is_busy(one.service) && !is_overdue) {
+      joined_.push_back(one);
+      join_timer_.set(now() + join_interval);
+    } else {
+      report::check(context_.live.reload());
+      begin(one.service);
+    }
+  }
 }
 
 void Transition::begin(size_t service) {
-  const Node& node = context_.live.graph().services[service];
+  Live& live = context_.live;
+  const Node& node = live.graph().services[service];
+  const bool up = direction_ == Direction::up;
   // Slots are stopped even if the boot never came as far as starting them.
   const bool is_due_anyway = context_.shutdown && node.name() == builtin::legacy_services;
-  if (!is_due_anyway && !must_move(context_.live, service, direction_)) {
-    const Standing standing = context_.live.record(service).standing;
-    if (direction_ == Direction::down && standing != Standing::down) context_.live.set(service, Standing::down);
+  if (!is_due_anyway && !must_move(live, service, direction_)) {
+    if (!up && live.record(service).state != State::down) live.set(service, State::down);
     return schedule_.done(service);
   }
-  const bool up = direction_ == Direction::up;
   say(report::Level::info, text("service {}: {}", node.name(), up ? "starting" : "stopping"));
-  context_.live.set(service, up ? Standing::starting : Standing::stopping);
-  Job& job = *(running_[service] = make_job(context_, service, direction_));
-  job.run([this, service](const Job::Outcome& outcome) { conclude(service, outcome); });
+  if (!node.is_longrun()) live.claim(service);
+  live.set(service, up ? State::starting : State::stopping);
+  Running& running = running_[service] = {make_job(context_, service, direction_), live.record(service).changed_at};
+  running.job->run([this, service](const Job::Outcome& outcome) {
+    conclude(service, outcome);
+    context_.live.release(service);
+    ended_.push_back(service);
+  });
 }
 
 void Transition::conclude(size_t service, const Job::Outcome& outcome) {
-  const std::string& name = context_.live.graph().services[service].name();
+  Live& live = context_.live;
+  if (outcome.kind == Job::Outcome::withdrawn) live.set(service, State::down);
+  if (outcome.kind == Job::Outcome::withdrawn || outcome.kind == Job::Outcome::left) {
+    is_cut_short_ = true;
+    return;
+  }
+  // Once the lock is given up, another transition may take a longrun over.
+  if (frozen_ && live.reload() && live.record(service).changed_at != running_[service].began_at) return;
+  const std::string& name = live.graph().services[service].name();
   const bool up = direction_ == Direction::up;
-  const bool failed = !outcome.problem.empty() && !outcome.skipped;
-  Standing standing = up ? Standing::up : Standing::down;
+  const bool skipped = outcome.kind == Job::Outcome::skipped;
+  const bool failed = !outcome.problem.empty() && !skipped;
+  State state = up ? State::up : context_.stopped_state;
   if (failed) {
     say(report::Level::warning, text("unable to {} service {}: {}", up ? "start" : "stop", name, outcome.problem));
     failed_.push_back(service);
-    standing = up ? Standing::failed : Standing::up;
-  } else if (outcome.skipped) {
+    state = up ? State::failed : State::up;
+  } else if (skipped) {
     say(report::Level::info, text("service {} skipped: {}", name, outcome.problem));
-    standing = Standing::skipped;
+    state = State::skipped;
   } else {
     say(report::Level::info, text("service {} successfully {}", name, up ? "started" : "stopped"));
   }
-  if (!outcome.problem.empty()) context_.live.set_problem(service, outcome.problem);
-  context_.live.set(service, standing, outcome.wait_status);
+  if (!outcome.problem.empty()) live.set_problem(service, outcome.problem);
+  live.set(service, state, outcome.wait_status);
   if (!failed || context_.shutdown) schedule_.done(service);
-  ended_.push_back(service);
+}
+
+Indices Transition::held_back() const {
+  Indices left = schedule_.left();
+  std::erase_if(left, [&](size_t service) { return !must_move(context_.live, service, direction_); });
+  return left;
 }
 
 std::string Transition::activity() const {
   Strings activities;
-  for (const auto& [service, job] : running_) {
-    if (activities.size() < most_described) activities.push_back(job->activity());
+  for (const auto& [service, running] : running_) {
+    if (activities.size() < most_described) activities.push_back(running.job->activity());
   }
-  if (running_.size() > most_described) activities.push_back(text("{} more", running_.size() - most_described));
+  for (const Joined& one : joined_) {
+    if (activities.size() < most_described)
+      activities.push_back(context_.live.graph().services[one.service].name() + " to finish an earlier command");
+  }
+  if (const size_t all = running_.size() + joined_.size(); all > most_described)
+    activities.push_back(text("{} more", all - most_described));
   return join(activities, "; ");
 }
 
 void Transition::report_waiting() {
-  // The first word is for those who watch; a wait that goes on is for everyone. A stop has only seconds.
+  // The first report of a start is only information. A stop has only seconds, so its first report is a warning.
   const bool lasts = report_interval_ > first_report || direction_ == Direction::down;
-  if (!running_.empty())
+  if (!over())
     report::emit_as(context_.attended ? report::program() : "s6-rc",
                     lasts ? report::Level::warning : report::Level::info, "waiting for " + activity(), {});
   report_interval_ = std::min(report_interval_ * 4, slowest_report);
   report_timer_.set(now() + report_interval_);
 }
 
-void Transition::report_blocked() {
-  Strings names;
-  for (const size_t service : schedule_.left()) {
-    if (must_move(context_.live, service, direction_)) names.push_back(context_.live.graph().services[service].name());
-  }
-  if (names.empty()) return;
-  say(report::Level::warning,
-      text("not {} because of that: {}", direction_ == Direction::up ? "started" : "stopped", join(names, ", ")));
-}
-
 void Transition::freeze() {
   frozen_ = true;
+  is_cut_short_ = is_cut_short_ || !joined_.empty();
+  joined_.clear();
   report_timer_.set(never);
 }
 
-void Transition::abandon() {
+void Transition::interrupt(Interruption why) {
   freeze();
-  for (auto& [service, job] : running_) job->cancel();
-}
-
-bool complete(EventLoop& loop, Transition& transition, Instant deadline) {
-  for (transition.advance(); !transition.over(); transition.advance()) {
-    if (now() >= deadline) {
-      transition.freeze();
-      return false;
-    }
-    loop.turn(deadline);
+  for (auto& [service, running] : running_) {
+    if (!running.job->is_finished()) running.job->interrupt(why);
   }
-  return true;
 }
 
 }  // namespace senary::rc

@@ -121,13 +121,14 @@ TEST_CASE("a boot clears the state of an earlier one, and nothing else in /run",
   CHECK(box.stop() == 0);
 }
 
-TEST_CASE("fix-attrs.d and a cont-init script with no execute bit get warnings", "[init][root]") {
-  Container box({{"etc/fix-attrs.d/all", "/tmp false hermes 0600 0700\n"},
+TEST_CASE("fix-attrs.d is applied before cont-init.d, where a script with no execute bit gets a warning",
+          "[init][root]") {
+  Container box({{"etc/fix-attrs.d/all", "/srv false hermes 0600 0700\n"},
+                 {"srv/", ""},
                  {"etc/cont-init.d/1", script(say("1"))},
-                 {"etc/cont-init.d/2", script(say("2"))}},
+                 {"etc/cont-init.d/2", script("stat -c %U:%a /srv >/journal")}},
                 {.prepare = "chmod -x etc/cont-init.d/1"});
-  CHECK(box.journal(2) == "2 cmd");
-  box.await_log("/etc/fix-attrs.d is deprecated");
+  CHECK(box.journal(2) == "hermes:700 cmd");
   box.await_log("chmod");
 }
 

@@ -70,8 +70,10 @@ TEST_CASE("/init does not use what another user planted in /run", "[init][root]"
 
 TEST_CASE("an unwritable /run gives one error with the remedy", "[init][root]") {
   const bool read_only = GENERATE(false, true);
-  Container box(image(), {.user = {read_only ? 0 : hermes, 0}, .read_only = read_only, .run_mount = {}});
-  CHECK(box.wait() != 0);
+  Container box(
+      image(),
+      {.user = {read_only ? 0 : hermes, 0}, .no_new_privileges = true, .read_only = read_only, .run_mount = {}});
+  CHECK(box.wait() == 111);
   CHECK_THAT(box.log(), Contains("/run has owner uid 0") && Contains("SENARY_RUN_DIR"));
   CHECK(split(box.log(), "\n").size() == 1);
 }

@@ -57,12 +57,12 @@ TEST_CASE("odd names break neither the table nor the JSON", "[operations]") {
 }
 
 TEST_CASE("a narrow terminal gets notes below their rows", "[operations]") {
-  const std::vector<operations::Condition> rows{
-      {.name = "web", .state = operations::State::failed, .note = "ended with exit code 1; finish exited 125"}};
-  CHECK(commands::format_conditions(rows, {36, false}) ==
+  const std::vector<operations::Row> rows{
+      {"web", {.state = control::State::failed, .note = "ended with exit code 1; finish exited 125"}}};
+  CHECK(commands::format_rows(rows, {36, false}) ==
         "NAME  STATE   PID  FOR  RESTARTS\nweb   failed  -    0s   0\n    ended with exit code 1; finish\n    exited "
         "125\n");
-  CHECK_THAT(commands::format_conditions(rows, {100, true}),
+  CHECK_THAT(commands::format_rows(rows, {100, true}),
              Contains("web   \033[1;31mfailed\033[0m  -    0s   0         ended"));
 }
 

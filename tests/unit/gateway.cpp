@@ -68,7 +68,10 @@ TEST_CASE("a plan has removals, then default, then the rest by name", "[gateway]
 TEST_CASE("odd bytes cannot forge a field, a line or a JSON token", "[gateway]") {
   CHECK(describe_step({"a\nb", "x action=\xff", Action::skipped}) ==
         R"(profile=a\x0ab prior_state=x\x20action\x3d\xff action=skipped)");
-  CHECK(json_string("é\"\\\n\xff") == R"("é\"\\\u000a\\xff")");
+  CHECK(json_array({JsonObject().string("text", "é\"\\\n\xff").number("none", std::nullopt)}) ==
+        "[\n  "
+        R"({"text": "é\"\\\u000a\\xff", "none": null})"
+        "\n]\n");
   CHECK(format_table({{"A", "B", "C"}, {"été", "x", ""}}) == "A    B  C\nété  x\n");
 }
 

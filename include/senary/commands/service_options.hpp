@@ -9,7 +9,8 @@ namespace senary::commands {
 
 inline constexpr const char* services_group = "Services";
 
-inline constexpr Option scandir_option{0, "scandir", "DIR", "The scan directory, in place of /run/service"};
+inline constexpr Option scandir_option{0, "scandir", "DIR",
+                                       "The scan directory (default: $S6_PROFILE_GATEWAY_SCANDIR, else /run/service)"};
 
 inline constexpr auto switching_options = std::to_array<Option>({
     {0, "timeout", "MS", "Give up after MS milliseconds (default 60000; 0 for never)"},

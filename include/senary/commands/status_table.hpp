@@ -1,6 +1,6 @@
 #pragma once
 
-#include "senary/operations/condition.hpp"
+#include "senary/operations/overview.hpp"
 
 namespace senary::commands {
 
@@ -13,6 +13,6 @@ struct Screen {
 };
 
 /// One row a service. A note that does not fit the screen goes below its row, wrapped.
-std::string format_conditions(const std::vector<operations::Condition>& conditions, const Screen& screen);
+std::string format_rows(const std::vector<operations::Row>& services, const Screen& screen);
 
 }  // namespace senary::commands

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "senary/control/observer.hpp"
 #include "senary/hermes/site.hpp"
 
 namespace senary::hermes {
@@ -7,14 +8,9 @@ namespace senary::hermes {
 /// What `gateway list` shows of a slot.
 struct Summary {
   std::string profile;
-  std::string state;
-  /// 0 unless the gateway runs.
-  pid_t pid = 0;
   std::string desired = {};
-  /// 128 plus the signal, if there was one.
-  std::optional<int> last_exit = std::nullopt;
-  /// Why it is down.
-  std::string note = {};
+  /// The observer's, with a note in a gateway's terms.
+  control::Condition condition = {};
 };
 
 Result<std::vector<Summary>> summarise_slots(Site& site);

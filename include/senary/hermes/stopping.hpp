@@ -1,23 +1,16 @@
 #pragma once
 
+#include "senary/control/mover.hpp"
 #include "senary/hermes/slots.hpp"
 
 namespace senary::hermes {
 
-/// A gateway that has been told to stop. Begin several before finishing any, and they stop side by side.
-class Stopping {
- public:
-  /// `slot` must outlive the object. A slot with no supervisor counts as stopped.
-  static Result<Stopping> begin(Site& site, const Slot& slot);
+/// Tells a gateway to stop, and to be killed if it outstays its time. Begin several before finishing any, and they stop
+/// side by side. `slot` must outlive the move. A slot with no supervisor counts as stopped.
+Result<control::Move> begin_stop(Site& site, const Slot& slot);
 
-  /// Waits until `finish` is over, killing a gateway that outstays its time, and then what is left of its group.
-  Result<> finish(Site& site) const;
-
- private:
-  const Slot* slot_ = nullptr;
-  pid_t group_ = 0;
-  Instant kill_at_;
-};
+/// Waits until `finish` is over, and then kills what is left of the gateway's process group.
+Result<> finish_stop(Site& site, const Slot& slot, control::Move& stop);
 
 /// Moves a locked slot to a dot name, which it returns. The next prune ends its supervision.
 Result<std::string> retire_slot(Site& site, const Slot& slot);

@@ -11,7 +11,9 @@ class CatchAll {
 
   /// Does nothing unless S6_LOGGING asks for it.
   Result<> start();
-  /// Takes the console back, and waits until the logger has written what is left.
+  /// Takes the console back. The logger ends once everyone else has let go of its pipe.
+  void close();
+  /// Closes, and waits until the logger has written what is left.
   void stop();
   pid_t pid() const { return logger_ ? logger_->pid() : 0; }
 

@@ -1,11 +1,31 @@
 #pragma once
 
+#include <csignal>
+
+#include "senary/sys/fd.hpp"
 #include "senary/sys/strings.hpp"
 
 namespace senary::init {
 
-/// Runs the container: prepares the state directory, supervises and reaps while a child boots and shuts down, then
-/// ends whatever is left. Returns the container's exit code. Only the set-up can fail.
-Result<int> run_init(const Strings& command);
+/// What init sends the sequencer to start the shutdown. Any other signal from init may be one to pass on to CMD.
+inline constexpr int shutdown_signal = SIGALRM;
+/// What the sequencer gets if an init that is not PID 1 is killed.
+inline constexpr int orphaned_signal = SIGHUP;
+
+struct SequencerPlan {
+  Strings command;
+  /// Where CMD runs.
+  int directory = AT_FDCWD;
+  /// Where to hand the output of oneshots, if it is to be labelled.
+  int relay_socket = -1;
+  pid_t init = 0;
+  /// It takes over from a sequencer that died.
+  bool shutdown_only = false;
+};
+
+/// Runs the container: prepares the state directory, supervises and reaps, and at the end stops whatever is left.
+/// `sequence` boots and shuts down meanwhile, in a forked child, so none of its code runs in this process. Returns the
+/// container's exit code. Only the set-up can fail.
+Result<int> run_init(const Strings& command, Result<int> (*sequence)(const SequencerPlan& plan));
 
 }  // namespace senary::init

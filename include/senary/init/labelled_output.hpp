@@ -17,7 +17,9 @@ class LabelledOutput {
   Result<> start();
   /// If it cannot, the script keeps init's own streams.
   void connect(const std::string& service, Launch& launch);
-  /// Waits until the relay has passed on what is left.
+  /// From now on the relay ends once every writer has.
+  void close();
+  /// Closes, and waits until the relay has passed on what is left.
   void stop();
 
   pid_t pid() const { return relay_ ? relay_->pid() : 0; }
@@ -26,15 +28,19 @@ class LabelledOutput {
 
  private:
   struct Held {
-    Held(LabelledOutput& owner, std::string service, std::array<Fd, 2> read_ends);
+    Held(LabelledOutput& owner, std::string service, std::array<Fd, 2> read_ends, std::vector<Fd> write_ends);
 
     std::string label;
     std::array<Fd, 2> streams;
+    /// Kept until the relay has the pipes. Later scripts of the service share them, so that a relay which is blocked
+    /// costs a service one pair of pipes, however often it restarts.
+    std::vector<Fd> writers;
     /// The relay that has them.
     pid_t sent_to = 0;
     std::array<Watch, 2> hangups;
   };
 
+  bool send(Held& held);
   void send_pending();
   void on_hangup(Held& held, size_t stream);
   void let_go_if_done(Held& held);
@@ -44,6 +50,7 @@ class LabelledOutput {
   Fd relay_end_;
   std::optional<Helper> relay_;
   std::list<Held> held_;
+  bool is_closing_ = false;
   Timer retry_;
 };
 

@@ -13,7 +13,7 @@ inline constexpr const char* kept_lines_directory = "s6/output";
 /// Hands the read ends of a process's stdout and stderr to the relay, without waiting.
 Result<> hand_to_relay(FdView socket, std::string_view label, const std::array<Fd, 2>& streams);
 
-/// Copies lines to stdout and stderr as `[LABEL] text` until the socket is shut, then what is left.
+/// Copies lines to stdout and stderr as `[LABEL] text` until the socket is shut and every stream has ended.
 Result<> run_relay(FdView socket, const std::string& kept_dir);
 
 }  // namespace senary::log

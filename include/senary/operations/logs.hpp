@@ -1,7 +1,7 @@
 #pragma once
 
 #include "senary/account/acting_as.hpp"
-#include "senary/operations/roster.hpp"
+#include "senary/operations/service_list.hpp"
 
 namespace senary::operations {
 
@@ -16,9 +16,9 @@ struct LogSource {
 
 /// The directory that the service's s6-log writes, or the lines that the relay keeps. ENOENT, with the remedy, if
 /// there is neither.
-Result<LogSource> find_log(const Subject& subject);
+Result<LogSource> find_log(const Entry& entry);
 
 /// The last lines of its log; none if there is no log or it cannot be read.
-Strings recent_lines(const Subject& subject, size_t count);
+Strings recent_lines(const Entry& entry, size_t count);
 
 }  // namespace senary::operations

@@ -27,6 +27,7 @@ struct Definition {
   Millis timeout_down = 0ms;
   Strings up = {};
   Strings down = {};
+  Strings reload = {};
   std::string producer_for = {};
   Strings consumer_for = {};
   std::string pipeline_name = {};
@@ -48,9 +49,15 @@ struct Sources {
   std::string etc;
   /// S6_RUNTIME_BUNDLEDIR, which alone defines `user` and `user2` if it is set.
   std::string bundle_dir = {};
+  /// What goes before /package, for an image that is seen from outside. The two paths above include it already.
+  std::string root = {};
 };
 
+/// The sources that the container's variables choose.
+Sources configured_sources();
+
 /// The image's definitions, and those that every boot has: `base`, `top`, `user`, `user2` and the legacy stages.
+/// Under /package/admin/s6-overlay*/etc/s6-rc/sources, an image may add to the members and dependencies of those.
 std::vector<Definition> read_definitions(const Sources& sources, Findings& findings);
 
 }  // namespace senary::rc

@@ -2,21 +2,51 @@
 
 #include <memory>
 
-#include "senary/sys/event_loop.hpp"
-#include "senary/sys/spawn.hpp"
+#include "senary/control/mover.hpp"
+#include "senary/rc/live.hpp"
 
 namespace senary::rc {
 
-/// One thing that a transition waits for. It works on the event loop and ends by calling `finish`, once.
+/// What jobs share.
+struct Context {
+  EventLoop& loop;
+  Live& live;
+  /// The variables that scripts get.
+  Environment environment;
+  /// The container is stopping: a failure holds nothing up, and the scanner keeps nothing that it lets go of.
+  bool shutdown = false;
+  /// Someone is waiting to be told the outcome: a longrun's first crash ends the wait, though not its restarts.
+  bool attended = false;
+  /// What a service that has stopped is recorded as.
+  State stopped_state = State::down;
+  /// May add streams to the command of a oneshot. The descriptors stay open until it has started.
+  std::function<std::vector<Fd>(const std::string& service)> output_for = {};
+};
+
+/// Why the jobs of a transition are told to hurry.
+enum class Interruption {
+  /// Nobody waits any longer. Longruns are left on their way, and oneshots run to their end.
+  leave,
+  /// The same, but a longrun that is starting is taken down again.
+  withdraw,
+  /// The container is stopping, so a command that brings something up is ended too.
+  shutdown,
+};
+
+/// The work of moving one service. It works on the event loop and ends by calling `finish`, once.
 class Job {
  public:
   struct Outcome {
+    /// A job that was `left` has not seen the end of what it began.
+    enum Kind { completed, skipped, withdrawn, left };
+
     /// Empty for a success.
     std::string problem = {};
     std::optional<int> wait_status = std::nullopt;
-    bool skipped = false;
+    Kind kind = completed;
   };
 
+  Job(Context& context, size_t service) : context_(context), service_(service) {}
   virtual ~Job() = default;
 
   /// `on_finish` may be called before this returns, and must not destroy the job.
@@ -24,59 +54,38 @@ class Job {
     on_finish_ = std::move(on_finish);
     start();
   }
+  bool is_finished() const { return !on_finish_; }
 
   /// What is taking the time, to follow "waiting for".
   virtual std::string activity() const = 0;
-  /// The job is no longer wanted: it sends SIGTERM to what it started, starts no more, and never finishes.
-  void cancel() {
-    on_finish_ = nullptr;
-    abandon();
-  }
+  /// The job still finishes, at once or when its command has ended.
+  virtual void interrupt(Interruption why) = 0;
 
  protected:
-  virtual void abandon() = 0;
   virtual void start() = 0;
   void finish(const Outcome& outcome) {
     if (on_finish_) std::exchange(on_finish_, nullptr)(outcome);
   }
+  const Definition& definition() const { return context_.live.graph().services[service_].definition; }
+
+  Context& context_;
+  const size_t service_;
 
  private:
   std::function<void(const Outcome&)> on_finish_;
 };
 
-/// A command that runs in a session of its own.
-class Process {
- public:
-  explicit Process(EventLoop& loop) : loop_(loop) {}
-  Process(const Process&) = delete;
-  Process& operator=(const Process&) = delete;
-  /// The command runs on, unheeded.
-  ~Process();
+std::unique_ptr<Job> make_job(Context& context, size_t service, Direction direction);
+/// Sends a longrun its reload signal, or runs a oneshot's `reload`.
+std::unique_ptr<Job> make_reload_job(Context& context, size_t service);
 
-  Result<> start(SpawnRequest request, std::function<void(int wait_status)> on_exit);
-  /// Signals its whole process group.
-  void signal(int number) const;
+/// The built-in oneshots fix-attrs and legacy-cont-init, whose `down` is cont-finish.d.
+std::unique_ptr<Job> make_script_stage_job(Context& context, size_t service, Direction direction);
+/// The built-in oneshot legacy-services. It starts services.d and whatever cont-init has put in the scan directory. It
+/// stops services.d, and at shutdown every service that is not s6-rc's.
+std::unique_ptr<Job> make_legacy_services_job(Context& context, size_t service, Direction direction);
 
- private:
-  EventLoop& loop_;
-  pid_t pid_ = 0;
-};
-
-/// Repeats a step that failed for lack of pids, descriptors or memory, which other jobs give back as they end.
-class Retry {
- public:
-  Retry(EventLoop& loop, Callback step) : timer_(loop, std::move(step)) {}
-
-  /// Whether the step will be repeated: while any Process runs, and for a second after the last. All steps share that
-  /// second, so a shortage that lasts delays a shutdown only once.
-  bool after(const Error& error);
-  void cancel() { timer_.set(never); }
-
- private:
-  Timer timer_;
-};
-
-/// The wait status with which a shell would report a command that could not be started.
-int wait_status_of(const Error& spawn_failure);
+/// Adds SENARY_STOP_TIMEOUT to the order that stops a service.
+control::Order with_stop_timeout(control::Order order, const std::string& name);
 
 }  // namespace senary::rc

@@ -6,7 +6,8 @@
 
 namespace senary::rc {
 
-enum class Standing : char {
+/// How a service stands for s6-rc. For a longrun this is what s6-rc last did; its supervisor knows how it is doing.
+enum class State : char {
   down = 'd',
   starting = 's',
   up = 'u',
@@ -14,15 +15,19 @@ enum class Standing : char {
   failed = 'f',
   /// Its condition is not met. For its dependants that is as good as up.
   skipped = 'k',
+  /// These two are down although nobody wants that: the boot never got to it, or a restart did not bring it back.
+  missed_by_boot = 'b',
+  left_by_restart = 'r',
 };
 
 struct Record {
-  Standing standing = Standing::down;
+  State state = State::down;
   /// How a oneshot's last command ended.
   std::optional<int> wait_status;
   WallTime changed_at;
 
-  bool counts_as_up() const { return standing == Standing::up || standing == Standing::skipped; }
+  bool counts_as_up() const { return state == State::up || state == State::skipped; }
+  bool is_moving() const { return state == State::starting || state == State::stopping; }
 };
 
 /// The running container's services and how each stands, kept in /run/s6-rc.
@@ -42,6 +47,19 @@ class Live {
   /// Takes the lock that transitions need, and reads the state anew. EBUSY at the deadline.
   Result<> lock(Instant deadline);
   void unlock() { lock_.reset(); }
+  /// Reads the state anew. A oneshot whose transition has died with nothing left running has failed to move.
+  Result<> reload();
+
+  /// A oneshot's command may outlast the lock, so whoever runs it holds a claim on the oneshot until the outcome is
+  /// recorded. The claim ends with its process. Without room for a file there is none.
+  void claim(size_t service);
+  void note_process(size_t service, pid_t pid);
+  void release(size_t service) { claims_.erase(service); }
+  /// Whether a oneshot is claimed, or the command of a dead claimant still runs.
+  bool is_busy(size_t service) const { return look_at_claim(service).ignoring_error().is_busy; }
+
+  /// The other processes that hold the lock or a claim. The caller must not hold the lock.
+  std::vector<pid_t> workers() const;
 
   /// Frees the graph for a long wait, until `unshelve`. The database stays open, so its removal does no harm.
   void shelve();
@@ -49,20 +67,27 @@ class Live {
 
   const Record& record(size_t service) const { return records_[service]; }
   /// Writes in place, so it needs no free space.
-  void set(size_t service, Standing standing, std::optional<int> wait_status = std::nullopt);
+  void set(size_t service, State state, std::optional<int> wait_status = std::nullopt);
 
   /// Why a service's last transition failed or was skipped.
   std::string problem(size_t service) const;
   void set_problem(size_t service, std::string_view problem);
 
  private:
+  struct Claim {
+    bool is_busy = false;
+    pid_t holder = 0;
+  };
+
   Result<> read_records();
+  Result<Claim> look_at_claim(size_t service) const;
 
   std::string dir_;
   Graph graph_;
   std::vector<Record> records_;
   /// Those of this process, which a full disk may have kept from their files.
   std::map<size_t, std::string> problems_;
+  std::map<size_t, Fd> claims_;
   Fd state_;
   Fd lock_;
   Fd shelved_;

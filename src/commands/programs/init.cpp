@@ -1,6 +1,7 @@
 #include "senary/init/init.hpp"
 
 #include "senary/commands/catalog.hpp"
+#include "senary/init/sequencer.hpp"
 
 namespace senary::commands {
 
@@ -17,7 +18,7 @@ constinit const Command init{
         "Reads /etc/s6-overlay/s6-rc.d, /etc/cont-init.d, /etc/services.d and /etc/cont-finish.d.\n"
         "Clears and uses /run/s6, /run/s6-rc and /run/service; SENARY_RUN_DIR stands in for /run.\n"
         "Exits with CMD's code, or with that in /run/s6-linux-init-container-results/exitcode.",
-    .run = [](const Invocation& call) { return senary::init::run_init(call.operands); },
+    .run = [](const Invocation& call) { return senary::init::run_init(call.operands, senary::init::run_sequencer); },
 };
 
 }  // namespace senary::commands

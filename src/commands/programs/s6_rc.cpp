@@ -1,8 +1,9 @@
 #include <algorithm>
+#include <list>
 
 #include "senary/commands/catalog.hpp"
 #include "senary/protocol/run_directory.hpp"
-#include "senary/rc/transition.hpp"
+#include "senary/rc/worker.hpp"
 
 namespace senary::commands {
 namespace {
@@ -20,12 +21,40 @@ constexpr auto options = std::to_array<Option>({
     {'t', "timeout", "MS", "Give up after MS milliseconds"},
     {'v', "verbosity", "N", "0 errors, 1 warnings (the default), 2 each transition"},
     {'n', "dry-run", "MS", "Print the transitions instead of making them"},
-    {'e', "hide-essentials", nullptr, "Leave essential services out of a list"},
-    {'E', "show-essentials", nullptr, "Keep them in (the default)"},
+    {'e', "hide-essentials", nullptr, "Leave essential services out of a list, or with -d stop them too"},
+    {'E', "show-essentials", nullptr, "Keep them in, and running (the default)"},
     {'l', "live", "DIR", "The live state, in place of /run/s6-rc"},
+    {0, "all-down", nullptr, "The same as -D"},
+    {0, "add", nullptr, "The same as -a"},
+    {0, "without-essentials", nullptr, "The same as -e"},
+    {0, "with-essentials", nullptr, "The same as -E"},
+    {0, "livedir", "DIR", "The same as -l"},
+    {0, "no-lock", nullptr, "Go ahead although another transition is under way"},
 });
 
-enum Exit { incomplete = 1, timed_out = 2, unknown_name = 3, bad_database = 4 };
+enum Exit { incomplete = 1, timed_out = 2, unknown_name = 3, bad_database = 4, system_failure = 111 };
+
+/// What the options ask for. Later ones overrule earlier ones, under either of their names.
+struct Request {
+  Direction direction = Direction::up;
+  bool ignores_essentials = false;
+  bool adds_active = false;
+  std::string live = run_path("s6-rc");
+
+  explicit Request(const Invocation& call) {
+    for (const GivenOption& given : call.options) {
+      const auto is = [&](char letter, std::string_view other_name = {}) {
+        return given.option->letter == letter || given.option->name == other_name;
+      };
+      if (is('u')) direction = Direction::up;
+      if (is('d') || is('D', "all-down")) direction = Direction::down;
+      if (is('D', "all-down") || is('e', "without-essentials")) ignores_essentials = true;
+      if (is('E', "with-essentials")) ignores_essentials = false;
+      if (is('a', "add")) adds_active = true;
+      if (is('l', "livedir")) live = given.value;
+    }
+  }
+};
 
 Selection inverse(Selection selection) {
   selection.flip();
@@ -47,7 +76,7 @@ Result<int> diff(const rc::Live& live) {
   for (size_t index = 0; index < live.graph().services.size(); ++index) {
     if (!live.graph().services[index].is_longrun()) continue;
     const bool wanted = TRY(TRY(live.service_dir(index)).status()).want_up;
-    if (wanted != (live.record(index).standing == rc::Standing::up))
+    if (wanted != (live.record(index).state == rc::State::up))
       lines += text("{}{}\n", wanted ? '+' : '-', live.graph().services[index].name());
   }
   TRY(print(lines));
@@ -78,37 +107,83 @@ Result<> print_plan(const rc::Live& live, const Selection& selection, Direction 
   return {};
 }
 
-Result<int> change(const Invocation& call, rc::Live& live, const Selection& closed, char mode, bool prune,
-                   Instant deadline) {
-  const Selection nothing(closed.size());
-  const Selection rest = prune ? inverse(closed) : nothing;
-  Selection stopping = mode == 'u' ? rest : closed;
-
-  if (mode != 'D') stopping = spare_essentials(live, stopping);
-
-  EventLoop loop;
-  TRY(loop.open({SIGCHLD}, [](const ReceivedSignal&) {}));
-  block_signals({SIGPIPE});
-  raise_descriptor_limit();
-  Environment environment = TRY(live.environment());
-  rc::Context context{loop, live, std::move(environment)};
-  for (const auto& [selection, direction] :
-       {std::pair(stopping, Direction::down), {mode == 'u' ? closed : rest, Direction::up}}) {
-    if (call.has("dry-run")) {
-      TRY(print_plan(live, selection, direction));
-      continue;
+Result<int> change(rc::Worker& worker, const Selection& stopping, const Selection& starting, bool is_dry) {
+  for (const auto& [selection, direction] : {std::pair(stopping, Direction::down), {starting, Direction::up}}) {
+    if (std::find(selection.begin(), selection.end(), true) == selection.end()) continue;
+    if (is_dry) {
+      TRY(print_plan(worker.context().live, selection, direction));
+    } else if (!TRY(worker.move(selection, direction))->succeeded()) {
+      return incomplete;
     }
-    rc::Transition transition(context, selection, direction);
-    if (!complete(loop, transition, deadline))
-      return fail(timed_out, failure(0, "timed out waiting for {}", transition.activity()));
-    if (!transition.succeeded()) return incomplete;
   }
   return 0;
 }
 
+Result<int> reload(rc::Worker& worker, const Selection& selection, bool is_dry) {
+  std::list<std::unique_ptr<rc::Job>> jobs;
+  int code = 0;
+  for (size_t service = 0; service < selection.size(); ++service) {
+    const std::string& name = worker.context().live.graph().services[service].name();
+    if (selection[service] && is_dry) TRY(print(text("reload {}\n", name)));
+    if (!selection[service] || is_dry) continue;
+    jobs.emplace_back(make_reload_job(worker.context(), service))->run([&](const rc::Job::Outcome& outcome) {
+      if (outcome.problem.empty()) return report::info("service {} successfully reloaded", name);
+      report::warning("unable to reload service {}: {}", name, outcome.problem);
+      code = incomplete;
+    });
+  }
+  const auto is_over = [&] {
+    jobs.remove_if([](const auto& job) { return job->is_finished(); });
+    return jobs.empty();
+  };
+  const auto awaited = worker.await(
+      is_over, [&] { return jobs.front()->activity(); }, worker.deadline());
+  // A reload has no outcome to record, so one that nobody waits for is ended.
+  for (const auto& job : jobs) job->interrupt(rc::Interruption::shutdown);
+  while (!is_over()) worker.loop().turn();
+  TRY(awaited);
+  return code;
+}
+
+/// `worker` is null for the verbs that only read.
+Result<int> perform(const Invocation& call, const Request& request, rc::Live& live, rc::Worker* worker) {
+  const std::string& verb = call.operands[0];
+  if (verb == "diff") return diff(live);
+  const rc::Graph& graph = live.graph();
+  auto selection = graph.select(call.operands_from(1));
+  if (!selection) return fail(unknown_name, selection.error());
+  for (size_t index = 0; request.adds_active && index < selection->size(); ++index) {
+    if (live.record(index).counts_as_up()) (*selection)[index] = true;
+  }
+  const bool up = verb == "start" || (verb != "stop" && request.direction == Direction::up);
+  if (verb == "list") return list(graph, up ? *selection : inverse(*selection), request.ignores_essentials);
+  const Selection closed = graph.closure(*selection, up ? Direction::up : Direction::down);
+  if (worker == nullptr) return list(graph, closed, request.ignores_essentials);
+
+  TRY(worker->open(&live));
+  if (verb == "reload") return reload(*worker, *selection, call.has("dry-run"));
+  const Selection rest = verb == "change" && call.has("prune") ? inverse(closed) : Selection(closed.size());
+  const Selection& stopping = up ? rest : closed;
+  return change(*worker, request.ignores_essentials ? stopping : spare_essentials(live, stopping), up ? closed : rest,
+                call.has("dry-run"));
+}
+
+int lock_and_perform(const Invocation& call, const Request& request, rc::Live& live, rc::Worker& worker) {
+  const auto locked = live.lock(call.has("block") && !call.has("no-lock") ? worker.deadline() : now());
+  const bool is_busy = locked.failed_with(EBUSY);
+  if (is_busy && !call.has("no-lock")) {
+    return fail(call.has("block") ? timed_out : system_failure,
+                failure(0, "another transition, such as the boot, is under way; -b waits for it"));
+  }
+  const auto code = locked || is_busy ? perform(call, request, live, &worker) : locked.error();
+  if (code) return *code;
+  if (code.failed_with(EINTR) || code.failed_with(ECANCELED)) return fail(incomplete, code.error());
+  return fail(code.failed_with(ETIMEDOUT) ? timed_out : system_failure, code.error());
+}
+
 Result<int> run(const Invocation& call) {
   const std::string& verb = call.operands[0];
-  const Strings verbs{"change", "start", "stop", "list", "listall", "diff", "help"};
+  const Strings verbs{"change", "start", "stop", "reload", "list", "listall", "diff", "help"};
   if (std::find(verbs.begin(), verbs.end(), verb) == verbs.end())
     return usage_error("unknown command {}{}", quote(verb), suggestion(verb, verbs));
   if (verb == "help") {
@@ -117,41 +192,21 @@ Result<int> run(const Invocation& call) {
   }
   report::set_verbosity(TRY(call.number("verbosity", 1)));
   const Instant deadline = deadline_after(TRY(call.duration("timeout", 0ms)));
-  char mode = call.last_of("udD", 'u');
-  if (verb == "start" || (verb == "stop" && mode == 'u')) mode = verb == "start" ? 'u' : 'd';
-  const bool changes = verb == "change" || verb == "start" || verb == "stop";
-
-  auto live = rc::Live::open(call.value("live").value_or(run_path("s6-rc")));
-  if (!live) return fail(live.failed_with(EPROTO) ? bad_database : 111, within("no live state", live.error()));
-  if (changes) {
-    const auto locked = live->lock(call.has("block") ? deadline : now());
-    if (locked.failed_with(EBUSY)) {
-      return fail(call.has("block") ? timed_out : 111,
-                  failure(0, "another transition, such as the boot, is under way; -b waits for it"));
-    }
-    TRY(locked);
-  }
-  if (verb == "diff") return diff(*live);
-
-  const rc::Graph& graph = live->graph();
-  auto selection = graph.select(call.operands_from(1));
-  if (!selection) return fail(unknown_name, selection.error());
-  for (size_t index = 0; call.has("active") && index < selection->size(); ++index) {
-    if (live->record(index).counts_as_up()) (*selection)[index] = true;
-  }
-  const bool hide_essentials = call.last_of("eE", 'E') == 'e';
-  if (verb == "list") return list(graph, mode == 'u' ? *selection : inverse(*selection), hide_essentials);
-  const Selection closed = graph.closure(*selection, mode == 'u' ? Direction::up : Direction::down);
-  if (verb == "listall") return list(graph, closed, hide_essentials);
-  return change(call, *live, closed, mode, verb == "change" && call.has("prune"), deadline);
+  const Request request(call);
+  auto live = rc::Live::open(request.live);
+  if (!live)
+    return fail(live.failed_with(EPROTO) ? bad_database : system_failure, within("no live state", live.error()));
+  if (verb.starts_with("list") || verb == "diff") return perform(call, request, *live, nullptr);
+  return rc::Worker::run({.deadline = deadline, .on_signal = rc::Interruption::withdraw},
+                         [&](rc::Worker& worker) { return lock_and_perform(call, request, *live, worker); });
 }
 
 }  // namespace
 
 constinit const Command s6_rc{
     .name = "s6-rc",
-    .summary = "Start, stop and list the services of s6-rc.d, following their dependencies",
-    .operands = "change|start|stop|list|listall|diff [NAME]...",
+    .summary = "Start, stop, reload and list the services of s6-rc.d, following their dependencies",
+    .operands = "change|start|stop|reload|list|listall|diff [NAME]...",
     .least_operands = 1,
     .most_operands = unlimited,
     .completes = Completes::services,
@@ -159,7 +214,8 @@ constinit const Command s6_rc{
     .details =
         "list prints the selection (with -d, everything else) and listall adds what must move with\n"
         "it. diff prints +NAME or -NAME where the supervisor wants a longrun otherwise than s6-rc.\n"
-        "Exits 1 if a transition failed, 2 on timeout, 3 for an unknown name.",
+        "reload sends a longrun its reload-signal, and runs a oneshot's reload.\n"
+        "Exits 1 if a transition failed or was interrupted, 2 on timeout, 3 for an unknown name.",
     .run = run,
 };
 

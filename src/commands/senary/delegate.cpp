@@ -20,7 +20,7 @@ Result<int> run(const Invocation& call) {
   const Owner delegate{user.uid, user.gid};
   std::vector<Error> errors;
   if (call.operands.size() == 1)
-    errors = delegate_scan_directory(call.value("scandir").value_or(gateway_scan_path()), delegate);
+    errors = delegate_scan_directory(call.value("scandir").value_or(default_scan_path()), delegate);
   for (const auto& path : call.operands_from(1)) {
     if (const auto done = delegate_service(path, delegate); !done) errors.push_back(done.error());
   }

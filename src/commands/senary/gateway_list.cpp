@@ -11,19 +11,20 @@ constexpr auto options = with_site_options(Option{0, "json", nullptr, "Print a J
 
 Result<int> run(const Invocation& call) {
   hermes::Site site = TRY(open_site(call));
-  const bool json = call.has("json");
-  const char* none = json ? "null" : "-";
-  Strings objects;
+  std::vector<JsonObject> objects;
   std::vector<Strings> rows{{"PROFILE", "STATE", "PID", "DESIRED", "LAST EXIT", "NOTE"}};
-  for (const auto& one : TRY(hermes::summarise_slots(site))) {
-    const std::string pid = one.pid != 0 ? text("{}", one.pid) : none;
-    const std::string last_exit = one.last_exit ? text("{}", *one.last_exit) : none;
-    rows.push_back({one.profile, one.state, pid, one.desired, last_exit, one.note});
-    objects.push_back(text(R"({{"profile": {}, "state": {}, "pid": {}, "desired": {}, "last_exit": {}, "note": {}}})",
-                           json_string(one.profile), json_string(one.state), pid, json_string(one.desired), last_exit,
-                           json_string(one.note)));
+  for (const auto& [profile, desired, found] : TRY(hermes::summarise_slots(site))) {
+    rows.push_back({profile, std::string(name_of(found.state)), found.pid != 0 ? text("{}", found.pid) : "-", desired,
+                    found.last_exit ? text("{}", *found.last_exit) : "-", found.note});
+    objects.emplace_back()
+        .string("profile", profile)
+        .string("state", name_of(found.state))
+        .number("pid", found.pid != 0 ? std::optional(found.pid) : std::nullopt)
+        .string("desired", desired)
+        .number("last_exit", found.last_exit)
+        .string("note", found.note);
   }
-  TRY(print(json ? json_array(objects) : format_table(rows)));
+  TRY(print(call.has("json") ? json_array(objects) : format_table(rows)));
   return 0;
 }
 

@@ -1,7 +1,7 @@
 #include "senary/client/scan_dir.hpp"
 #include "senary/commands/catalog.hpp"
 #include "senary/commands/service_options.hpp"
-#include "senary/operations/condition.hpp"
+#include "senary/operations/overview.hpp"
 #include "senary/protocol/boot_state.hpp"
 #include "senary/sys/directory.hpp"
 
@@ -11,18 +11,22 @@ namespace {
 constexpr std::array options{scandir_option};
 
 Result<int> run(const Invocation& call) {
-  const auto roster = TRY(operations::Roster::open(call.value("scandir")));
+  const auto list = TRY(operations::ServiceList::open(call.value("scandir")));
   std::string problems;
   const auto phase = call.has("scandir") ? std::nullopt : boot_state::phase();
   if (phase == boot_state::Phase::booting) problems += "the boot is not complete\n";
   if (phase == boot_state::Phase::closing) problems += "the container is shutting down\n";
-  const auto scan_dir = enter_directory(cwd, roster.scan_dir());
-  if (!scan_dir || !scanner_listens(*scan_dir).value_or(true))
-    problems += text("no scanner is running on {}\n", printable(roster.scan_dir()));
-  for (const auto& one : scan_dir ? TRY(examine_all(roster)) : std::vector<operations::Condition>()) {
-    if (one.unwell)
-      problems +=
-          printable(text("{}: {}{}{}", one.name, name_of(one.state), one.note.empty() ? "" : ": ", one.note)) + '\n';
+  bool can_list = true;
+  for (const auto& path : list.scan_dirs()) {
+    const auto scan_dir = enter_directory(cwd, path);
+    can_list = can_list && scan_dir;
+    if (!scan_dir || !scanner_listens(*scan_dir).value_or(true))
+      problems += text("no scanner is running on {}\n", printable(path));
+  }
+  for (const auto& [name, found] : can_list ? TRY(operations::Overview(list).rows()) : std::vector<operations::Row>()) {
+    if (!found.unwell) continue;
+    problems += printable(text("{}: {}{}{}", name, name_of(found.state), found.note.empty() ? "" : ": ", found.note));
+    problems += '\n';
   }
   TRY(print(problems));
   return problems.empty() ? 0 : 1;
@@ -36,8 +40,8 @@ constinit const Command senary_health{
     .summary = "Exit 0 if all is well, for HEALTHCHECK",
     .options = options,
     .details =
-        "All is well once the boot is complete and no service has failed, is crash-looping, or is\n"
-        "wanted up but not ready. Otherwise it prints a line for each and exits 1.",
+        "All is well once the boot is complete and no service has failed, is crash-looping, fails\n"
+        "its health-check, or is wanted up but not ready. Otherwise it prints a line for each and exits 1.",
     .run = run,
 };
 

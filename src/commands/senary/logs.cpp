@@ -17,8 +17,8 @@ constexpr auto options = std::to_array<Option>({
 
 Result<int> run(const Invocation& call) {
   const size_t count = TRY(call.number("lines", 100));
-  const auto roster = TRY(operations::Roster::open(call.value("scandir")));
-  const auto source = TRY(find_log(TRY(roster.find(call.operands[0]))));
+  const auto list = TRY(operations::ServiceList::open(call.value("scandir")));
+  const auto source = TRY(find_log(TRY(list.find(call.operands[0]))));
   const ActingAs acting = TRY(source.act());
   LogPosition end;
   TRY(print(TRY(read_log_tail(cwd, source.dir, count, SIZE_MAX, &end))));

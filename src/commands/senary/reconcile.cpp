@@ -27,12 +27,14 @@ Result<std::optional<Strings>> chosen_profiles(const Invocation& call) {
 }
 
 std::string show(const std::vector<Step>& steps, bool json) {
-  Strings objects;
+  std::vector<JsonObject> objects;
   std::string lines;
   for (const Step& step : steps) {
     if (json) {
-      objects.push_back(text(R"({{"profile": {}, "prior_state": {}, "action": "{}"}})", json_string(step.profile),
-                             step.prior_state ? json_string(*step.prior_state) : "null", action_name(step.action)));
+      objects.emplace_back()
+          .string("profile", step.profile)
+          .string("prior_state", step.prior_state)
+          .string("action", action_name(step.action));
     } else {
       lines += text("reconcile: {}\n", describe_step(step));
     }

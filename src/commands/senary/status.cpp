@@ -7,7 +7,7 @@
 namespace senary::commands {
 namespace {
 
-using operations::Condition;
+using operations::Row;
 
 constexpr auto options = std::to_array<Option>({
     {0, "json", nullptr, "Print a JSON array"},
@@ -16,47 +16,51 @@ constexpr auto options = std::to_array<Option>({
 
 constexpr size_t tail_lines = 5;
 
-std::string to_json(const std::vector<Condition>& conditions) {
-  Strings objects;
-  for (const Condition& one : conditions) {
-    objects.push_back(
-        text(R"({{"name": {}, "state": "{}", "pid": {}, "ready": {}, "seconds": {}, "restarts": {}, "last_exit": {}}})",
-             json_string(one.name), name_of(one.state), one.pid != 0 ? text("{}", one.pid) : "null", one.ready,
-             whole_seconds(one.age), one.restarts, one.last_exit ? text("{}", *one.last_exit) : "null"));
+std::string to_json(const std::vector<Row>& rows) {
+  std::vector<JsonObject> objects;
+  for (const auto& [name, found] : rows) {
+    objects.emplace_back()
+        .string("name", name)
+        .string("state", name_of(found.state))
+        .number("pid", found.pid != 0 ? std::optional(found.pid) : std::nullopt)
+        .boolean("ready", found.ready)
+        .number("seconds", whole_seconds(found.age))
+        .number("restarts", found.restarts)
+        .number("last_exit", found.last_exit);
   }
   return json_array(objects);
 }
 
 /// What a service wrote last usually says why it failed. The overview quotes one line; a named service gets several.
-std::string add_log_lines(const operations::Roster& roster, std::vector<Condition>& conditions, bool named) {
+std::string add_log_lines(const operations::ServiceList& list, std::vector<Row>& rows, bool named) {
   std::string tails;
-  for (Condition& one : conditions) {
-    const auto subject = one.unwell && one.last_exit ? roster.find(one.name) : Error();
-    const Strings lines = subject ? recent_lines(*subject, named ? tail_lines : 1) : Strings();
+  for (auto& [name, found] : rows) {
+    const auto entry = found.unwell && found.last_exit ? list.find(name) : Error();
+    const Strings lines = entry ? recent_lines(*entry, named ? tail_lines : 1) : Strings();
     if (lines.empty()) continue;
-    if (!named) one.note += "; last output: " + quote(lines.back());
-    if (named) tails += text("\nThe end of the log of {}:\n", printable(one.name));
+    if (!named) found.note += "; last output: " + quote(lines.back());
+    if (named) tails += text("\nThe end of the log of {}:\n", printable(name));
     for (const auto& line : named ? lines : Strings()) tails += text("  {}\n", printable(line));
   }
   return tails;
 }
 
 Result<int> run(const Invocation& call) {
-  const auto roster = TRY(operations::Roster::open(call.value("scandir")));
-  std::vector<Condition> conditions;
-  if (call.operands.empty()) conditions = TRY(examine_all(roster));
+  const auto list = TRY(operations::ServiceList::open(call.value("scandir")));
+  operations::Overview overview(list);
+  std::vector<Row> rows;
+  if (call.operands.empty()) rows = TRY(overview.rows());
   int code = 0;
   for (const auto& name : call.operands) {
-    const auto subjects = roster.find_all({name});
-    if (!subjects) code = fail(1, subjects.error());
-    for (size_t index = 0; subjects && index < subjects->size(); ++index)
-      conditions.push_back(examine(roster, (*subjects)[index]));
+    auto entries = list.find_all({name});
+    if (!entries) code = fail(1, entries.error());
+    for (const auto& entry : std::move(entries).ignoring_error()) rows.push_back(overview.row_of(entry));
   }
   if (call.has("json")) {
-    TRY(print(to_json(conditions)));
-  } else if (!conditions.empty() || code == 0) {
-    const std::string tails = add_log_lines(roster, conditions, !call.operands.empty());
-    TRY(print(format_conditions(conditions, Screen::of_stdout()) + tails));
+    TRY(print(to_json(rows)));
+  } else if (!rows.empty() || code == 0) {
+    const std::string tails = add_log_lines(list, rows, !call.operands.empty());
+    TRY(print(format_rows(rows, Screen::of_stdout()) + tails));
   }
   return code;
 }

@@ -9,13 +9,17 @@ namespace {
 constexpr auto options = std::to_array<Option>({{0, "json", nullptr, "Print a JSON array"}});
 
 std::string as_json(const std::vector<Container>& containers) {
-  Strings objects;
+  std::vector<JsonObject> objects;
   for (const Container& one : containers) {
-    objects.push_back(text(
-        R"({{"id": {}, "name": {}, "profile": {}, "task": {}, "state": {}, "image": {}, "ephemeral": {}, "supervised": {}}})",
-        json_string(one.id), json_string(one.name), json_string(label_of(one.labels, label::profile)),
-        json_string(label_of(one.labels, label::task)), json_string(one.state), json_string(one.image),
-        one.has(label::ephemeral), one.has(label::supervised)));
+    objects.emplace_back()
+        .string("id", one.id)
+        .string("name", one.name)
+        .string("profile", label_of(one.labels, label::profile))
+        .string("task", label_of(one.labels, label::task))
+        .string("state", one.state)
+        .string("image", one.image)
+        .boolean("ephemeral", one.has(label::ephemeral))
+        .boolean("supervised", one.has(label::supervised));
   }
   return json_array(objects);
 }

@@ -1,4 +1,4 @@
-#include "senary/operations/roster.hpp"
+#include "senary/operations/service_list.hpp"
 
 #include <algorithm>
 
@@ -7,25 +7,31 @@
 
 namespace senary::operations {
 
-Result<Roster> Roster::open(const std::optional<std::string>& scan_dir) {
-  Roster roster;
+Result<ServiceList> ServiceList::open(const std::optional<std::string>& scan_dir) {
+  ServiceList list;
   const std::string own = run_path("service");
-  // These commands are about all of the container's services, so its own tree comes before one for gateways alone.
-  roster.scan_dir_ = scan_dir.value_or(is_directory(cwd, own) ? own : gateway_scan_path());
-  if (real_path(roster.scan_dir_).value_or("") != real_path(own).value_or("?")) return roster;
+  const auto is_own = [&](const std::string& dir) {
+    return real_path(dir).value_or("") == real_path(own).value_or("?");
+  };
+  const std::string chosen = scan_dir.value_or(default_scan_path());
+  if (!scan_dir && !is_own(chosen) && is_directory(cwd, own)) list.scan_dirs_.push_back(own);
+  if (list.scan_dirs_.empty() || is_directory(cwd, chosen)) list.scan_dirs_.push_back(chosen);
+  if (!is_own(list.scan_dirs_[0])) return list;
   auto live = rc::Live::open(run_path("s6-rc"));
-  if (live) roster.live_.emplace(std::move(*live));
+  if (live) list.live_.emplace(std::move(*live));
   if (!live && !live.failed_with(ENOENT)) return live.error();
-  return roster;
+  return list;
 }
 
-Result<Strings> Roster::names() const {
-  if (!is_directory(cwd, scan_dir_)) {
-    return failure(ENOENT, "there is no scan directory at {}; name one with --scandir, or set SENARY_RUN_DIR",
-                   scan_dir_);
+Result<Strings> ServiceList::names() const {
+  Strings names;
+  for (const auto& dir : scan_dirs_) {
+    if (!is_directory(cwd, dir))
+      return failure(ENOENT, "there is no scan directory at {}; name one with --scandir, or set SENARY_RUN_DIR", dir);
+    for (auto& name : TRY(list_visible(cwd, dir))) {
+      if (is_directory(cwd, text("{}/{}", dir, name))) names.push_back(std::move(name));
+    }
   }
-  Strings names = TRY(list_visible(cwd, scan_dir_));
-  std::erase_if(names, [&](const std::string& name) { return !is_directory(cwd, text("{}/{}", scan_dir_, name)); });
   for (size_t index = 0; live_ && index < live_->graph().services.size(); ++index)
     names.push_back(live_->graph().services[index].name());
   std::sort(names.begin(), names.end());
@@ -33,7 +39,7 @@ Result<Strings> Roster::names() const {
   return names;
 }
 
-std::optional<size_t> Roster::node_of(const ServiceDir& dir) const {
+std::optional<size_t> ServiceList::node_of(const ServiceDir& dir) const {
   const auto node =
       live_ ? live_->graph().find(std::string(base_name(real_path(dir.path()).value_or("")))) : std::nullopt;
   const auto own = node ? live_->service_dir(*node) : Error();
@@ -42,14 +48,17 @@ std::optional<size_t> Roster::node_of(const ServiceDir& dir) const {
              : std::nullopt;
 }
 
-Result<Subject> Roster::find(const std::string& name) const {
+Result<Entry> ServiceList::find(const std::string& name) const {
   if (const auto node = live_ ? live_->graph().find(name) : std::nullopt) {
-    if (!live_->graph().services[*node].is_longrun()) return Subject{name, std::nullopt, node};
+    if (!live_->graph().services[*node].is_longrun()) return Entry{name, std::nullopt, node};
     ServiceDir service = TRY(live_->service_dir(*node));
-    return Subject{name, std::move(service), node};
+    return Entry{name, std::move(service), node};
   }
   const bool may_be_name = !name.empty() && name[0] != '/' && name[0] != '.';
-  auto dir = may_be_name ? ServiceDir::open(text("{}/{}", scan_dir_, name)) : Error{ENOENT, ""};
+  Result<ServiceDir> dir = Error{ENOENT, ""};
+  for (const auto& scan_dir : scan_dirs_) {
+    if (may_be_name && is_absent(dir)) dir = ServiceDir::open(text("{}/{}", scan_dir, name));
+  }
   const bool is_unknown = is_absent(dir) || dir.failed_with(ENAMETOOLONG);
   if (is_unknown && (exists(cwd, name + "/run") || exists(cwd, name + "/supervise")) && !name.empty()) {
     dir = ServiceDir::open(name);
@@ -61,23 +70,23 @@ Result<Subject> Roster::find(const std::string& name) const {
   }
   if (!dir) return dir.error();
   const auto node = node_of(*dir);
-  return Subject{name.starts_with('/') ? std::string(base_name(name)) : name, std::move(*dir), node};
+  return Entry{name.starts_with('/') ? std::string(base_name(name)) : name, std::move(*dir), node};
 }
 
-Result<std::vector<Subject>> Roster::find_all(const Strings& names) const {
-  std::vector<Subject> subjects;
+Result<std::vector<Entry>> ServiceList::find_all(const Strings& names) const {
+  std::vector<Entry> entries;
   for (const auto& name : names) {
-    auto subject = find(name);
-    if (subject) {
-      subjects.push_back(std::move(*subject));
+    auto entry = find(name);
+    if (entry) {
+      entries.push_back(std::move(*entry));
     } else if (live_ && live_->graph().names.contains(name)) {
       for (const size_t member : live_->graph().names.at(name))
-        subjects.push_back(TRY(find(live_->graph().services[member].name())));
+        entries.push_back(TRY(find(live_->graph().services[member].name())));
     } else {
-      return subject.error();
+      return entry.error();
     }
   }
-  return subjects;
+  return entries;
 }
 
 }  // namespace senary::operations

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "senary/rc/definition.hpp"
+#include "senary/protocol/run_directory.hpp"
 
-namespace senary::rc {
+namespace senary {
 
 /// The container's variables that tune boot and shutdown. Each is read when it is needed, so a boot script can set
 /// it. An invalid number is reported, once, and its default used.
@@ -15,8 +15,12 @@ enum class OnFailure { go_on, warn, stop };
 OnFailure failure_policy();
 
 /// SENARY_STOP_TIMEOUT; 0 for none.
-Millis stop_timeout();
+inline Millis stop_timeout() { return tuning_time("SENARY_STOP_TIMEOUT", 0ms); }
 
-Sources configured_sources();
+/// S6_KILL_GRACETIME: the time between SIGTERM and SIGKILL for whatever the shutdown finds running.
+inline Millis kill_grace() { return tuning_time("S6_KILL_GRACETIME", 3s); }
 
-}  // namespace senary::rc
+/// `environment` with the PATH that root's scripts are to have now.
+Environment with_guarded_path(Environment environment);
+
+}  // namespace senary

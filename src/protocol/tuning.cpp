@@ -1,11 +1,10 @@
-#include "senary/rc/tuning.hpp"
+#include "senary/protocol/tuning.hpp"
 
 #include <algorithm>
 
-#include "senary/protocol/run_directory.hpp"
 #include "senary/sys/report.hpp"
 
-namespace senary::rc {
+namespace senary {
 
 std::string tuning_text(const char* name) {
   const auto value = container_variable(name);
@@ -31,11 +30,9 @@ OnFailure failure_policy() {
   return static_cast<OnFailure>(std::min(tuning_number("S6_BEHAVIOUR_IF_STAGE2_FAILS", 0), 2U));
 }
 
-Millis stop_timeout() { return tuning_time("SENARY_STOP_TIMEOUT", 0ms); }
-
-Sources configured_sources() {
-  const std::string profile = tuning_text("S6_RUNTIME_PROFILE");
-  return {profile.empty() ? "/etc" : "/etc/cont-profile.d/" + profile, tuning_text("S6_RUNTIME_BUNDLEDIR")};
+Environment with_guarded_path(Environment environment) {
+  if (const auto path = guarded_path()) environment.set("PATH", *path);
+  return environment;
 }
 
-}  // namespace senary::rc
+}  // namespace senary

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "senary/control/observer.hpp"
+#include "senary/operations/service_list.hpp"
+#include "senary/sys/processes.hpp"
+
+namespace senary::operations {
+
+struct Row {
+  std::string name;
+  control::Condition condition;
+};
+
+/// The observer's verdicts, with what only the whole container can add: how oneshots went, what keeps a service from
+/// starting, and whether it leaves a daemon behind.
+class Overview {
+ public:
+  explicit Overview(const ServiceList& list);
+
+  Row row_of(const Entry& entry);
+  /// Every service. Loggers and the built-in stages of the boot are included only when they are unwell.
+  Result<std::vector<Row>> rows();
+
+ private:
+  control::Condition of_oneshot(size_t node) const;
+  void add_record(size_t node, control::Condition& found) const;
+  bool leaves_daemon(const ServiceDir& service);
+
+  const ServiceList& list_;
+  const rc::Live* live_;
+  /// For each node, the failed or else starting service that it needs, however indirectly.
+  std::vector<std::optional<size_t>> obstacles_;
+  rc::Selection in_boot_;
+  /// When each process that has lost its parent started, read at the first need.
+  std::optional<std::vector<WallTime>> orphan_starts_;
+};
+
+}  // namespace senary::operations

@@ -1,0 +1,180 @@
+#include "senary/control/observer.hpp"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+
+#include "senary/sys/signals.hpp"
+
+namespace senary::control {
+namespace {
+
+using Reason = Condition::Reason;
+
+/// Under stock s6, which keeps only a tally, this many deaths within the window are a crash loop.
+constexpr size_t deaths_in_a_loop = 3;
+constexpr Millis loop_window = 30s;
+/// A run that is shorter than this has ended at once.
+constexpr Millis brief_run = 2s;
+
+/// Why the last run ended or could not start.
+std::string last_trouble(const Observation& seen) {
+  return seen.history.problem.empty() ? "ended with " + describe_exit(seen.status.wait_status) : seen.history.problem;
+}
+
+/// It has died repeatedly, and has not yet clearly outlasted its last run.
+bool is_crash_looping(const Observation& seen, Duration uptime, WallTime now) {
+  const History& history = seen.history;
+  const std::vector<Death>& deaths = seen.deaths;
+  if (seen.under_senary)
+    return history.crashes >= 2 && uptime < std::min<Duration>(2 * history.last_uptime + 1s, loop_window);
+  return deaths.size() >= deaths_in_a_loop && now - deaths[deaths.size() - deaths_in_a_loop].at < loop_window;
+}
+
+void judge_running(const Observation& seen, WallTime now, Condition& found) {
+  const Status& status = seen.status;
+  const History& history = seen.history;
+  found.pid = status.pid;
+  found.ready = status.ready || !seen.notifies_readiness;
+  found.state = found.ready ? State::up : State::starting;
+  const auto fault = [&](std::string note) {
+    found.unwell = true;
+    found.note = std::move(note);
+  };
+  if (is_stopping(status, history)) {
+    found.state = State::stopping;
+    found.unwell = status.want_up;
+    found.note = status.want_up ? "it will be restarted once it has stopped" : "asked to stop, and still running";
+    if (history.failed_checks > 0) found.note = "health-check is failing; " + found.note;
+  } else if (!history.check_problem.empty()) {
+    fault(history.check_problem);
+  } else if (history.failed_checks > 0) {
+    fault(history.failed_checks == 1 ? "health-check has failed"
+                                     : text("health-check has failed {} times in a row", history.failed_checks));
+  } else if (is_crash_looping(seen, found.age, now)) {
+    fault("crash-looping; last ended with " + describe_exit(status.wait_status));
+  } else if (status.paused) {
+    found.note = "paused; s6-svc -c resumes it";
+  } else if (!found.ready) {
+    found.note = seen.has_ready_check ? "ready-check has not passed yet" : "it has not announced readiness yet";
+  } else if (history.once) {
+    found.note = "it will not be restarted";
+  } else if (history.crashes > 0) {
+    found.note = "restarted after " + (history.problem.empty() ? describe_exit(status.wait_status) : history.problem);
+  }
+}
+
+/// Nothing runs, and it is wanted up.
+void judge_awaited(const Observation& seen, WallTime now, Condition& found) {
+  const History& history = seen.history;
+  if (seen.under_senary && seen.is_on_demand && history.restart_at == WallTime() && history.problem.empty()) {
+    found.note = "idle until there is output";
+    return;
+  }
+  const bool has_trouble = seen.under_senary ? history.crashes > 0 || !history.problem.empty() : seen.has_died();
+  found.state = has_trouble ? State::backoff : State::starting;
+  if (!has_trouble) return;
+  found.note = last_trouble(seen);
+  if (history.crashes > 1 && !history.cannot_start) found.note += text(", {} times in a row", history.crashes);
+  if (history.restart_at > now) found.note += "; next try in " + short_duration(history.restart_at - now + 999ms);
+}
+
+/// Nothing runs, and it is wanted down.
+void judge_at_rest(const Observation& seen, Condition& found) {
+  const Status& status = seen.status;
+  const History& history = seen.history;
+  // Stock s6 does not say why a service is wanted down, but an exit code and no `down` file point at `finish`.
+  const bool seems_given_up = !seen.under_senary && WIFEXITED(status.wait_status) && status.wait_status != 0 &&
+                              seen.has_finish && !seen.has_down_file;
+  if (history.skipped) {
+    found.state = State::skipped;
+    found.note = history.problem;
+  } else if (!history.gave_up.empty() || seems_given_up) {
+    found.state = status.wait_status != 0 || !history.problem.empty() ? State::failed : State::down;
+    found.reason = Reason::gave_up;
+    found.note = text("{}; {}", last_trouble(seen),
+                      seems_given_up ? "it is not restarted" : history.gave_up + ", so it stays down");
+  } else if (seen.has_died()) {
+    found.reason = Reason::stopped;
+    found.note = text("stopped ({})", describe_exit(status.wait_status));
+  } else {
+    found.reason = Reason::never_started;
+    found.note = seen.has_down_file ? "not started: it has a down file" : "not started";
+  }
+}
+
+}  // namespace
+
+std::string_view name_of(State state) {
+  constexpr std::array names{"up",     "starting", "stopping", "backoff",      "down",
+                             "failed", "skipped",  "done",     "unsupervised", "unknown"};
+  return names[static_cast<size_t>(state)];
+}
+
+Result<Observation> observe(const ServiceDir& service) {
+  const Status status = TRY(service.status());
+  const SettingsReader files = service.settings();
+  return Observation{.status = status,
+                     .history = service.history(),
+                     .deaths = service.deaths().ignoring_error(),
+                     .under_senary = service.under_senary(),
+                     .notifies_readiness = service.notifies_readiness(),
+                     .has_ready_check = files.flag("ready-check"),
+                     .has_finish = files.flag("finish"),
+                     .has_down_file = files.flag("down"),
+                     .is_on_demand = files.flag("flag-on-demand")};
+}
+
+Condition judge(const Observation& seen, WallTime now) {
+  const Status& status = seen.status;
+  const History& history = seen.history;
+  Condition found{.age = std::max<Duration>(now - status.changed_at, 0ms), .restarts = history.restarts};
+  if (!seen.under_senary && !seen.deaths.empty())
+    found.restarts = static_cast<unsigned>(seen.deaths.size() - (status.up() ? 0 : 1));
+  // Stock s6 clears the wait status at a start, so the tally comes first.
+  if (seen.has_died())
+    found.last_exit = seen.deaths.empty() ? shell_exit_code(status.wait_status) : seen.deaths.back().exit_code;
+  if (status.up()) {
+    judge_running(seen, now, found);
+  } else if (status.finishing || !status.ready) {
+    found.state = status.want_up ? State::backoff : State::stopping;
+    found.note = text("ended with {}; finish is running", describe_exit(status.wait_status));
+  } else if (status.want_up) {
+    judge_awaited(seen, now, found);
+  } else {
+    judge_at_rest(seen, found);
+  }
+  found.unwell =
+      found.unwell || found.state == State::failed || found.state == State::backoff || found.state == State::starting;
+  const bool ends_at_once =
+      seen.under_senary ? history.crashes >= 2 && history.last_uptime < brief_run : is_crash_looping(seen, 0ms, now);
+  if (found.unwell && ends_at_once && found.last_exit == 0 && history.problem.empty())
+    found.reason = Reason::keeps_exiting_0;
+  return found;
+}
+
+Condition examine(const ServiceDir& service) {
+  const auto supervised = service.supervised();
+  if (supervised && !*supervised) {
+    return {.state = State::unsupervised,
+            .note = "no supervisor has taken it up; s6-svscanctl -a asks for a scan",
+            .unwell = !service.settings().flag("down")};
+  }
+  const auto seen = supervised ? observe(service) : supervised.error();
+  if (seen) return judge(*seen, wall_now());
+  return {.state = State::unknown,
+          .note = seen.failed_with(EACCES) ? "no permission to read its state; root can allow it with senary delegate"
+                                           : seen.error().message,
+          .unwell = true};
+}
+
+std::string short_duration(Duration duration) {
+  const int64_t seconds = whole_seconds(duration);
+  if (seconds < 60) return text("{}s", seconds);
+  if (seconds < 3600) return text("{}m {}s", seconds / 60, seconds % 60);
+  if (seconds < 86400) return text("{}h {}m", seconds / 3600, seconds / 60 % 60);
+  return text("{}d {}h", seconds / 86400, seconds / 3600 % 24);
+}
+
+}  // namespace senary::control

@@ -1,0 +1,167 @@
+#include "senary/operations/overview.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "senary/sys/signals.hpp"
+
+namespace senary::operations {
+namespace {
+
+using control::Condition;
+using control::State;
+
+/// A failed start still speaks for a longrun that has changed this soon after it, as by being stopped for it.
+constexpr Millis failure_aftermath = 30s;
+/// A daemon's start may be this far from the life of the `run` that made it, by rounding or by a second fork.
+constexpr Millis fork_margin = 100ms;
+
+std::vector<std::optional<size_t>> find_obstacles(const rc::Live& live) {
+  const rc::Graph& graph = live.graph();
+  const auto has_failed = [&](size_t node) { return live.record(node).state == rc::State::failed; };
+  std::vector<std::optional<size_t>> obstacles(graph.services.size());
+  rc::Schedule order(graph, rc::Selection(graph.services.size(), true), rc::Direction::up);
+  for (auto node = order.next(); node; order.done(*node), node = order.next()) {
+    for (const size_t need : graph.services[*node].needs) {
+      const bool is_obstacle = has_failed(need) || live.record(need).state == rc::State::starting;
+      const std::optional<size_t> found = is_obstacle ? need : obstacles[need];
+      if (found && !(obstacles[*node] && has_failed(*obstacles[*node]))) obstacles[*node] = found;
+    }
+  }
+  return obstacles;
+}
+
+/// Processes that an init has adopted, as opposed to those that it supervises.
+std::vector<WallTime> find_orphan_starts(const ServiceList& list) {
+  std::set<pid_t> supervised;
+  for (const auto& name : list.names().ignoring_error()) {
+    const auto entry = list.find(name);
+    if (!entry || !entry->dir) continue;
+    supervised.insert(entry->dir->status().ignoring_error().pid);
+    if (const auto logger = entry->dir->logger()) supervised.insert(logger->status().ignoring_error().pid);
+  }
+  const auto processes = list_processes().ignoring_error();
+  std::set<pid_t> adopters{1};
+  for (const ProcessInfo& one : processes) {
+    if (one.name == "s6-svscan") adopters.insert(one.pid);
+  }
+  timespec uptime{};
+  clock_gettime(CLOCK_BOOTTIME, &uptime);
+  const WallTime booted_at = wall_now() - std::chrono::seconds(uptime.tv_sec) - Duration(uptime.tv_nsec);
+  const Duration tick = Duration(1s) / sysconf(_SC_CLK_TCK);
+  std::vector<WallTime> starts;
+  for (const ProcessInfo& one : processes) {
+    const bool is_ours = one.name.starts_with("senary") || one.name == "s6-supervise" || one.name == "s6-svscan";
+    if (adopters.contains(one.parent) && !one.inert && !is_ours && !supervised.contains(one.pid))
+      starts.push_back(booted_at + tick * static_cast<int64_t>(one.start_time));
+  }
+  return starts;
+}
+
+}  // namespace
+
+Overview::Overview(const ServiceList& list) : list_(list), live_(list.live()) {
+  if (live_ == nullptr) return;
+  obstacles_ = find_obstacles(*live_);
+  in_boot_ = live_->graph().select({rc::builtin::top}).value_or(rc::Selection(obstacles_.size()));
+  in_boot_ = live_->graph().closure(in_boot_, rc::Direction::up);
+}
+
+Condition Overview::of_oneshot(size_t node) const {
+  const rc::Record& record = live_->record(node);
+  Condition found{.age = std::max<Duration>(wall_now() - record.changed_at, 0ms)};
+  if (record.wait_status) found.last_exit = shell_exit_code(*record.wait_status);
+  switch (record.state) {
+    case rc::State::up: found.state = State::done; break;
+    case rc::State::starting: found.state = State::starting; break;
+    case rc::State::stopping: found.state = State::stopping; break;
+    case rc::State::failed: found.state = State::failed; break;
+    case rc::State::skipped: found.state = State::skipped; break;
+    default:
+      found.reason = record.wait_status ? Condition::Reason::stopped : Condition::Reason::never_started;
+      found.note = "stopped";
+  }
+  if (found.state == State::failed || found.state == State::skipped) found.note = live_->problem(node);
+  found.ready = found.state == State::done;
+  found.unwell = found.state == State::failed || found.state == State::starting;
+  return found;
+}
+
+/// For a service of s6-rc that is down.
+void Overview::add_record(size_t node, Condition& found) const {
+  const rc::Record& record = live_->record(node);
+  const WallTime changed_at = wall_now() - found.age;
+  if (record.state == rc::State::failed && changed_at < record.changed_at + failure_aftermath) {
+    found.state = State::failed;
+    found.note = live_->problem(node);
+    found.unwell = true;
+    return;
+  }
+  const bool is_longrun = live_->graph().services[node].is_longrun();
+  const bool has_run = found.reason != Condition::Reason::never_started;
+  // Someone may have started and stopped a longrun by hand since, and then it is down because they want it so.
+  const bool is_current = !is_longrun || !has_run || changed_at < record.changed_at + fork_margin;
+  const bool is_left = is_current && record.state == rc::State::left_by_restart;
+  found.unwell = is_left || (is_current && record.state == rc::State::missed_by_boot);
+  if (is_left) {
+    found.note = "a restart stopped it and did not bring it back; senary start does";
+  } else if (has_run) {
+    return;
+  } else if (const auto obstacle = obstacles_[node]; obstacle && live_->record(*obstacle).state == rc::State::failed) {
+    found.note = text("not started: it needs {}, which failed", live_->graph().services[*obstacle].name());
+  } else if (found.unwell) {
+    found.note = "not started: the boot ended before its turn; senary start starts it";
+  } else if (!in_boot_[node]) {
+    found.note = "not started: it is in no bundle that the boot starts";
+  } else {
+    found.note = obstacle ? "waiting for " + live_->graph().services[*obstacle].name() : "not started";
+  }
+}
+
+bool Overview::leaves_daemon(const ServiceDir& service) {
+  if (!orphan_starts_) orphan_starts_ = find_orphan_starts(list_);
+  const Millis uptime = service.under_senary() ? service.history().last_uptime : 1s;
+  for (const Death& death : service.deaths().ignoring_error()) {
+    const auto is_its = [&](WallTime start) {
+      return start > death.at - uptime - fork_margin && start < death.at + fork_margin;
+    };
+    if (std::any_of(orphan_starts_->begin(), orphan_starts_->end(), is_its)) return true;
+  }
+  return false;
+}
+
+Row Overview::row_of(const Entry& entry) {
+  Condition found = entry.dir ? control::examine(*entry.dir) : of_oneshot(*entry.node);
+  if (entry.node && (found.reason == Condition::Reason::stopped || found.reason == Condition::Reason::never_started))
+    add_record(*entry.node, found);
+  if (found.reason == Condition::Reason::keeps_exiting_0 && leaves_daemon(*entry.dir)) {
+    found.note +=
+        "; it leaves a process behind, so it probably forks: keep it in the foreground, or start it with "
+        "s6-background-watch PIDFILE or s6-fghack";
+  }
+  return {entry.name, std::move(found)};
+}
+
+Result<std::vector<Row>> Overview::rows() {
+  std::vector<Row> all;
+  for (const auto& name : TRY(list_.names())) {
+    const auto entry = list_.find(name);
+    if (entry.failed_with(ENOENT)) continue;
+    if (!entry) {
+      all.push_back({name, {.state = State::unknown, .note = entry.error().message, .unwell = true}});
+      continue;
+    }
+    Row row = row_of(*entry);
+    const bool is_builtin = entry->node && live_->graph().services[*entry->node].is_builtin();
+    const bool is_visible = row.condition.state != State::unsupervised && row.condition.state != State::unknown;
+    if (!is_builtin || row.condition.unwell) all.push_back(std::move(row));
+    if (const auto log = entry->dir && is_visible ? entry->dir->logger() : Error()) {
+      if (Condition logger = control::examine(*log); logger.unwell) all.push_back({name + "/log", std::move(logger)});
+    }
+  }
+  return all;
+}
+
+}  // namespace senary::operations

@@ -1,0 +1,81 @@
+#include "senary/rc/process.hpp"
+
+#include "senary/account/acting_as.hpp"
+#include "senary/sys/processes.hpp"
+#include "senary/sys/report.hpp"
+
+namespace senary::rc {
+
+namespace {
+
+constexpr Millis retry_interval = 20ms;
+constexpr Millis shortage_timeout = 1s;
+constexpr Millis group_poll_interval = 10ms;
+constexpr Millis wait_after_kill = 1s;
+
+size_t running_processes = 0;
+/// Set by the first failure since a Process last ended.
+constinit Instant give_up_at = never;
+
+}  // namespace
+
+bool Retry::after(const Error& error) {
+  if (!is_transient(error.code)) return false;
+  give_up_at = std::min(give_up_at, now() + shortage_timeout);
+  if (running_processes == 0 && now() >= give_up_at) return false;
+  timer_.set(now() + retry_interval);
+  return true;
+}
+
+Process::Process(EventLoop& loop) : loop_(loop), timer_(loop, [this] { watch_group(); }) {}
+
+Process::~Process() {
+  if (pid_ != 0) --running_processes;
+  loop_.forget(pid_);
+}
+
+Result<> Process::start(SpawnRequest request, std::function<void(int wait_status)> on_exit) {
+  request.grouping = Grouping::own_session;
+  request.options.shell_fallback = true;
+  pid_ = TRY(spawn(request));
+  ++running_processes;
+  on_exit_ = std::move(on_exit);
+  loop_.expect(pid_, [this](int wait_status) {
+    wait_status_ = wait_status;
+    if (kill_at_ == never) return conclude();
+    // The leader is still a zombie here, and counts as a member of its group until the next turn.
+    timer_.set(now());
+  });
+  return {};
+}
+
+void Process::terminate(Millis grace) {
+  if (pid_ == 0) return;
+  if (kill_at_ == never && grace > 0ms) {
+    signal(SIGTERM);
+    signal(SIGCONT);
+  }
+  kill_at_ = std::min<Instant>(kill_at_, now() + grace);
+  timer_.set(now());
+}
+
+void Process::signal(int number) const {
+  if (const auto sent = send_signal(-pid_, number); !sent.failed_with(ESRCH)) report::check(sent);
+}
+
+void Process::watch_group() {
+  if ((wait_status_ && !group_is_alive(pid_)) || (is_killed_ && now() >= kill_at_ + wait_after_kill)) return conclude();
+  if (now() >= kill_at_ && !std::exchange(is_killed_, true)) signal(SIGKILL);
+  timer_.set(now() + group_poll_interval);
+}
+
+void Process::conclude() {
+  loop_.forget(std::exchange(pid_, 0));
+  --running_processes;
+  give_up_at = kill_at_ = never;
+  is_killed_ = false;
+  timer_.set(never);
+  std::exchange(on_exit_, nullptr)(std::exchange(wait_status_, std::nullopt).value_or(SIGKILL));
+}
+
+}  // namespace senary::rc

@@ -1,0 +1,127 @@
+// The built-in oneshots that work through a directory: fix-attrs.d, cont-init.d and cont-finish.d.
+#include <algorithm>
+
+#include "senary/protocol/tuning.hpp"
+#include "senary/rc/job.hpp"
+#include "senary/rc/process.hpp"
+#include "senary/rc/scripts.hpp"
+#include "senary/sys/directory.hpp"
+#include "senary/sys/report.hpp"
+
+namespace senary::rc {
+namespace {
+
+using report::Level;
+
+/// Runs the files of a stage one after another, whatever becomes of each.
+class ScriptStageJob final : public Job {
+ public:
+  ScriptStageJob(Context& context, size_t service, Direction direction)
+      : Job(context, service),
+        is_finishing_(direction == Direction::down),
+        fixes_attributes_(definition().name == builtin::fix_attrs),
+        process_(context.loop),
+        timer_(context.loop, [this] { expire(); }),
+        retry_(context.loop, [this] {
+          if (!run_current()) run_next();
+        }) {}
+
+  std::string activity() const override { return current_; }
+
+  /// A stage that is cut short counts as up, so that cont-finish.d undoes what it has done.
+  void interrupt(Interruption why) override {
+    if (why != Interruption::shutdown || is_finishing_) return;
+    is_cut_short_ = true;
+    remaining_.clear();
+    retry_.cancel();
+    if (process_.pid() == 0) run_next();
+    process_.terminate(kill_grace());
+  }
+
+ private:
+  const char* stage() const {
+    if (fixes_attributes_) return builtin::fix_attrs;
+    return is_finishing_ ? "cont-finish" : "cont-init";
+  }
+
+  void say(Level level, std::string_view message) const { report::emit_as(stage(), level, message, {}); }
+
+  void start() override {
+    dir_ = text("{}/{}.d", configured_sources().etc, stage());
+    auto names = fixes_attributes_ && is_finishing_ ? Strings() : list_visible(cwd, dir_);
+    if (!names) note_failure(dir_, names.error().message);
+    remaining_ = std::move(names).ignoring_error();
+    std::reverse(remaining_.begin(), remaining_.end());
+    run_next();
+  }
+
+  void run_next() {
+    while (!remaining_.empty()) {
+      current_ = text("{}/{}", dir_, remaining_.back());
+      remaining_.pop_back();
+      say(Level::info, text("{} {}", fixes_attributes_ ? "applying" : "running", current_));
+      if (run_current()) return;
+    }
+    const OnFailure policy = failed_.empty() || is_finishing_ || is_cut_short_ ? OnFailure::go_on : failure_policy();
+    const std::string problem = text(
+        "some {}: {}", fixes_attributes_ ? "files failed to apply" : "scripts exited nonzero", join(failed_, ", "));
+    if (policy == OnFailure::warn) say(Level::warning, problem);
+    finish({.problem = policy == OnFailure::stop ? problem : "", .wait_status = 0});
+  }
+
+  /// False if it has failed to start, for good.
+  bool run_current() {
+    const auto started = launch();
+    if (started || retry_.after(started.error())) return true;
+    note_failure(current_, started.error().message);
+    return false;
+  }
+
+  Result<> launch() {
+    const Fd working_dir = TRY(enter_directory(cwd, context_.live.dir()));
+    const Environment environment = with_guarded_path(context_.environment);
+    const SpawnRequest request{
+        .arguments = fixes_attributes_ ? Strings{own_executable(), "fix-attrs", current_} : runnable({current_}),
+        .options = {.environment = &environment},
+        .directory = working_dir.get()};
+    TRY(process_.start(request, [this](int wait_status) {
+      timer_.set(never);
+      if (!fixes_attributes_) say(Level::info, text("{} exited {}", current_, shell_exit_code(wait_status)));
+      if (wait_status != 0) failed_.push_back(current_);
+      run_next();
+    }));
+    context_.live.note_process(service_, process_.pid());
+    if (is_finishing_) timer_.set(deadline_after(tuning_time("S6_KILL_FINISH_MAXTIME", 0ms)));
+    return {};
+  }
+
+  void note_failure(const std::string& path, const std::string& message) {
+    say(Level::warning, message);
+    failed_.push_back(path);
+  }
+
+  void expire() {
+    say(Level::warning, current_ + " has run for longer than S6_KILL_FINISH_MAXTIME; killing it");
+    process_.terminate(0ms);
+  }
+
+  bool is_finishing_;
+  bool fixes_attributes_;
+  bool is_cut_short_ = false;
+  std::string dir_;
+  /// The next one is last.
+  Strings remaining_;
+  std::string current_;
+  Strings failed_;
+  Process process_;
+  Timer timer_;
+  Retry retry_;
+};
+
+}  // namespace
+
+std::unique_ptr<Job> make_script_stage_job(Context& context, size_t service, Direction direction) {
+  return std::make_unique<ScriptStageJob>(context, service, direction);
+}
+
+}  // namespace senary::rc
