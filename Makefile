@@ -1,16 +1,19 @@
 # The targets are listed in README.md, docs/releases.md and docs/contributing.md.
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 PREFIX ?=
 DESTDIR ?=
+# With `no`, make installs no package and no compiler, and leaves that to you.
+export INSTALL_PACKAGES ?= yes
 
 CXXFLAGS ?= -O2
 # g++ 12 sees overlaps that are not there in std::string (its bug 105329).
 WARNINGS := -Wall -Wextra $(if $(CI),-Werror) -Wno-restrict -Wno-unknown-warning-option
 COMPILE_FLAGS = -std=c++20 $(WARNINGS) -Iinclude -I$(BUILD)/generated -DSENARY_VERSION='"$(VERSION)"' $(CPPFLAGS)
 CODE_FLAGS := -ffunction-sections -fdata-sections -fstack-protector-strong
-# libcap-ng refers to NSS in capng_change_id, which senary never calls and which would pull all of NSS in.
-LINK_MODE ?= -static -Wl,--defsym=getpwuid=abort,--defsym=initgroups=abort
+LINK_MODE ?= -static
+# What stands in for parts of the C and C++ libraries that senary has no use for.
+STAND_INS ?= src/build/no_nss.cpp
 LDLIBS := -lboost_filesystem -lcap-ng
 BUILD_PACKAGES := g++ libboost-filesystem-dev libcap-ng-dev libfmt-dev nlohmann-json3-dev
 
@@ -82,7 +85,7 @@ INIT_CODE := $(addprefix $(BUILD)/obj/src/,main.o sys/% protocol/% client/% supe
 $(BUILD)/senary: $(filter $(INIT_CODE),$(OBJECTS)) $(filter-out $(INIT_CODE),$(OBJECTS))
 $(BUILD)/senary-sandbox: $(SANDBOX_OBJECTS) \
   $(filter $(addprefix $(BUILD)/obj/src/,sys/% cli/%),$(OBJECTS))
-$(BUILD)/senary $(BUILD)/senary-sandbox:
+$(BUILD)/senary $(BUILD)/senary-sandbox: $(call objects_of,$(STAND_INS))
 	@echo "  LINK $@"
 	@$(CXX) $(CXXFLAGS) $(LINK_MODE) -Wl,--gc-sections $(LDFLAGS) $^ $(LDLIBS) -o $@
 

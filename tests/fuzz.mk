@@ -6,7 +6,7 @@ SANITIZER_FLAGS := -O0 -gline-tables-only -fpch-instantiate-templates \
   -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 SANITIZED := $(BUILD)/sanitized
 SANITIZED_SETTINGS = BUILD=$(SANITIZED) CXX=clang++ CXXFLAGS='$(SANITIZER_FLAGS)' SANITIZING=1 EXECLINE=$(EXECLINE) \
-  LINK_MODE='-fuse-ld=lld -no-pie' \
+  LINK_MODE='-fuse-ld=lld -no-pie' STAND_INS= \
   TEST_SOURCES='$(call sources_in,tests/support tests/unit)'
 # docs/reliability.md says why these cannot run under the sanitizers.
 UNSANITIZED_TAGS := ~[faults]~[exhaustion]~[soak]~[unsanitized]~[.]

@@ -1,13 +1,17 @@
-# Tests of what gets installed. `test-release` builds every release, so it takes long.
+# Tests of what gets installed. `test-release` builds the release for each of ARCHES, so it takes long.
 FOREIGN_ARCHES = $(filter-out $(shell uname -m),$(ARCHES))
+UNIT_TEST_SOURCES = tests/support/main.cpp tests/support/shell.cpp $(call sources_in,tests/unit)
 
-.PHONY: test-install test-release
+.PHONY: test-install test-release test-source
 test-install: deb $(BUILD)/libsenary.a
-	@src/build/need-packages s6 execline groff-base zsh pkgconf
+	@src/build/need-packages s6 execline groff-base zsh pkgconf clang jq
 	@+MAKE='$(MAKE)' tests/installation/local $(DIST)/senary_$(VERSION)_$$(dpkg --print-architecture).deb
 
-test-release: dist $(BUILD)/tests
-	@src/build/need-packages qemu-user git
+test-release: dist $(BUILD)/tests $(EXECUTABLE)
+	@src/build/need-packages jq $(if $(FOREIGN_ARCHES),qemu-user)
 	@+$(foreach arch,$(FOREIGN_ARCHES),$(call release_make,$(arch)) $(BUILD)/release/$(arch)/tests \
-	  TEST_SOURCES='tests/support/main.cpp tests/support/shell.cpp $(call sources_in,tests/unit)' &&) true
-	@+MAKE='$(MAKE)' tests/installation/release $(BUILD) $(VERSION) $(ARCHES)
+	  TEST_SOURCES='$(UNIT_TEST_SOURCES)' &&) true
+	@tests/installation/release $(BUILD) $(VERSION) $(foreach arch,$(ARCHES),$(arch)=$(call platform_of,$(arch)))
+
+test-source: $(DIST)/$(call tarball_of,source)
+	@MAKE='$(MAKE)' tests/installation/source $<

@@ -24,7 +24,7 @@ $(BUILD)/obj/tests/%.o: tests/%.cpp $(if $(TEST_HEADER_FLAGS),$(TEST_HEADER).gch
 	@mkdir -p $(@D); echo "  CXX $<"
 	@$(CXX) $(TEST_FLAGS) $(if $(filter %/main.cpp,$<),,$(TEST_HEADER_FLAGS)) -MMD -MP -c $< -o $@
 
-$(BUILD)/tests: $(TEST_OBJECTS) $(LIBRARY_OBJECTS) $(SANDBOX_LIBRARY_OBJECTS)
+$(BUILD)/tests: $(TEST_OBJECTS) $(LIBRARY_OBJECTS) $(SANDBOX_LIBRARY_OBJECTS) $(call objects_of,$(STAND_INS))
 	@echo "  LINK $@"
 	@$(CXX) $(CXXFLAGS) $(LINK_MODE) -Wl,--gc-sections $(LDFLAGS) $^ $(LDLIBS) -o $@
 
@@ -67,7 +67,7 @@ $(BUILD)/tidy/%.ok: %.cpp .clang-tidy $(filter %.hpp,$(CPP_FILES)) $(BUILD)/tidy
 lint: $(TIDY_STAMPS) | lint-packages
 	@tests/layers
 	@clang-format --dry-run --Werror $(CPP_FILES)
-	@shellcheck -x $(SHELL_SCRIPTS) tests/installation/common tests/bench/containers
+	@shellcheck -x $(SHELL_SCRIPTS) tests/installation/common tests/installation/image tests/bench/containers
 
 format: | lint-packages
 	@clang-format -i $(CPP_FILES)

@@ -18,7 +18,7 @@ INSTALLED_HEADERS := \
   $(addprefix sys/,alarm attempt clock directory environment event_loop exec fd files format handler lock memory \
     processes report result scheduling shared_output signals spawn strings trust) \
   $(addprefix account/,acting_as changes database edits identity kept_groups owning privileges rewriting volume) \
-  $(addprefix protocol/,boot_state command_line control events history run_directory settings status tai64n) \
+  $(addprefix protocol/,boot_state control events history run_directory settings status tai64n) \
   $(addprefix client/,delegation log_tail scan_dir service_dir waiting)
 
 # $(call link_all,TARGET,DIRECTORY,NAMES). In TARGET, $$name is the link's own name.
@@ -46,15 +46,16 @@ define install_manuals
 	$(call install_tree,$(1)/zsh/site-functions,$(USR)/share/zsh/$(if $(PREFIX),site-functions,vendor-completions))
 endef
 
-$(BUILD)/manuals: $(call objects_of,src/build/manuals.cpp) $(LIBRARY_OBJECTS) $(SANDBOX_LIBRARY_OBJECTS)
+$(BUILD)/manuals: $(call objects_of,src/build/manuals.cpp $(STAND_INS)) $(LIBRARY_OBJECTS) $(SANDBOX_LIBRARY_OBJECTS)
 	@echo "  LINK $@"
 	@$(CXX) $(CXXFLAGS) $(LINK_MODE) -Wl,--gc-sections $(LDFLAGS) $^ $(LDLIBS) -o $@
 
 $(MANUALS): $(BUILD)/manuals
 	@rm -rf $(BUILD)/share $(BUILD)/sandbox-share && $< $(BUILD)/share $(BUILD)/sandbox-share
 
-$(BUILD)/libsenary.a: $(foreach layer,$(CLIENT_LAYERS),$(filter $(BUILD)/obj/src/$(layer)/%,$(OBJECTS)))
-	@rm -f $@ && $(AR) rcsD $@ $^
+# The two objects from hermes/ define what account/volume.hpp and account/changes.hpp declare.
+$(BUILD)/libsenary.a: $(filter $(addprefix $(BUILD)/obj/src/,$(CLIENT_LAYERS:=/%) hermes/volume.o hermes/account_ids.o),$(OBJECTS))
+	@rm -f $@ && $(AR) qcsD $@ $^
 
 .PHONY: install install-runtime install-clients install-hermes install-manuals install-dev uninstall
 .PHONY: install-programs install-symlinks install-sandbox install-sandbox-programs

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "senary/log/expression.hpp"
 #include "senary/protocol/command_line.hpp"
 
 namespace senary::log {
@@ -125,8 +126,13 @@ Result<Pattern> Pattern::compile(const std::string& expression) {
   Pattern pattern;
   // POSIX leaves the empty expression undefined.
   if (expression.empty()) return pattern;
+#ifdef __GLIBC__
+  const std::string source = TRY(translate_for_glibc(expression));
+#else
+  const std::string& source = expression;
+#endif
   auto compiled = std::make_unique<regex_t>();
-  if (const int code = regcomp(compiled.get(), expression.c_str(), REG_EXTENDED | REG_NOSUB | REG_NEWLINE)) {
+  if (const int code = regcomp(compiled.get(), source.c_str(), REG_EXTENDED | REG_NOSUB | REG_NEWLINE)) {
     std::array<char, 128> cause{};
     regerror(code, compiled.get(), cause.data(), cause.size());
     return Error{code == REG_ESPACE ? ENOMEM : EINVAL, cause.data()};

@@ -19,6 +19,36 @@ TEST_CASE("s6-log writes what Debian's s6-log writes", "[log]") {
   CHECK(outcome("ours", "s6-log") == outcome("theirs", debian + "s6-log"));
 }
 
+TEST_CASE("s6-log reads expressions as s6-overlay's does", "[log]") {
+  struct Case {
+    const char* expression;
+    const char* selected;
+  };
+  Scratch here(Files{{"input", "d\n7\naa\na1\nx64\na\tb\n-\n`\n)\n"}});
+  for (const auto& [expression, selected] : std::vector<Case>{
+           {.expression = R"(^\d$)", .selected = "7"},
+           {.expression = R"(^\D\d+$)", .selected = "a1\nx64"},
+           {.expression = R"(\x64)", .selected = "d"},
+           {.expression = R"(\x{64}|\x2d)", .selected = "d\n-"},
+           {.expression = R"(\x2e)", .selected = ""},
+           {.expression = R"((a)\1)", .selected = "a1"},
+           {.expression = R"(a\tb)", .selected = "a\tb"},
+           {.expression = R"(\`)", .selected = "`"},
+           {.expression = R"(\b-\b)", .selected = "-"},
+           {.expression = R"(\<b\>)", .selected = "a\tb"},
+           {.expression = R"(^[\d]$)", .selected = "d"},
+           {.expression = "^[^[:alnum:]`-]$", .selected = ")"},
+           {.expression = "^+a{2}|)", .selected = "aa\n)"},
+       }) {
+    CAPTURE(expression);
+    CHECK(here.ok(text("s6-log - '+{}' 1 <input", expression)) == selected);
+  }
+  for (const char* refused : {"a{,2}", "a{256}", "[[.a.]]", "[[=a=]]", "[a-c-e]", "a|*b", "\\x{64", "a\\"}) {
+    CAPTURE(refused);
+    CHECK(here.run(text("s6-log '+{}' 1 <input", refused)).code == 100);
+  }
+}
+
 TEST_CASE("s6-log stamps lines for the next action only", "[log]") {
   Scratch here;
   CHECK_THAT(here.ok("echo hi | s6-log T t px 1 1"),

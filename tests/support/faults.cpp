@@ -44,6 +44,12 @@ constexpr Errno again{"EAGAIN", "temporarily unavailable|process limit|holds the
 constexpr Errno interrupted{"EINTR", "interrupted"};
 constexpr Errno denied{"EACCES", "permission denied"};
 
+// glibc and musl choose different calls for the same function, so each list has both.
+constexpr const char* making_calls =
+    "mkdir mkdirat mknod mknodat rename renameat renameat2 link linkat symlink symlinkat";
+constexpr const char* attribute_calls = "chmod fchmod fchmodat chown lchown fchown fchownat";
+constexpr const char* forking_calls = "clone clone3 fork vfork";
+
 bool is_among(std::string_view call, std::string_view names) {
   return text(" {} ", names).find(text(" {} ", call)) != std::string::npos;
 }
@@ -54,30 +60,31 @@ std::vector<Errno> errors_of(std::string_view call, std::string_view line) {
   const bool is_stream = has("<pipe:") || has("<anon_inode:") || has("/control>") || has("/event/");
   if (is_among(call, "open openat") && has("O_CREAT")) return {no_space, no_descriptor, no_memory, interrupted, denied};
   if (is_among(call, "open openat")) return {no_descriptor, no_memory, interrupted, denied};
-  if (is_among(call, "read pread64"))
+  if (is_among(call, "read readv pread64"))
     return is_stream ? std::vector{again, interrupted} : std::vector{interrupted, no_memory};
-  if (call == "write") return {is_stream ? again : no_space, interrupted};
-  if (is_among(call, "stat lstat newfstatat") && !has("AT_EMPTY_PATH")) return {no_memory, denied};
+  if (is_among(call, "write writev")) return {is_stream ? again : no_space, interrupted};
+  if (is_among(call, "stat lstat newfstatat statx") && !has("AT_EMPTY_PATH")) return {no_memory, denied};
   if (call == "fcntl" && has("F_DUPFD")) return {no_descriptor};
   if (call == "fcntl" && has("SETLK")) return {again};
   if (call == "flock") return {again};
   if (call == "epoll_ctl" && has("EPOLL_CTL_ADD")) return {no_memory, no_space};
-  if (is_among(call, "mkdir mkdirat mknodat renameat renameat2 linkat symlinkat")) return {no_space, no_memory, denied};
-  if (is_among(call, "unlinkat readlink readlinkat faccessat faccessat2 access")) return {no_memory, denied};
-  if (is_among(call, "newfstatat fstat fchmod fchownat getdents64 setgroups")) return {no_memory};
-  if (is_among(call, "pipe2 epoll_create1 signalfd4 inotify_init1 pidfd_open")) return {no_descriptor, no_memory};
-  if (is_among(call, "clone clone3 fork")) return {again, no_memory};
+  if (is_among(call, making_calls)) return {no_space, no_memory, denied};
+  if (is_among(call, "unlink unlinkat rmdir readlink readlinkat faccessat faccessat2 access"))
+    return {no_memory, denied};
+  if (is_among(call, "newfstatat fstat statx getdents64 setgroups") || is_among(call, attribute_calls))
+    return {no_memory};
+  if (is_among(call, "pipe pipe2 epoll_create1 signalfd4 inotify_init1 pidfd_open")) return {no_descriptor, no_memory};
+  if (is_among(call, forking_calls)) return {again, no_memory};
   if (is_among(call, "poll ppoll")) return {interrupted, no_memory};
-  if (is_among(call, "epoll_wait epoll_pwait clock_nanosleep")) return {interrupted};
+  if (is_among(call, "epoll_wait epoll_pwait nanosleep clock_nanosleep")) return {interrupted};
   if (is_among(call, "fsync inotify_add_watch")) return {no_space};
   return {};
 }
 
 bool changes_something(std::string_view call, std::string_view line) {
-  return line.find("O_CREAT") != std::string_view::npos ||
-         is_among(call,
-                  "write mkdir mkdirat mknodat renameat renameat2 linkat symlinkat unlinkat fchmod fchownat fsync "
-                  "flock clone fork kill exit_group");
+  return line.find("O_CREAT") != std::string_view::npos || is_among(call, making_calls) ||
+         is_among(call, attribute_calls) || is_among(call, forking_calls) ||
+         is_among(call, "write writev unlink unlinkat rmdir fsync flock kill exit_group");
 }
 
 std::vector<Point> points_in(const std::string& trace, std::string after, Fault kind) {

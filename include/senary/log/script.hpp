@@ -9,7 +9,7 @@
 
 namespace senary::log {
 
-/// A POSIX extended regular expression.
+/// A POSIX extended regular expression, with musl's extensions in every build.
 class Pattern {
  public:
   /// Matches every line.

@@ -4,9 +4,6 @@
 
 namespace senary {
 
-/// Where Debian keeps execline's programs. senary has its own, and keeps this only for programs that name it.
-inline constexpr const char* debian_execline = "/usr/lib/execline/bin";
-
 /// The command in an `up` or `down` file, split as s6-rc-compile splits it: words, double quotes, backslashes and `#`
 /// comments. Text with `{ }` blocks becomes a call of execlineb. No words means that there is nothing to do.
 Result<Strings> parse_command_line(std::string_view content);
