@@ -115,7 +115,7 @@ class Reader {
   Token token() {
     skip_blanks();
     Token token{.word = {.text = "", .line = line_}};
-    const char* const start = rest_.data();
+    const std::string_view start = rest_;
     while (at_word()) {
       const char byte = peek();
       if (accept("<(") || accept(">(")) {
@@ -132,7 +132,7 @@ class Reader {
         token.word.weaken(Certainty::unknown);
       }
     }
-    if (rest_.data() != nullptr) token.source = {start, rest_.data()};
+    token.source = start.substr(0, start.size() - rest_.size());
     return token;
   }
 
