@@ -59,7 +59,8 @@ class Services {
   void check() {
     const std::string bundles = bundle_directory();
     rc::Findings findings;
-    const rc::Sources sources{.etc = readable_ + etc_, .bundle_dir = bundles.empty() ? "" : readable_ + bundles};
+    const rc::Sources sources{
+        .etc = readable_ + etc_, .bundle_dir = bundles.empty() ? "" : readable_ + bundles, .root = readable_};
     const rc::Graph graph = build_graph(read_definitions(sources, findings), findings);
     take(findings);
     note_boot_scripts(graph);

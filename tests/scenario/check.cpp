@@ -244,6 +244,18 @@ TEST_CASE("check judges an image that still has s6-overlay by senary's programs"
             {"./init: warning: it is s6-overlay's script", "s6-ps, which senary does not have"});
 }
 
+TEST_CASE("check reads the definitions in s6-overlay's package", "[check]") {
+  const std::string package = "package/admin/s6-overlay-9/etc/s6-rc/";
+  const Files files{{package + "sources/base/contents.d/early", ""},
+                    {package + "sources/early/type", "oneshot"},
+                    {package + "sources/early/up", "/package/admin/s6-overlay/etc/s6-rc/scripts/early"},
+                    {package + "scripts/early", script("gone")}};
+  for (const char* before : {"", "ln -s /package/admin/s6-overlay-9 package/admin/s6-overlay-99;"}) {
+    CAPTURE(before);
+    says_only(check(files, before).out, {"./" + package + "scripts/early: warning: it uses gone"});
+  }
+}
+
 TEST_CASE("check says what its bounds kept it from reading", "[check]") {
   Files files{{"opt/large", script(std::string(size_t{1} << 20U, '#'))}};
   for (int level = 0; level < 40; ++level) files[text("opt/d/{}", level)] = script(text("/opt/d/{}", level + 1));
