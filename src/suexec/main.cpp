@@ -4,6 +4,7 @@
 #include <linux/securebits.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -27,12 +28,15 @@ bool first_process_is(uid_t caller) {
 const char* give_run_to(uid_t caller) {
   if (caller == 0) return "root needs no help";
   if (!first_process_is(caller)) return "the container's first process does not run as this user";
-  const int run = open("/run", O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-  if (run < 0) return "/run is a link, or no directory that root can open";
-  const bool given = fchown(run, caller, static_cast<gid_t>(-1)) == 0;
+  // O_DIRECTORY would make gVisor follow a link.
+  const int run = open("/run", O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+  if (run < 0) return "/run is a link, or root cannot open it";
+  struct stat info {};
+  const bool given =
+      fstat(run, &info) == 0 && S_ISDIR(info.st_mode) && fchown(run, caller, static_cast<gid_t>(-1)) == 0;
   // It may have taken the place of a closed stderr.
   close(run);
-  return given ? nullptr : "/run is read-only, or the container lacks CAP_CHOWN";
+  return given ? nullptr : "/run is no directory, it is read-only, or the container lacks CAP_CHOWN";
 }
 
 }  // namespace

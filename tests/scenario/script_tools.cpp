@@ -72,6 +72,11 @@ TEST_CASE("s6-setlock shares a lock on a directory, or on a file that it makes",
   CHECK(Scratch().ok("mkdir d; s6-setlock -r d s6-setlock -r new ls -d d new") == "d\nnew");
 }
 
+TEST_CASE("s6-envdir -L takes a short first line from a file of any size", "[tools]") {
+  Scratch here(Files{{"e/A", "one\n" + std::string(200000, 'x')}});
+  CHECK(here.ok("s6-envdir -L e printenv A") == "one");
+}
+
 TEST_CASE("with-contenv takes the options of exec", "[tools]") {
   Scratch here;
   CHECK(here.ok("with-contenv -l -a name bash --noprofile -c 'echo $0'") == "-name");

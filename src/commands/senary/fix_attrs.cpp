@@ -155,7 +155,7 @@ class Fixer {
       const FileInfo named = TRY(inspect(dir, name, Links::refuse));
       if (FileId::of(named) != FileId::of(info)) return failure(EAGAIN, "it was replaced meanwhile");
       const bool may_be_planted = depth > 0 || influence_over(TRY(inspect(dir))).any();
-      if (may_be_planted && (named.st_nlink > 1 || info.st_nlink > 1)) {
+      if (may_be_planted && (has_second_name(file, named) || has_second_name(file, info))) {
         return failure(EMLINK, "left alone, because it has other hard links; change it by hand");
       }
     }
