@@ -162,7 +162,6 @@ class Switch {
     const rc::Graph& graph = live_->graph();
     // A oneshot whose `down` is still running is marked when that ends.
     worker_.context().stopped_state = rc::State::left_by_restart;
-    rc::Indices revived;
     Strings left_down;
     for (size_t index = 0; index < to_start_.size(); ++index) {
       const rc::Node& node = graph.services[index];
@@ -172,16 +171,16 @@ class Switch {
       if (dir ? dir->status().ignoring_error().want_up && state != rc::State::stopping
               : live_->record(index).counts_as_up())
         continue;
-      const bool has_its_needs = std::all_of(node.needs.begin(), node.needs.end(),
-                                             [&](size_t need) { return live_->record(need).counts_as_up(); });
+      const bool has_its_needs = std::all_of(node.needs.begin(), node.needs.end(), [&](size_t need) {
+        return live_->record(need).counts_as_up() && live_->record(need).state != rc::State::reviving;
+      });
       if (dir && has_its_needs && dir->send("U")) {
-        revived.push_back(index);
+        live_->set(index, rc::State::reviving);
         continue;
       }
       left_down.push_back(node.name());
       if (dir || state != rc::State::stopping) live_->set(index, rc::State::left_by_restart);
     }
-    for (const size_t index : revived) live_->set(index, rc::State::up);
     if (!left_down.empty()) report::error(failure(0, "these stay down until senary start: {}", join(left_down, ", ")));
   }
 

@@ -18,6 +18,8 @@ enum class State : char {
   /// These two are down although nobody wants that: the boot never got to it, or a restart did not bring it back.
   missed_by_boot = 'b',
   left_by_restart = 'r',
+  /// A restart has timed out while it was stopping, and it is wanted up again. What needs it still waits for it.
+  reviving = 'v',
 };
 
 struct Record {
@@ -26,7 +28,7 @@ struct Record {
   std::optional<int> wait_status;
   WallTime changed_at;
 
-  bool counts_as_up() const { return state == State::up || state == State::skipped; }
+  bool counts_as_up() const { return state == State::up || state == State::skipped || state == State::reviving; }
   bool is_moving() const { return state == State::starting || state == State::stopping; }
 };
 

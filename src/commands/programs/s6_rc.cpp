@@ -76,7 +76,8 @@ Result<int> diff(const rc::Live& live) {
   for (size_t index = 0; index < live.graph().services.size(); ++index) {
     if (!live.graph().services[index].is_longrun()) continue;
     const bool wanted = TRY(TRY(live.service_dir(index)).status()).want_up;
-    if (wanted != (live.record(index).state == rc::State::up))
+    const rc::Record& record = live.record(index);
+    if (wanted != (record.counts_as_up() && record.state != rc::State::skipped))
       lines += text("{}{}\n", wanted ? '+' : '-', live.graph().services[index].name());
   }
   TRY(print(lines));
