@@ -34,7 +34,7 @@ std::vector<Membership> current_memberships(FdView dir) {
   std::vector<Membership> all;
   const auto file = open_regular(dir, record, O_RDONLY, Links::refuse);
   if (!file || !is_roots_alone(*file)) return all;
-  for (const auto& line : split(read_all(*file, size_t{1} << 20U, record).value_or(""), "\n")) {
+  for (const auto& line : split(read_all(*file, size_t{1} << 20U, record).ignoring_error(), "\n")) {
     const size_t first = line.find(':');
     const size_t second = line.find(":/");
     if (second == std::string::npos || second == first) continue;

@@ -1,5 +1,6 @@
+#include <csignal>
+
 #include "senary/account/rewriting.hpp"
-#include "senary/sys/lock.hpp"
 #include "support/container.hpp"
 #include "support/test.hpp"
 
@@ -65,12 +66,13 @@ TEST_CASE("a full disk leaves the account files whole", "[account][root]") {
 }
 
 TEST_CASE("the wait for shadow's lock is bounded", "[account]") {
-  const Scratch etc(Files{{"passwd", "a:x:1:1::/:\n"}, {".pwd.lock", ""}});
+  Scratch etc(Files{{"passwd", "a:x:1:1::/:\n"}, {".pwd.lock", ""}});
   const auto editor = [](const AccountTexts& texts) { return with_ids(texts, "a", {.uid = 2}); };
-  Fd lock = must(open_at(cwd, etc.dir() + "/.pwd.lock", O_WRONLY));
-  must(try_lock(lock, "the lock"));
+  const pid_t holder = etc.start("exec s6-setlock .pwd.lock sh -c 'echo locked >$JOURNAL; exec sleep 1000'");
+  REQUIRE(etc.journal() == "locked");
   CHECK(rewrite_accounts(editor, etc.dir(), 20ms).failed_with(EBUSY));
-  lock.reset();
+  kill(holder, SIGKILL);
+  etc.wait(holder);
   CHECK(must(rewrite_accounts(editor, etc.dir(), 20ms)));
   CHECK(etc.read("passwd") == "a:x:2:1::/:\n");
 }

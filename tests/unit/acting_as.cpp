@@ -1,6 +1,5 @@
 #include "senary/account/acting_as.hpp"
 
-#include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -29,7 +28,7 @@ TEST_CASE("acting or signalling as a user keeps the parent-death signal and the 
     const ActingAs acting = must(ActingAs::user(must(resolve_identity("54321:54321"))));
     CHECK(death_signal() == SIGKILL);
     CHECK(send_signal_as(user, getppid(), 0).failed_with(EPERM));
-    CHECK(static_cast<uid_t>(setfsuid(static_cast<uid_t>(-1))) == user);
+    CHECK(must(inspect(must(make_pipe()).read)).st_uid == user);
   }
   CHECK(death_signal() == SIGKILL);
 }
