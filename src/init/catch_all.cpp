@@ -3,30 +3,13 @@
 #include <unistd.h>
 
 #include "senary/account/privileges.hpp"
-#include "senary/log/script.hpp"
 #include "senary/protocol/tuning.hpp"
 #include "senary/sys/directory.hpp"
-#include "senary/sys/report.hpp"
 
 namespace senary::init {
 namespace {
 
-constexpr const char* default_script = "n20 s1000000 T";
 constexpr Millis drain_timeout = 2s;
-
-Strings logging_script(bool to_console, const std::string& dir) {
-  const auto complete = [&](std::string_view directives) {
-    Strings script = split(directives);
-    if (to_console) script.insert(script.begin(), "1");
-    script.push_back(dir);
-    return script;
-  };
-  const std::string chosen = tuning_text("S6_LOGGING_SCRIPT");
-  if (chosen.empty()) return complete(default_script);
-  const auto parsed = log::parse_script(complete(chosen));
-  if (!parsed) report::warning("S6_LOGGING_SCRIPT: {}; using {}", parsed.error().message, default_script);
-  return complete(parsed ? chosen : default_script);
-}
 
 }  // namespace
 
@@ -42,9 +25,10 @@ Result<> CatchAll::start() {
   console_out_ = TRY(duplicate(STDOUT_FILENO));
   console_err_ = TRY(duplicate(STDERR_FILENO));
 
-  SpawnRequest request{.arguments = {own_executable(), "s6-log", "-bp", "--"},
-                       .redirections = {{input_.get(), 0}, {console_out_.get(), 1}, {console_err_.get(), 2}}};
-  for (auto& directive : logging_script(mode == 1, path)) request.arguments.push_back(std::move(directive));
+  SpawnRequest request{
+      .arguments = {own_executable(), "catch-all-log", "--script=" + tuning_text("S6_LOGGING_SCRIPT"), path},
+      .redirections = {{input_.get(), 0}, {console_out_.get(), 1}, {console_err_.get(), 2}}};
+  if (mode == 1) request.arguments.emplace_back("--console");
   if (const std::string user = tuning_text("S6_CATCHALL_USER"); !user.empty() && geteuid() == 0) {
     const auto identity = resolve_identity(user);
     if (!identity) return within("S6_CATCHALL_USER", identity.error());
