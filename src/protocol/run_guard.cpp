@@ -148,7 +148,7 @@ Result<> settle_other(FdView dir, const Guarded& place, const std::string& name)
   if (place.keeps(name)) return remove_tree(dir, name);
   if (place.others == Others::left || S_ISDIR(info.st_mode) || info.st_mode == 0) return {};
   if (S_ISLNK(info.st_mode) || (S_ISREG(info.st_mode) && info.st_nlink > 1)) return remove_file(dir, name);
-  const bool is_private = !S_ISREG(info.st_mode) || name.starts_with("lock");
+  const bool is_private = !S_ISREG(info.st_mode) || name == "lock" || name.starts_with("claim-");
   fchownat(dir, name.c_str(), 0, 0, AT_SYMLINK_NOFOLLOW);
   fchmodat(dir, name.c_str(), is_private ? 0600 : 0644, 0);
   return {};

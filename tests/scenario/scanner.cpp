@@ -171,6 +171,18 @@ TEST_CASE("an abort leaves the services running, and a signal script replaces th
   CHECK_FALSE(inspect_process(std::stoi(pid)).value().inert);
 }
 
+TEST_CASE("the scanner's own scripts get the guarded PATH", "[scanner][root]") {
+  const std::string report = script("echo $PATH >$JOURNAL");
+  Tree tree({{"scan/.s6-svscan/SIGUSR1", report},
+             {"scan/.s6-svscan/finish", report},
+             {"state/s6/container_environment/SENARY_USER_PATH", "/opt/data:/bin"},
+             {"state/s6/container_environment/PATH", "/bin:/opt/data"}});
+  kill(tree.scanner(), SIGUSR1);
+  CHECK(tree.journal() == "/bin:/opt/data");
+  kill(tree.scanner(), SIGTERM);
+  CHECK(tree.journal() == "/bin:/opt/data");
+}
+
 TEST_CASE("an idle scanner does not wake up", "[scanner]") {
   Tree tree({{"scan/a/run", idle()}, {"scan/a/log/run", script("exec cat")}, {"scan/a/log/flag-on-demand", ""}});
   tree.ok("s6-svwait scan/a");
