@@ -12,6 +12,7 @@
 #include "senary/init/run_directory_setup.hpp"
 #include "senary/init/sweep.hpp"
 #include "senary/protocol/boot_state.hpp"
+#include "senary/protocol/originals.hpp"
 #include "senary/protocol/tuning.hpp"
 #include "senary/supervisor/engine.hpp"
 #include "senary/supervisor/scanner.hpp"
@@ -153,7 +154,7 @@ class Init {
     prctl(PR_SET_PDEATHSIG, orphaned_signal, 0, 0, 0);
     if (getppid() != plan_.init) _exit(internal_failure);
     forget_descriptor_staging();
-    close_private_descriptors(std::array{plan_.directory, plan_.relay_socket});
+    close_private_descriptors(std::array{plan_.directory, plan_.relay_socket, originals::descriptor()});
     report::never_block(message_timeout);
     const auto code = sequence_(plan_);
     if (!code) report::error(code.error());

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "senary/account/acting_as.hpp"
+#include "senary/protocol/run_guard.hpp"
 #include "senary/protocol/tuning.hpp"
 #include "senary/rc/process.hpp"
 #include "senary/rc/scripts.hpp"
@@ -26,6 +27,7 @@ int foreground_terminal() {
 }  // namespace
 
 void MainCommand::start(const Strings& command, FdView directory) {
+  const auto restored = run_guard::restore();
   Strings arguments = split(tuning_text("S6_CMD_ARG0"));
   arguments.insert(arguments.end(), command.begin(), command.end());
   const Environment environment = with_guarded_path(Environment::current());
@@ -38,7 +40,7 @@ void MainCommand::start(const Strings& command, FdView directory) {
   init_group_ = getpgrp();
   setpgid(0, 0);
   if (terminal_ >= 0) tcsetpgrp(terminal_, getpgrp());
-  const auto started = spawn(request);
+  const auto started = restored ? spawn(request) : restored.error();
   if (!started) {
     report::error(within("CMD", started.error()));
     exit_code_ = shell_exit_code(rc::wait_status_of(started.error()));

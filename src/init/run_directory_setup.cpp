@@ -6,6 +6,7 @@
 
 #include "senary/protocol/boot_state.hpp"
 #include "senary/protocol/run_directory.hpp"
+#include "senary/protocol/run_guard.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/lock.hpp"
 #include "senary/sys/report.hpp"
@@ -93,7 +94,8 @@ Result<> populate(FdView run, const Environment& container, const Strings& comma
   TRY(create_file(run, boot_state::command_file, pack_strings(command), 0644));
   TRY(create_file(run, boot_state::init_pid_file, text("{}\n", getpid()), 0644));
   TRY(boot_state::set_exit_code(0));
-  return boot_state::set_phase(boot_state::Phase::booting);
+  TRY(boot_state::set_phase(boot_state::Phase::booting));
+  return run_guard::begin();
 }
 
 /// If the helper is missing or refuses, the boot goes on to name the cause itself.

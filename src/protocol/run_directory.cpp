@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "senary/protocol/run_guard.hpp"
 #include "senary/sys/directory.hpp"
 
 namespace senary {
@@ -19,6 +20,7 @@ std::optional<std::string> guarded_path() {
 bool keeps_environment() { return parse_unsigned(variable("S6_KEEP_ENV")).value_or(0) != 0; }
 
 Result<Environment> with_container_environment() {
+  TRY(run_guard::restore_variables());
   const Environment inherited = Environment::current();
   const std::string source = run_path(container_environment);
   if (keeps_environment() || inspect(cwd, source).failed_with(ENOENT)) return inherited;
@@ -42,6 +44,7 @@ Result<std::optional<std::string>> unmet_condition(const std::string& name) {
 }
 
 Result<std::optional<std::string>> container_variable(const std::string& name) {
+  TRY(run_guard::restore());
   const auto source = enter_directory(cwd, run_path(container_environment));
   if (keeps_environment() || source.failed_with(ENOENT)) return Environment::current().get(name);
   if (!source) return source.error();

@@ -37,13 +37,14 @@ struct Guarded {
   bool keeps(std::string_view name) const { return others == Others::removed || name == files[0] || name == files[1]; }
 };
 
+constexpr Guarded own_files{.path = "s6", .files = {"workdir"}};
 constexpr Guarded variables{.path = container_environment, .others = Others::removed};
 constexpr Guarded boot_files{.path = "s6/basedir", .others = Others::taken, .files = {"cmd", "init-pid"}};
 constexpr Guarded programs{.path = "s6/basedir/bin", .others = Others::removed};
 constexpr Guarded database{.path = "s6-rc", .others = Others::taken, .files = {"database", "environment"}};
 
 /// Each comes after its parent.
-constexpr std::array guarded{Guarded{.path = "s6"},
+constexpr std::array guarded{own_files,
                              variables,
                              boot_files,
                              programs,
@@ -161,6 +162,7 @@ Result<Fd> restore_directory(const Guarded& place) {
   auto dir = open_directory(cwd, path, Links::refuse);
   if (!dir && !is_transient(dir.error().code)) {
     TRY(remove_file(cwd, path));
+    // /init makes the directories at the top at its start, and the others only if it needs them.
     if (!snapshot && dir_name(place.path) != ".") return Fd();
     dir = make_directory(cwd, path, 0755 | S_ISVTX);
   }
@@ -242,7 +244,7 @@ Result<> begin() {
   // A run directory that /init could not make root's at the start will not become so later.
   if (geteuid() != 0 || is_any_exposed()) return {};
   TRY(originals::create());
-  for (const Guarded& place : {variables, boot_files, programs}) TRY(remember(place));
+  for (const Guarded& place : {own_files, variables, boot_files, programs}) TRY(remember(place));
   return {};
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "senary/protocol/run_guard.hpp"
 #include "senary/sys/report.hpp"
 
 namespace senary {
@@ -31,6 +32,8 @@ OnFailure failure_policy() {
 }
 
 Environment with_guarded_path(Environment environment) {
+  // A user could have removed the mark of a guarded PATH. If this fails, the start that follows fails too.
+  best_effort(run_guard::restore());
   if (const auto path = guarded_path()) environment.set("PATH", *path);
   return environment;
 }

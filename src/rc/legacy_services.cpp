@@ -2,6 +2,7 @@
 #include <list>
 
 #include "senary/client/scan_dir.hpp"
+#include "senary/protocol/run_guard.hpp"
 #include "senary/protocol/service_files.hpp"
 #include "senary/protocol/tuning.hpp"
 #include "senary/rc/job.hpp"
@@ -106,6 +107,7 @@ class StartJob final : public GroupJob {
     const std::string link = text("{}/{}", scan_path_, name);
     if (exists(cwd, link, Links::refuse))
       return failure(EEXIST, "{} exists already; rename one of the two services", link);
+    TRY(run_guard::restore());
     TRY(make_directories(cwd, run_path("s6/legacy-services")));
     const Fd parent = TRY(enter_directory(cwd, run_path("s6/legacy-services")));
     TRY(remove_tree(parent, name));
@@ -160,6 +162,8 @@ class StopJob final : public GroupJob {
       if (!is_s6_rc_service(path, inspect(cwd, path))) {
         // A user's link must not get a service of root's stopped out of its turn.
         auto reached = reach_unredirected(cwd, path);
+        // After `chown -R`, our own link is a user's too.
+        if (reached.failed_with(EPERM)) reached = reach_unredirected(cwd, run_path("s6/legacy-services/" + name));
         if (reached && !is_s6_rc_service(path, inspect(*reached))) stop(name, ServiceDir(std::move(*reached), path));
       }
       if (!context_.shutdown) report::check(remove_file(cwd, text("{}/{}", scan_path_, name)));

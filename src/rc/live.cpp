@@ -5,6 +5,7 @@
 #include "senary/client/scan_dir.hpp"
 #include "senary/protocol/events.hpp"
 #include "senary/protocol/run_directory.hpp"
+#include "senary/protocol/run_guard.hpp"
 #include "senary/rc/scripts.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/lock.hpp"
@@ -89,19 +90,19 @@ Result<Graph> unpack_graph(std::string_view packed) {
 
 Result<> make_service_dir(const Definition& definition, FdView parent, FdView scan_dir) {
   const Fd dir = TRY(make_directory(parent, definition.name, 0755));
-  TRY(copy_definition(definition.dir, dir));
+  TRY(copy_definition(definition.dir, dir,
+                      {.pipe_to = definition.producer_for, .piped_input = !definition.consumer_for.empty()}));
   TRY(touch(dir, "down"));
   // The scanner would make these, but during a boot it is the busier of the two processes.
   TRY(make_directory(dir, "supervise", 0700));
   TRY(make_directory(dir, "event", event_directory_mode));
-  if (!definition.producer_for.empty()) TRY(create_file(dir, "pipe-to", definition.producer_for + '\n', 0644));
-  if (!definition.consumer_for.empty()) TRY(touch(dir, "flag-piped-input"));
   return make_link("../s6-rc/servicedirs/" + definition.name, scan_dir, definition.name);
 }
 
 }  // namespace
 
 Result<Live> Live::create(Graph graph, const Environment& environment) {
+  TRY(run_guard::restore());
   Live live;
   live.dir_ = run_path("s6-rc");
   live.graph_ = std::move(graph);
@@ -124,11 +125,13 @@ Result<Live> Live::create(Graph graph, const Environment& environment) {
   TRY(create_file(dir, "environment", pack_strings(environment.entries()), 0600));
   // The database comes last, since clients take it to mean that the rest is there.
   TRY(replace_file(dir, "database", pack_graph(live.graph_)));
+  TRY(run_guard::checkpoint());
   TRY(live.read_records());
   return live;
 }
 
 Result<Live> Live::open(const std::string& dir) {
+  TRY(run_guard::restore());
   Live live;
   live.dir_ = dir;
   live.graph_ = TRY(unpack_graph(TRY(read_file(cwd, dir + "/database", largest_database))));
@@ -142,6 +145,9 @@ void Live::shelve() {
 }
 
 Result<> Live::unshelve() {
+  TRY(run_guard::restore());
+  // The file that we hold may be one that a user could write.
+  if (shelved_ && run_guard::was_exposed()) shelved_ = TRY(open_regular(cwd, dir_ + "/database", O_RDONLY));
   if (shelved_)
     graph_ = TRY(unpack_graph(TRY(read_all(std::exchange(shelved_, {}), largest_database, "the database"))));
   return {};
@@ -164,10 +170,12 @@ Result<ServiceDir> Live::service_dir(size_t service) const {
 }
 
 Result<Environment> Live::environment() const {
+  TRY(run_guard::restore());
   return Environment::from(unpack_strings(TRY(read_file(cwd, dir_ + "/environment", largest_database))));
 }
 
 Result<> Live::lock(Instant deadline) {
+  TRY(run_guard::restore());
   state_ = TRY(open_regular(cwd, dir_ + "/state", O_WRONLY));
   Fd lock = TRY(open_regular(cwd, dir_ + "/lock", O_WRONLY));
   const auto locked = lock_for_process(lock, LockKind::exclusive, deadline, dir_ + "/lock");
@@ -197,6 +205,7 @@ Result<> Live::reload() {
 }
 
 void Live::claim(size_t service) {
+  if (!run_guard::restore()) return;
   auto file = open_regular(cwd, text("{}/claim-{}", dir_, service), O_WRONLY | O_CREAT | O_TRUNC, Links::refuse, 0600);
   if (file && lock_for_process(*file, LockKind::exclusive, now(), "a claim")) claims_[service] = std::move(*file);
 }

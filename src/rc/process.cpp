@@ -1,6 +1,7 @@
 #include "senary/rc/process.hpp"
 
 #include "senary/account/acting_as.hpp"
+#include "senary/protocol/run_guard.hpp"
 #include "senary/sys/processes.hpp"
 #include "senary/sys/report.hpp"
 
@@ -37,6 +38,7 @@ Process::~Process() {
 Result<> Process::start(SpawnRequest request, std::function<void(int wait_status)> on_exit) {
   request.grouping = Grouping::own_session;
   request.options.shell_fallback = true;
+  TRY(run_guard::restore());
   pid_ = TRY(spawn(request));
   ++running_processes;
   on_exit_ = std::move(on_exit);
@@ -75,6 +77,7 @@ void Process::conclude() {
   give_up_at = kill_at_ = never;
   is_killed_ = false;
   timer_.set(never);
+  report::check(run_guard::checkpoint());
   std::exchange(on_exit_, nullptr)(std::exchange(wait_status_, std::nullopt).value_or(SIGKILL));
 }
 

@@ -7,6 +7,7 @@
 #include "senary/protocol/originals.hpp"
 #include "senary/protocol/run_directory.hpp"
 #include "senary/protocol/run_guard.hpp"
+#include "senary/protocol/tuning.hpp"
 #include "senary/supervisor/descriptor_budget.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/memory.hpp"
@@ -316,8 +317,7 @@ void Scanner::retire_catch_all(Exit how) {
 Result<SpawnRequest> Scanner::script_request(const std::string& name, Environment& environment) {
   if (!exists(control_dir_, name)) return failure(ENOENT, "there is no {}/{}", control_directory, name);
   TRY(run_guard::restore_if_guarding());
-  environment = Environment::current();
-  if (const auto path = guarded_path()) environment.set("PATH", *path);
+  environment = with_guarded_path(Environment::current());
   SpawnRequest request{.arguments = {text("{}/{}", control_directory, name)}, .options = {.environment = &environment}};
   if (!delegation_.active()) return request;
   Influence influence = TRY(trace_path(control_dir_, name)).influence;

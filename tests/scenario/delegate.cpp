@@ -28,7 +28,7 @@ TEST_CASE("a delegate controls services and the scanner", "[delegate][root]") {
           "0:7001:710 0:7001:660 0:7001:3730");
     CHECK_THAT(here.ok(text("{0} s6-svc -wD -T 20000 -d {1}; {0} s6-svstat {1}", as_user, service)),
                StartsWith("down"));
-    CHECK(here.run(text("{} touch {}/supervise/planted", as_user, service)).code != 0);
+    CHECK_THAT(here.run(text("{} touch {}/supervise/planted", as_user, service)).err, Contains("Permission denied"));
   }
   CHECK(here.run(as_user + "s6-svc -d scan/s6rc-own").code == 111);
   here.ok(as_user + "sh -ec 'mkdir scan/slot; touch scan/slot/down; s6-svscanctl -a scan'");

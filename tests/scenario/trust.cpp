@@ -218,7 +218,7 @@ TEST_CASE("root's services still run as root after delegation", "[trust][root]")
   for (const std::string name : {"web", "old"}) {
     box.as_hermes(text("s6-svc -wd -d {0}; s6-svc -u {0}", name));
     CHECK(box.journal() == name + "=0");
-    CHECK(box.run_as(hermes, text("touch /run/service/{}/supervise/x", name)).code != 0);
+    CHECK_THAT(box.run_as(hermes, text("touch /run/service/{}/supervise/x", name)).err, Contains("Permission denied"));
   }
 }
 

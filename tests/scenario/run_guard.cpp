@@ -1,0 +1,139 @@
+// A boot script gives /run away, and root's services stay root's.
+#include "support/container.hpp"
+#include "support/test.hpp"
+
+namespace senary::test {
+namespace {
+
+const Strings gifts{"chown -R hermes /run",         "chmod -R 777 /run",        "chown -R hermes:hermes /var/run/",
+                    "chown -R hermes /run/service", "chown -R hermes /run/s6*", "chmod -R 777 /run/s6*"};
+
+/// Notes the uid that it runs as, under a name, in /tmp/seen.
+std::string noting(std::string_view name) { return text("echo {}=$(id -u) >>/tmp/seen\n", name); }
+
+Files services() {
+  const auto scripts = [](const std::string& name) {
+    return Files{
+        {"run", "#!/command/with-contenv sh\n" + noting(name + "-$WHO-$(cat data/x env/y)") + "exec sleep 1000\n"},
+        {"finish", script(noting(name + "-finish"))},
+        {"ready-check", script(noting(name + "-check"))},
+        {"data/x", "x"},
+        {"env/y", "y"}};
+  };
+  Files files = longrun("web", scripts("web") + Files{{"producer-for", "sink"}}) +
+                longrun("sink", {{"run", script(noting("sink") + "exec cat")}, {"consumer-for", "web"}}) +
+                longrun("low", {{"run", script(noting("low") + "exec sleep 1000")}, {"run-as", "nobody"}}) +
+                oneshot("first", reporting_oneshot("first")) + longrun("last", reporting_longrun("last"), "first");
+  for (const auto& [name, content] : scripts("old")) files["etc/services.d/old/" + name] = content;
+  files["etc/services.d/old/log/run"] = script(noting("old-log") + "exec cat");
+  return files;
+}
+
+const std::string clear_seen = ": >/tmp/seen; chmod 666 /tmp/seen";
+const std::string started = "low=65534 old-check=0 old-log=0 old-me-xy=0 sink=0 web-check=0 web-me-xy=0";
+const std::string restarted =
+    "low=65534 old-check=0 old-finish=0 old-log=0 old-me-xy=0 sink=0 web-check=0 web-finish=0 web-me-xy=0";
+
+std::string seen(Container& box, const std::string& expected) {
+  box.until(text("test $(sort -u /tmp/seen | wc -l) -ge {}", split(expected).size()));
+  return box.ok("sort -u /tmp/seen | xargs");
+}
+
+void restart_all(Container& box) {
+  box.ok(clear_seen +
+         "; for d in /run/s6-rc/servicedirs/web /run/service/sink /run/service/low /run/service/old "
+         "/run/service/old/log; do s6-svc -wD -d $d; s6-svc -wu -u $d; done");
+}
+
+/// What a user would try: to change, and to replace, everything that root runs or loads.
+const std::string tampering =
+    "set +e; printf '#!/bin/sh\\necho planted=$(id -u) >>/tmp/seen\\n' >/tmp/planted; chmod +x /tmp/planted\n"
+    "for d in /run/s6-rc/servicedirs/* /run/s6/legacy-services/old /run/s6/legacy-services/old/log; do\n"
+    "  for f in run finish health-check; do cat /tmp/planted >$d/$f; chmod +x $d/$f; done\n"
+    "  echo z >$d/data/x; rm -r $d/env $d/run-as $d/pipe-to; done\n"
+    "cd /run/s6/container_environment && { echo them >WHO; echo /tmp/planted >ENV; }\n"
+    "sed -i s/first/wrong/g /run/s6-rc/database; printf 'PATH=/tmp\\0' >/run/s6-rc/environment\n"
+    "ln -sf /tmp/planted /run/s6/basedir/bin/halt; true";
+
+}  // namespace
+
+TEST_CASE("root's services start and restart as root after a boot script has given /run away", "[guard][root]") {
+  const std::string gift = GENERATE(from_range(gifts));
+  const std::string giver = GENERATE("hook", "cont-init", "run");
+  CAPTURE(gift, giver);
+  Files files = services() + Files{{"give", script(gift)}};
+  ContainerOptions options{.env = {"WHO=me"}, .prepare = "touch tmp/seen; chmod 666 tmp/seen"};
+  if (giver == "hook") options.env.emplace_back("S6_STAGE2_HOOK=/give");
+  if (giver == "cont-init") files["etc/cont-init.d/give"] = script(gift);
+  if (giver == "run") files = files + longrun("giver", {{"run", script(gift + "; exec sleep 1000")}});
+  Container box(files, options);
+  REQUIRE(box.journal(3) == "+first +last cmd");
+  CHECK(seen(box, started) == started);
+  restart_all(box);
+  CHECK(seen(box, restarted) == restarted);
+  CHECK(box.stop() == 0);
+  CHECK(box.rest_of_journal() == "-last -first");
+}
+
+TEST_CASE("root runs and loads nothing that a user has changed in /run", "[guard][root]") {
+  const std::string gift = GENERATE(from_range(gifts));
+  CAPTURE(gift);
+  Container box(services() + Files{{"tamper", script(tampering)},
+                                   {"etc/cont-init.d/set", script("printf me >/run/s6/container_environment/WHO")}},
+                {.prepare = "touch tmp/seen; chmod 666 tmp/seen"});
+  REQUIRE(box.journal(3) == "+first +last cmd");
+  REQUIRE(seen(box, started) == started);
+  box.ok(gift + "; s6-setuidgid hermes /tamper 2>/dev/null");
+  CHECK(box.ok("with-contenv sh -c 'echo $WHO$ENV'; printcontenv WHO") == "me\nme");
+  restart_all(box);
+  CHECK(seen(box, restarted) == restarted);
+  box.ok("s6-rc stop first; s6-rc start last");
+  CHECK(box.journal(4) == "-last -first +first +last");
+  CHECK_THAT(box.run_as(hermes, "mv /run/s6 /run/mine").err, Contains("not permitted") || Contains("denied"));
+  box.run("/run/s6/basedir/bin/halt");
+  CHECK(box.wait() == 0);
+  CHECK(box.rest_of_journal() == "-last -first");
+}
+
+TEST_CASE("a user who was given /run can still write there, and in what else was given", "[guard][root]") {
+  const auto [gift, user] = GENERATE(table<std::string, uid_t>(
+      {{"chown -R hermes /run", hermes}, {"chown -R 4242 /run", 4242}, {"chmod -R 777 /run", hermes}}));
+  CAPTURE(gift);
+  Container box(Files{{"etc/cont-init.d/give", script("mkdir /run/app;" + gift)}});
+  REQUIRE(box.journal() == "cmd");
+  CHECK(box.run_as(user, "touch /run/app.pid /run/app/x; rm /run/app.pid").code == 0);
+  CHECK_THAT(box.run_as(user, "mv /run/s6 /run/mine").err, Contains("not permitted"));
+}
+
+TEST_CASE("directories that a user swaps in for root's are not run as root", "[guard][root]") {
+  Container box(longrun("web", {{"run", idle()}}), {.env = {"WHO=me"}});
+  REQUIRE(box.journal() == "cmd");
+  box.ok(
+      "chown -R hermes /run/s6*; s6-setuidgid hermes sh -ec 'cd /run/s6; mv container_environment old\n"
+      "ln -s /etc container_environment; cd /run/s6-rc/servicedirs; mv web moved; mkdir web\n"
+      "printf \"#!/bin/sh\\necho \\$(id -u) >/journal; exec sleep 1000\" >web/run; chmod +x web/run'\n"
+      "s6-svscanctl -a /run/service");
+  CHECK(box.journal() == "10000");
+  CHECK(box.ok("with-contenv sh -c 'echo $WHO$passwd'") == "me");
+}
+
+TEST_CASE("a variable that cannot be told from a user's is dropped by name", "[guard][root]") {
+  const std::string set = "printf 1 >/run/s6/container_environment/";
+  Container box(Files{{"etc/cont-init.d/1", script(set + "EARLY")},
+                      {"etc/cont-init.d/2", script(set + "BESIDE; chown -R hermes /run")},
+                      {"etc/cont-init.d/3", script(set + "LATE; chown hermes /run")}});
+  REQUIRE(box.journal() == "cmd");
+  CHECK(box.ok("with-contenv sh -c 'echo early=$EARLY beside=$BESIDE late=$LATE'") == "early=1 beside= late=1");
+  CHECK_THAT(box.log(), Contains("the changes to 'BESIDE' are undone"));
+}
+
+TEST_CASE("what was given away is taken back without waiting for a start, and kept aside", "[guard][root]") {
+  Container box(longrun("web", {{"run", script("echo kept >state; exec sleep 1000")}}));
+  REQUIRE(box.journal() == "cmd");
+  box.until("test -s /run/service/web/state");
+  box.ok("chown -R hermes /run");
+  box.until("test $(stat -c %u /run/s6/basedir/bin /run/s6-rc/servicedirs/web/run | xargs | tr ' ' _) = 0_0");
+  CHECK(box.ok("cat /run/service/web/.replaced/state") == "kept");
+}
+
+}  // namespace senary::test
