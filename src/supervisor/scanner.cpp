@@ -130,12 +130,23 @@ void Scanner::scan(bool quiet) {
   const auto listed = [&]() -> Result<> {
     if (lseek(dir_.get(), 0, SEEK_SET) != 0) return os_error("rewind the scan directory");
     DirectoryReader reader(dir_);
-    while (const char* name = TRY(reader.next())) {
-      const auto visited = name[0] == '.' ? Result<>() : visit(name);
-      if (visited) continue;
+    const auto take = [&](const char* name) {
+      const auto visited = visit(name);
+      if (visited) return;
       if (!quiet) report_refusal(name, visited.error());
       retry = retry || worth_retrying(visited.error());
+    };
+    // If there is no room for all, those that are wanted up get it.
+    Strings wanted_down;
+    while (const char* name = TRY(reader.next())) {
+      if (name[0] == '.') continue;
+      if (exists(dir_, text("{}/down", name), Links::refuse)) {
+        wanted_down.emplace_back(name);
+      } else {
+        take(name);
+      }
     }
+    for (const auto& name : wanted_down) take(name.c_str());
     return {};
   }();
   // What a broken listing did not reach must not pass for removed.
