@@ -13,7 +13,6 @@
 namespace senary::originals {
 namespace {
 
-constexpr const char* file_name = ".senary-originals";
 /// The name of /init's child, which holds the file too. Stock s6 has no such process.
 constexpr std::string_view holder_name = "senary-init";
 constexpr Millis lock_timeout = 5s;
@@ -30,6 +29,12 @@ struct Place {
 int held = -1;
 FileId held_id;
 bool searched = false;
+
+/// The name that the file had. It tells apart the run directories of containers that share their pids.
+Result<std::string> former_path() {
+  const FileInfo run = TRY(inspect(cwd, run_path()));
+  return text("{}/.senary-originals-{}-{}", TRY(real_path(run_path())), run.st_dev, run.st_ino);
+}
 
 Result<> hold(Fd file) {
   held_id = FileId::of(TRY(inspect(file)));
@@ -65,8 +70,8 @@ Result<std::optional<Place>> locate(const std::string& key) {
 }  // namespace
 
 Result<> create() {
-  const std::string path = run_path(file_name);
-  TRY(remove_tree(TRY(open_directory(cwd, run_path())), file_name));
+  const std::string path = TRY(former_path());
+  TRY(remove_tree(cwd, path));
   Fd file = TRY(open_at(cwd, path, O_RDWR | O_APPEND | O_CREAT | O_EXCL, 0600));
   TRY(remove_file(cwd, path));
   return hold(std::move(file));
@@ -79,9 +84,7 @@ int descriptor() {
 
 Result<bool> find() {
   if (descriptor() >= 0 || searched || geteuid() != 0) return held >= 0;
-  const std::string run = TRY(real_path(run_path()));
-  const FileId run_id = FileId::of(TRY(inspect(cwd, run)));
-  const std::string wanted = text("{}/{}", run, file_name);
+  const std::string wanted = TRY(former_path());
   for (const ProcessInfo& process : TRY(list_processes())) {
     // Anyone can take the name, but only root has the real uid.
     if (process.name != holder_name || process.inert || process_uid(process.pid) != uid_t{0}) continue;
@@ -90,8 +93,6 @@ Result<bool> find() {
       const auto target = read_link(cwd, table + number);
       if (target.failed_with(EACCES)) return target.error();
       if (!target || (*target != wanted && *target != wanted + " (deleted)")) continue;
-      // Containers that share their pids have run directories of the same name.
-      if (FileId::of(TRY(inspect(cwd, text("/proc/{}/root{}", process.pid, run)))) != run_id) break;
       TRY(hold(TRY(open_at(cwd, table + number, O_RDWR | O_APPEND))));
       return true;
     }
