@@ -105,7 +105,9 @@ TEST_CASE("a FIFO, directory or huge file in place of any file of a service wedg
     CAPTURE(name);
     const std::string dir = text("scan/{}", base_name(name));
     tree.until(text("test -e {}/held", dir));
-    tree.ok(text("s6-svc -ld {0}; s6-svstat {0} || test $? -le 111", dir));
+    // A directory in place of the status is the one thing that a rename cannot replace.
+    const bool is_unreadable = name == "supervise/status" && make == "mkdir";
+    CHECK(tree.run(text("s6-svc -ld {0}; s6-svstat {0}", dir)).code == (is_unreadable ? 111 : 0));
   }
   check_bystander(tree);
   tree.ok("s6-svscanctl -t scan");

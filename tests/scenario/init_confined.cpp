@@ -47,7 +47,7 @@ TEST_CASE("a second /init refuses the state of a live one, and runs on its own",
   Container box;
   CHECK(box.journal() == "cmd");
   const Outcome second = box.run("/init true");
-  CHECK(second.code != 0);
+  CHECK(second.code == 111);
   CHECK_THAT(second.err, Contains("already running") && Contains("SENARY_RUN_DIR"));
   CHECK(box.run("SENARY_RUN_DIR=/tmp/own /init sh -c 'exit 4'").code == 4);
   CHECK(box.stop() == 0);

@@ -69,7 +69,9 @@ TEST_CASE("S6_CMD_WAIT_FOR_SERVICES_MAXTIME bounds the whole boot", "[init][root
   Container box(slow, {.args = {"/init", "sh", "-c", say("cmd")},
                        .env = {"S6_CMD_WAIT_FOR_SERVICES=1", "S6_CMD_WAIT_FOR_SERVICES_MAXTIME=200",
                                text("S6_BEHAVIOUR_IF_STAGE2_FAILS={}", fatal ? 2 : 0)}});
-  CHECK((box.wait() != 0) == fatal);
+  // The wait for services.d has the same limit as the whole boot, so it may be the first to fail.
+  const int code = box.wait();
+  CHECK((fatal ? code == 2 || (code == 1 && slow == never_ready()) : code == 0));
   CHECK(box.rest_of_journal() == (fatal ? "" : "cmd"));
 }
 
