@@ -37,10 +37,11 @@ void MainCommand::start(const Strings& command, FdView directory) {
   if (tuning_number("S6_CMD_USE_TERMINAL", 0) != 0 && isatty(STDIN_FILENO) == 1)
     request.redirections = {{0, 1}, {0, 2}};
   terminal_ = foreground_terminal();
-  init_group_ = getpgrp();
+  const pid_t init_group = getpgrp();
   setpgid(0, 0);
   if (terminal_ >= 0) tcsetpgrp(terminal_, getpgrp());
   const auto started = restored ? spawn(request) : restored.error();
+  setpgid(0, init_group);
   if (!started) {
     report::error(within("CMD", started.error()));
     exit_code_ = shell_exit_code(rc::wait_status_of(started.error()));
@@ -66,8 +67,7 @@ void MainCommand::resume_if_suspended() const {
   if (info.si_pid == pid_ && info.si_status == SIGTSTP && group > 1) best_effort(send_signal(-group, SIGCONT));
 }
 
-void MainCommand::leave_group() {
-  if (init_group_ != 0) setpgid(0, init_group_);
+void MainCommand::release_terminal() {
   if (terminal_ >= 0) tcsetpgrp(std::exchange(terminal_, -1), getpgrp());
 }
 

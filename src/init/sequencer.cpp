@@ -45,10 +45,10 @@ class Sequencer {
     if (signal.number == SIGCHLD) return command_.resume_if_suspended();
     if (getppid() != plan_.init) abandon();
     if (signal.number == orphaned_signal) return;
-    // CMD shares our process group, so what the terminal or a script sends to that group is meant for CMD alone.
-    if (command_.has_started() && signal.sender != plan_.init) return;
-    if (signal.number != shutdown_signal && command_.running() && diverts_signals_)
-      return command_.signal(signal.number);
+    const bool is_diverted = signal.number != shutdown_signal && command_.running() && diverts_signals_;
+    // A signal to init's whole group reaches init too, which passes it on. One to CMD's group is not meant for us.
+    if ((is_diverted || shares_group_with_command_) && signal.sender != plan_.init) return;
+    if (is_diverted) return command_.signal(signal.number);
     if (signal.number != SIGWINCH) request_stop();
   }
 
@@ -196,7 +196,13 @@ class Sequencer {
       context_.reset();
       live_->shelve();
     }
-    if (!plan_.command.empty()) command_.start(plan_.command, plan_.directory);
+    if (!plan_.command.empty()) {
+      shares_group_with_command_ = true;
+      command_.start(plan_.command, plan_.directory);
+      loop_.turn(now());
+      // There is no way back to a group that lies outside our PID namespace.
+      shares_group_with_command_ = getpgrp() == getpid();
+    }
     while (!stop_requested_ && !command_.exit_code()) loop_.turn();
     if (!stop_requested_) stop_with(*command_.exit_code());
   }
@@ -204,7 +210,7 @@ class Sequencer {
   // Shutdown.
 
   void shut_down() {
-    command_.leave_group();
+    command_.release_terminal();
     best_effort(boot_state::set_phase(boot_state::Phase::closing));
     // From here on, the scanner keeps nothing that it lets go of.
     report::check(tell_scanner("t"));
@@ -232,6 +238,7 @@ class Sequencer {
   std::optional<rc::Transition> boot_;
   bool stop_requested_ = false;
   bool diverts_signals_ = false;
+  bool shares_group_with_command_ = false;
   /// An exit code that could not be written to its file.
   std::optional<int> own_code_;
 };

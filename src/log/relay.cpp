@@ -10,6 +10,7 @@
 #include "senary/sys/directory.hpp"
 #include "senary/sys/event_loop.hpp"
 #include "senary/sys/report.hpp"
+#include "senary/sys/trust.hpp"
 
 namespace senary::log {
 namespace {
@@ -49,10 +50,13 @@ Result<> keep(FdView kept_dir, const std::string& label, std::string_view lines)
     lines.remove_prefix(cut < lines.size() ? cut : lines.size() - kept_size);
   }
   TRY(make_directories(kept_dir, label, 0700));
-  const Fd dir = TRY(enter_directory(kept_dir, label));
+  const Fd dir = TRY(enter_directory(kept_dir, label, Links::refuse));
   if (static_cast<size_t>(inspect(dir, "current").ignoring_error().st_size) >= kept_size)
     TRY(rename_at(dir, "current", "previous"));
-  return write_all(TRY(open_at(dir, "current", O_WRONLY | O_CREAT | O_APPEND, 0600)), lines, "current");
+  // A boot script may have given the directory to a user, who could then plant a link.
+  const Fd file = TRY(open_regular(dir, "current", O_WRONLY | O_CREAT | O_APPEND, Links::refuse, 0600));
+  if (has_second_name(file, TRY(inspect(file)))) return failure(EINVAL, "current has a second hard link");
+  return write_all(file, lines, "current");
 }
 
 class Stream {
@@ -130,7 +134,7 @@ Result<> run_relay(FdView socket, const std::string& kept_dir) {
   block_signals({SIGPIPE, SIGTERM, SIGINT, SIGHUP});
   raise_descriptor_limit();
   best_effort(make_directories(cwd, kept_dir, 0700));
-  const Fd kept = enter_directory(cwd, kept_dir).ignoring_error();
+  const Fd kept = enter_directory(cwd, kept_dir, Links::refuse).ignoring_error();
   EventLoop loop;
   TRY(loop.open({SIGCHLD}, [](const ReceivedSignal&) {}));
   std::list<Stream> streams;

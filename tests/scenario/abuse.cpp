@@ -15,7 +15,9 @@ Files bystander() { return {{"scan/bystander/run", script("echo $$ >>../../start
 void check_bystander(Tree& tree) {
   tree.until("test -s starts");
   CHECK(tree.ok("s6-svwait scan/bystander; s6-svstat -p scan/bystander") == tree.ok("cat starts"));
-  tree.ok("s6-svc -wD -T 15000 -d scan/bystander; ! kill -0 $(cat starts) 2>/dev/null");
+  tree.ok("s6-svc -wD -T 15000 -d scan/bystander");
+  // The supervisor tells of a death just before it reaps.
+  tree.until("! kill -0 $(cat starts)");
   tree.ok("rm starts; s6-svc -wu -T 15000 -u scan/bystander");
 }
 

@@ -5,8 +5,8 @@
 
 namespace senary::init {
 
-/// The container's CMD. It runs in a process group that the caller leads, so that it is apart from init and can still
-/// start a session. On a terminal that is the foreground group.
+/// The container's CMD. It has a process group of its own, which on a terminal is the foreground one. The caller leads
+/// that group only while it starts CMD, so that CMD is no leader and can start a session.
 class MainCommand {
  public:
   explicit MainCommand(EventLoop& loop) : loop_(loop) {}
@@ -14,20 +14,18 @@ class MainCommand {
   /// If it cannot start, that is reported and counts as an exit with 126 or 127.
   void start(const Strings& command, FdView directory);
   bool running() const { return pid_ != 0; }
-  bool has_started() const { return running() || exit_code_; }
   std::optional<int> exit_code() const { return exit_code_; }
 
   void signal(int number) const;
   /// Call on SIGCHLD: no shell is there to resume a CMD that Ctrl-Z has suspended.
   void resume_if_suspended() const;
-  /// The caller returns to init's process group, and gives that the terminal back.
-  void leave_group();
+  /// Gives the terminal back to init's process group.
+  void release_terminal();
 
  private:
   EventLoop& loop_;
   pid_t pid_ = 0;
   std::optional<int> exit_code_;
-  pid_t init_group_ = 0;
   int terminal_ = -1;
 };
 
