@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
-#include "senary/log/relay.hpp"
+#include "senary/protocol/boot_state.hpp"
 #include "senary/protocol/tuning.hpp"
 #include "senary/supervisor/descriptor_budget.hpp"
+#include "senary/sys/datagram.hpp"
 #include "senary/sys/report.hpp"
 
 namespace senary::init {
@@ -32,12 +33,16 @@ Result<Streams> make_streams() {
   return streams;
 }
 
+Result<> hand_to_relay(FdView socket, std::string_view label, const std::array<Fd, 2>& streams) {
+  return send_datagram(socket, label, std::array{streams[0].get(), streams[1].get()}, "the output relay");
+}
+
 }  // namespace
 
 std::vector<Fd> pipes_to_relay(FdView socket, const std::string& label) {
   auto streams = make_streams();
-  return streams && log::hand_to_relay(socket, label, streams->read_ends) ? std::move(streams->write_ends)
-                                                                          : std::vector<Fd>();
+  return streams && hand_to_relay(socket, label, streams->read_ends) ? std::move(streams->write_ends)
+                                                                     : std::vector<Fd>();
 }
 
 LabelledOutput::Held::Held(LabelledOutput& owner, std::string service, std::array<Fd, 2> read_ends,
@@ -56,10 +61,11 @@ Result<> LabelledOutput::start() {
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return os_error("create a socket pair");
   to_relay_.reset(ends[0]);
   relay_end_.reset(ends[1]);
-  relay_.emplace(loop_, "output relay",
-                 SpawnRequest{.arguments = {own_executable(), "relay-output", run_path(log::kept_lines_directory)},
-                              .redirections = {{relay_end_.get(), 0}}},
-                 [this] { retry_.set(now()); });
+  relay_.emplace(
+      loop_, "output relay",
+      SpawnRequest{.arguments = {own_executable(), "relay-output", run_path(boot_state::kept_lines_directory)},
+                   .redirections = {{relay_end_.get(), 0}}},
+      [this] { retry_.set(now()); });
   auto started = relay_->start();
   if (!started) relay_.reset();
   return started;
@@ -86,7 +92,7 @@ void LabelledOutput::connect(const std::string& service, Launch& launch) {
 
 bool LabelledOutput::send(Held& held) {
   if (held.sent_to == pid()) return true;
-  if (pid() == 0 || !log::hand_to_relay(to_relay_, held.label, held.streams)) return false;
+  if (pid() == 0 || !hand_to_relay(to_relay_, held.label, held.streams)) return false;
   held.sent_to = pid();
   held.writers.clear();
   let_go_if_done(held);

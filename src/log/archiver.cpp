@@ -17,36 +17,36 @@ Result<Fd> create_afresh(FdView dir, const char* name) {
 }  // namespace
 
 void Archiver::advance(FdView dir) {
-  while (step_ != Step::idle && step_ != Step::wait && cooldown_.is_over()) {
+  while (phase_ != Phase::idle && phase_ != Phase::wait && cooldown_.is_over()) {
     const auto next = take_step(dir);
     if (!next) return cooldown_.start(action_.path, next.error());
-    step_ = *next;
+    phase_ = *next;
   }
 }
 
 void Archiver::child_died(pid_t pid, int wait_status) {
-  if (step_ != Step::wait || pid != processor_) return;
-  step_ = wait_status == 0 ? Step::commit : Step::spawn;
+  if (phase_ != Phase::wait || pid != processor_) return;
+  phase_ = wait_status == 0 ? Phase::commit : Phase::spawn;
   if (wait_status != 0)
     cooldown_.start(action_.path, failure(0, "processor failed with {}", describe_exit(wait_status)));
 }
 
-Result<Archiver::Step> Archiver::take_step(FdView dir) {
-  switch (step_) {
-    case Step::spawn: return spawn_processor(dir);
-    case Step::commit: TRY(commit(dir)); return Step::archive_processed;
-    case Step::archive_previous: TRY(archive(dir, "previous", ".s")); return Step::trim;
-    case Step::archive_processed: TRY(archive(dir, "processed", ".s")); return Step::trim;
-    case Step::trim: TRY(trim_archives(dir, action_.rotation, action_.path)); return Step::idle;
-    default: return step_;
+Result<Archiver::Phase> Archiver::take_step(FdView dir) {
+  switch (phase_) {
+    case Phase::spawn: return spawn_processor(dir);
+    case Phase::commit: TRY(commit(dir)); return Phase::archive_processed;
+    case Phase::archive_previous: TRY(archive(dir, "previous", ".s")); return Phase::trim;
+    case Phase::archive_processed: TRY(archive(dir, "processed", ".s")); return Phase::trim;
+    case Phase::trim: TRY(trim_archives(dir, action_.rotation, action_.path)); return Phase::idle;
+    default: return phase_;
   }
 }
 
-Result<Archiver::Step> Archiver::spawn_processor(FdView dir) {
+Result<Archiver::Phase> Archiver::spawn_processor(FdView dir) {
   auto previous = open_regular(dir, "previous", O_RDONLY, Links::refuse);
   if (previous.failed_with(ENOENT)) {
     TRY(remove_file(dir, "processed"));
-    return Step::idle;
+    return Phase::idle;
   }
   const Fd input = TRY(previous);
   const Fd state = TRY(open_regular(dir, "state", O_RDONLY | O_CREAT, Links::refuse, 0666));
@@ -56,7 +56,7 @@ Result<Archiver::Step> Archiver::spawn_processor(FdView dir) {
       TRY(spawn({.arguments = action_.rotation.processor,
                  .directory = dir,
                  .redirections = {{input.get(), 0}, {processed_.get(), 1}, {state.get(), 4}, {new_state_.get(), 5}}}));
-  return Step::wait;
+  return Phase::wait;
 }
 
 Result<> Archiver::commit(FdView dir) {

@@ -64,20 +64,20 @@ void Directory::advance() {
 }
 
 Result<bool> Directory::take_step() {
-  switch (step_) {
-    case Step::write: return write_or_decide();
-    case Step::retire:
+  switch (phase_) {
+    case Phase::write: return write_or_decide();
+    case Phase::retire:
       TRY(complete_current());
       // If someone has removed `current`, all that is left to do is to make a new one.
       if (auto renamed = rename_at(dir_, "current", "previous"); !renamed.failed_with(ENOENT)) TRY(renamed);
-      step_ = Step::renew;
+      phase_ = Phase::renew;
       return true;
-    case Step::renew:
+    case Phase::renew:
       if (is_removed(dir_)) TRY(attach());
       TRY(open_current());
       archiver_.start();
       rotation_wanted_ = write_failed_ = false;
-      step_ = Step::write;
+      phase_ = Phase::write;
       return true;
     default: return false;
   }
@@ -91,7 +91,7 @@ Result<bool> Directory::write_or_decide() {
   // A rotation that was asked for may be what makes room on the disk, so it does not wait for a line that is stuck.
   const bool is_asked = rotation_wanted_ && (!within_line_ || write_failed_);
   if ((is_full || is_asked) && archiver_.is_idle()) {
-    step_ = Step::retire;
+    phase_ = Phase::retire;
     return true;
   }
   if (is_full) return false;
@@ -106,7 +106,7 @@ Result<bool> Directory::write_or_decide() {
   }
   if (closing_ && archiver_.is_idle()) {
     TRY(complete_current());
-    step_ = Step::closed;
+    phase_ = Phase::closed;
   }
   return false;
 }

@@ -1,12 +1,12 @@
 #include "senary/log/relay.hpp"
 
-#include <sys/socket.h>
 #include <unistd.h>
 
+#include <array>
 #include <climits>
-#include <cstring>
 #include <list>
 
+#include "senary/sys/datagram.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/event_loop.hpp"
 #include "senary/sys/report.hpp"
@@ -19,20 +19,6 @@ namespace {
 constexpr size_t longest_line = size_t{1} << 20U;
 /// Two files of about this size are kept for each service.
 constexpr size_t kept_size = size_t{32} << 10U;
-
-/// A label with two descriptors attached.
-struct Parcel {
-  Parcel(char* label, size_t size) : data{label, size} {
-    header.msg_iov = &data;
-    header.msg_iovlen = 1;
-    header.msg_control = attachment.data();
-    header.msg_controllen = sizeof attachment;
-  }
-
-  iovec data;
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(2 * sizeof(int))> attachment{};
-  msghdr header{};
-};
 
 /// Writes in pieces that a pipe keeps whole, cut at line ends, so that other writers do not break into a line.
 void write_lines(int fd, std::string_view lines) {
@@ -118,18 +104,6 @@ class Stream {
 
 }  // namespace
 
-Result<> hand_to_relay(FdView socket, std::string_view label, const std::array<Fd, 2>& streams) {
-  Parcel parcel(const_cast<char*>(label.data()), label.size());
-  const std::array numbers{streams[0].get(), streams[1].get()};
-  cmsghdr* attachment = CMSG_FIRSTHDR(&parcel.header);
-  attachment->cmsg_level = SOL_SOCKET;
-  attachment->cmsg_type = SCM_RIGHTS;
-  attachment->cmsg_len = CMSG_LEN(sizeof numbers);
-  std::memcpy(CMSG_DATA(attachment), numbers.data(), sizeof numbers);
-  if (sendmsg(socket, &parcel.header, MSG_DONTWAIT | MSG_NOSIGNAL) < 0) return os_error("reach the output relay");
-  return {};
-}
-
 Result<> run_relay(FdView socket, const std::string& kept_dir) {
   block_signals({SIGPIPE, SIGTERM, SIGINT, SIGHUP});
   raise_descriptor_limit();
@@ -139,18 +113,11 @@ Result<> run_relay(FdView socket, const std::string& kept_dir) {
   TRY(loop.open({SIGCHLD}, [](const ReceivedSignal&) {}));
   std::list<Stream> streams;
   Watch arrivals(loop, [&] {
-    std::array<char, NAME_MAX> label;
-    Parcel parcel(label.data(), label.size());
-    const ssize_t length = recvmsg(socket, &parcel.header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-    if (length == 0) arrivals.stop();
-    const cmsghdr* attachment = length > 0 ? CMSG_FIRSTHDR(&parcel.header) : nullptr;
-    for (size_t index = 0; attachment != nullptr && CMSG_LEN((index + 1) * sizeof(int)) <= attachment->cmsg_len;
-         ++index) {
-      int number = -1;
-      std::memcpy(&number, CMSG_DATA(attachment) + index * sizeof number, sizeof number);
-      streams.emplace_back(loop, kept, std::string(label.data(), static_cast<size_t>(length)), Fd(number),
-                           static_cast<int>(index) + 1);
-    }
+    auto arrival = receive_datagram(socket, "/init");
+    if (arrival.failed_with(EPIPE)) arrivals.stop();
+    if (!arrival) return;
+    int output = STDOUT_FILENO;
+    for (Fd& input : arrival->descriptors) streams.emplace_back(loop, kept, arrival->bytes, std::move(input), output++);
   });
   TRY(arrivals.start(socket));
   while (arrivals.active() || !streams.empty()) {

@@ -6,7 +6,7 @@
 
 #include "senary/client/log_tail.hpp"
 #include "senary/client/waiting.hpp"
-#include "senary/log/relay.hpp"
+#include "senary/protocol/boot_state.hpp"
 #include "senary/protocol/run_directory.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/processes.hpp"
@@ -74,7 +74,7 @@ Result<LogSource> find_log(const Entry& entry) {
     if (logger.path() != entry.dir->path())
       return failure(ENOENT, "unable to tell where {} writes: it is not an s6-log with a plain path", logger.path());
   }
-  const std::string kept = run_path(log::kept_lines_directory);
+  const std::string kept = run_path(boot_state::kept_lines_directory);
   if (is_directory(cwd, kept)) return LogSource{text("{}/{}", kept, base_name(entry.name)), std::nullopt};
   return failure(ENOENT,
                  "{} has no logger, so its output is only in the container's log; with SENARY_LOG_PREFIX=1 its recent "

@@ -1,19 +1,11 @@
 // The messages between a scanner and the process `s6-supervise NAME` of one of its services.
-#include <sys/socket.h>
-
-#include <cstring>
-
 #include "senary/supervisor/supervise_process.hpp"
+#include "senary/sys/datagram.hpp"
 
 namespace senary::supervise_link {
 namespace {
 
-constexpr size_t largest_message = 65536;
-constexpr size_t most_descriptors = 16;
-
-struct alignas(cmsghdr) Attachments {
-  std::array<char, CMSG_SPACE(most_descriptors * sizeof(int))> bytes{};
-};
+constexpr const char* peer = "s6-supervise";
 
 /// The places of the words of `start`. The script's arguments come last.
 enum Word : size_t { targets = 1, search_path, lock_fd, new_pid_namespace, ids, user_name, home, arguments };
@@ -34,47 +26,12 @@ std::vector<unsigned> unpack_numbers(std::string_view packed) {
 }  // namespace
 
 Result<> send(FdView socket, const Strings& words, const std::vector<int>& descriptors) {
-  std::string packed = pack_strings(words);
-  if (packed.size() > largest_message || descriptors.size() > most_descriptors)
-    return failure(E2BIG, "a request to s6-supervise is larger than the limit of {} bytes", largest_message);
-  iovec data{.iov_base = packed.data(), .iov_len = packed.size()};
-  Attachments attachments;
-  msghdr header{};
-  header.msg_iov = &data;
-  header.msg_iovlen = 1;
-  if (const auto size = static_cast<socklen_t>(descriptors.size() * sizeof(int)); size != 0) {
-    header.msg_control = attachments.bytes.data();
-    header.msg_controllen = CMSG_SPACE(size);
-    cmsghdr* rights = CMSG_FIRSTHDR(&header);
-    rights->cmsg_level = SOL_SOCKET;
-    rights->cmsg_type = SCM_RIGHTS;
-    rights->cmsg_len = CMSG_LEN(size);
-    std::memcpy(CMSG_DATA(rights), descriptors.data(), size);
-  }
-  if (sendmsg(socket, &header, MSG_DONTWAIT | MSG_NOSIGNAL) < 0) return os_error("write to s6-supervise");
-  return {};
+  return send_datagram(socket, pack_strings(words), descriptors, peer);
 }
 
 Result<Message> receive(FdView socket) {
-  std::string packed(largest_message, '\0');
-  iovec data{.iov_base = packed.data(), .iov_len = packed.size()};
-  Attachments attachments;
-  msghdr header{};
-  header.msg_iov = &data;
-  header.msg_iovlen = 1;
-  header.msg_control = attachments.bytes.data();
-  header.msg_controllen = sizeof attachments.bytes;
-  const ssize_t size = recvmsg(socket, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-  if (size < 0 && errno == EAGAIN) return os_error("read from s6-supervise");
-  if (size <= 0) return failure(EPIPE, "s6-supervise has ended");
-  packed.resize(static_cast<size_t>(size));
-  Message message{.words = unpack_strings(packed), .descriptors = {}};
-  if (const cmsghdr* rights = CMSG_FIRSTHDR(&header)) {
-    std::vector<int> numbers((rights->cmsg_len - CMSG_LEN(0)) / sizeof(int));
-    std::copy_n(CMSG_DATA(rights), numbers.size() * sizeof(int), reinterpret_cast<unsigned char*>(numbers.data()));
-    for (const int number : numbers) message.descriptors.emplace_back(number);
-  }
-  return message;
+  Datagram datagram = TRY(receive_datagram(socket, peer));
+  return Message{.words = unpack_strings(datagram.bytes), .descriptors = std::move(datagram.descriptors)};
 }
 
 Result<> send_plan(FdView socket, const LaunchPlan& plan) {

@@ -11,9 +11,9 @@ class Archiver {
   /// `action` must outlive it.
   Archiver(const Action& action, FileModes modes) : action_(action), modes_(modes), cooldown_(action.cooldown) {}
 
-  bool is_idle() const { return step_ == Step::idle; }
+  bool is_idle() const { return phase_ == Phase::idle; }
   /// Takes on a new `previous`, when idle.
-  void start() { step_ = action_.rotation.processor.empty() ? Step::archive_previous : Step::spawn; }
+  void start() { phase_ = action_.rotation.processor.empty() ? Phase::archive_previous : Phase::spawn; }
   /// Does whatever can be done now.
   void advance(FdView dir);
   /// When to advance again, unless a child dies first.
@@ -21,17 +21,17 @@ class Archiver {
   void child_died(pid_t pid, int wait_status);
 
  private:
-  enum class Step { idle, archive_previous, spawn, wait, commit, archive_processed, trim };
+  enum class Phase { idle, archive_previous, spawn, wait, commit, archive_processed, trim };
 
   /// Each step can be repeated. Returns the next one.
-  Result<Step> take_step(FdView dir);
-  Result<Step> spawn_processor(FdView dir);
+  Result<Phase> take_step(FdView dir);
+  Result<Phase> spawn_processor(FdView dir);
   Result<> commit(FdView dir);
 
   const Action& action_;
   FileModes modes_;
   Cooldown cooldown_;
-  Step step_ = Step::idle;
+  Phase phase_ = Phase::idle;
   pid_t processor_ = 0;
   Fd processed_;
   Fd new_state_;

@@ -19,7 +19,7 @@ class Directory {
   void rotate_soon() { rotation_wanted_ = true; }
   /// Says that no more lines will come.
   void close_soon() { closing_ = true; }
-  bool is_closed() const { return step_ == Step::closed; }
+  bool is_closed() const { return phase_ == Phase::closed; }
 
   /// Writes, rotates and closes as far as can be done now.
   void advance();
@@ -28,7 +28,7 @@ class Directory {
   void child_died(pid_t pid, int wait_status) { archiver_.child_died(pid, wait_status); }
 
  private:
-  enum class Step { write, retire, renew, closed };
+  enum class Phase { write, retire, renew, closed };
 
   /// Returns whether there may be more to do at once.
   Result<bool> take_step();
@@ -49,7 +49,7 @@ class Directory {
   Fd current_;
   uint64_t size_ = 0;
   Instant next_period_ = never;
-  Step step_ = Step::write;
+  Phase phase_ = Phase::write;
   bool within_line_ = false;
   bool write_failed_ = false;
   bool rotation_wanted_ = false;

@@ -10,6 +10,8 @@ inline constexpr const char* exit_code_file = "s6-linux-init-container-results/e
 inline constexpr const char* command_file = "s6/basedir/cmd";
 inline constexpr const char* init_pid_file = "s6/basedir/init-pid";
 inline constexpr const char* phase_file = "s6/basedir/phase";
+/// It has a directory for each service, in which the output relay keeps the latest lines as a log directory does.
+inline constexpr const char* kept_lines_directory = "s6/output";
 
 /// The words are equally long, so that the file is rewritten in place.
 enum class Phase { booting, running, closing };
