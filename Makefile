@@ -40,7 +40,7 @@ SANDBOX_OBJECTS := $(call objects_of,$(call sources_in,src/sandbox))
 SANDBOX_LIBRARY_OBJECTS := $(filter-out %/main.o,$(SANDBOX_OBJECTS))
 # These two are beside senary in every build.
 SANDBOX = $(EXECUTABLE)-sandbox
-SUEXEC = $(if $(wildcard src/suexec/main.cpp),$(dir $(EXECUTABLE))s6-overlay-suexec)
+SUEXEC = $(dir $(EXECUTABLE))s6-overlay-suexec
 
 .PHONY: all demo clean build-packages FORCE
 all: $(EXECUTABLE) $(SANDBOX) $(SUEXEC)
@@ -80,8 +80,9 @@ $(BUILD)/generated/guard.inc: src/sandbox/guard.sh
 	@{ printf 'R"script(' && grep -v '^ *#' $< && echo ')script"'; } >$@
 
 # What /init runs is linked first and in one piece, so that it maps few pages of the rest.
-INIT_CODE := $(addprefix $(BUILD)/obj/src/,main.o sys/% protocol/% client/% supervisor/% rc/% init/% account/acting_as.o \
-  account/database.o account/identity.o account/privileges.o commands/catalog.o cli/command.o commands/programs/init.o)
+INIT_CODE := $(addprefix $(BUILD)/obj/src/,main.o sys/% protocol/% client/% control/% supervisor/% rc/% init/% \
+  account/acting_as.o account/database.o account/identity.o account/privileges.o commands/catalog.o cli/command.o \
+  commands/programs/init.o)
 $(BUILD)/senary: $(filter $(INIT_CODE),$(OBJECTS)) $(filter-out $(INIT_CODE),$(OBJECTS))
 $(BUILD)/senary-sandbox: $(SANDBOX_OBJECTS) \
   $(filter $(addprefix $(BUILD)/obj/src/,sys/% cli/%),$(OBJECTS))
@@ -103,5 +104,5 @@ clean:
 
 include src/build/install.mk src/build/dist.mk
 include tests/tests.mk tests/faults.mk tests/fuzz.mk tests/soak.mk tests/installation.mk tests/bench.mk
--include tests/docker.mk
+include tests/docker.mk
 -include $(OBJECTS:.o=.d) $(SANDBOX_OBJECTS:.o=.d) $(BUILD)/obj/src/build/manuals.d $(BUILD)/obj/src/suexec/main.d
