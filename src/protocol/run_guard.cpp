@@ -201,8 +201,8 @@ Result<> restore_all() {
   best_effort(remember(variables));
   const Fd locked = TRY(originals::lock());
   if (!top_was_exposed && !is_inside_exposed() && !is_any_variable_exposed()) return {};
-  std::vector<Fd> marked;
-  for (const Guarded& place : guarded) marked.push_back(TRY(restore_directory(place)));
+  std::array<Fd, guarded.size()> marked;
+  for (size_t index = 0; index < guarded.size(); ++index) marked[index] = TRY(restore_directory(guarded[index]));
   for (const Fd& dir : marked) {
     if (dir) TRY(set_mode(dir, 0755, run_path()));
   }

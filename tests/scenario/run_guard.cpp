@@ -127,6 +127,18 @@ TEST_CASE("a variable that cannot be told from a user's is dropped by name", "[g
   CHECK_THAT(box.log(), Contains("the changes to 'BESIDE' are undone"));
 }
 
+TEST_CASE("a service that cannot be taken back on a full /run waits until there is room", "[guard][root]") {
+  Container box(longrun("web", {{"run", script("echo web=$(id -u) >/journal; exec sleep 1000")}}),
+                {.args = {"/init"}, .run_mount = {"size=1m"}});
+  REQUIRE(box.journal() == "web=0");
+  box.ok(
+      "s6-svc -wD -d /run/service/web; ! cat /dev/zero >/run/full; chown -R hermes /run; s6-svc -u /run/service/web");
+  box.await_log("cannot be taken back");
+  CHECK(box.rest_of_journal().empty());
+  box.ok("rm /run/full");
+  CHECK(box.journal() == "web=0");
+}
+
 TEST_CASE("what was given away is taken back without waiting for a start, and kept aside", "[guard][root]") {
   Container box(longrun("web", {{"run", script("echo kept >state; exec sleep 1000")}}));
   REQUIRE(box.journal() == "cmd");

@@ -16,9 +16,10 @@ std::string announcing(const std::string& before = "") {
 
 TEST_CASE("the layout has s6's modes under any umask", "[service]") {
   Tree tree({{"scan/a/run", idle()}, {"strict", script("umask 077; exec s6-svscan \"$@\"")}}, "./strict");
-  CHECK(tree.ok("cd scan/a; echo $(stat -c %a event supervise supervise/control supervise/lock supervise/status "
-                "supervise/death_tally ../.s6-svscan ../.s6-svscan/control ../.s6-svscan/lock)") ==
-        "3730 700 600 644 644 644 700 600 600");
+  CHECK(tree.ok("cd scan/a; stat -c %n=%a event supervise | xargs") == "event=3730 supervise=700");
+  CHECK(tree.ok("cd scan/a/supervise; stat -c %n=%a control lock status death_tally | xargs") ==
+        "control=600 lock=644 status=644 death_tally=644");
+  CHECK(tree.ok("cd scan/.s6-svscan; stat -c %n=%a . control lock | xargs") == ".=700 control=600 lock=600");
 }
 
 TEST_CASE("entries that exist keep their mode, and supervise may be a link", "[service]") {
@@ -26,7 +27,8 @@ TEST_CASE("entries that exist keep their mode, and supervise may be a link", "[s
   tree.ok(
       "cd scan; mkdir -m 751 .a/supervise .a/event; mkfifo -m 660 .a/supervise/control; ln -s ../../kept .b/supervise;"
       "mv .a a; mv .b b; s6-svscanctl -a .; s6-svwait -u -t 10000 a b");
-  CHECK(tree.ok("cd scan/a; echo $(stat -c %a event supervise supervise/control ../../kept)") == "751 751 660 700");
+  CHECK(tree.ok("cd scan/a; stat -c %n=%a event supervise supervise/control ../../kept | xargs") ==
+        "event=751 supervise=751 supervise/control=660 ../../kept=700");
 }
 
 TEST_CASE("run starts in its directory and a new session, with default signals and the old descriptor limit",
