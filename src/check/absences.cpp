@@ -55,6 +55,7 @@ void Absences::note_call(const std::string& script, std::string_view library_fun
 
 void Absences::note_function(const std::string& script, std::string_view name) {
   functions_.insert(pair(script, name));
+  has_computed_functions_ = has_computed_functions_ || name.find('$') != std::string_view::npos;
 }
 
 std::set<std::string> Absences::called_functions() const {
@@ -80,6 +81,8 @@ bool Absences::is_excused(const Use& use, const std::set<std::string>& shared_fu
                               (sharing_.contains(use.script) && shared_functions.contains(use.name)))) {
     return true;
   }
+  // Functions that `eval` makes from a pattern are told by their names, which programs seldom have.
+  if (use.may_be_function && has_computed_functions_ && use.name.find_first_of(":_") != std::string::npos) return true;
   for (const char* dir : {"/usr/local/bin/", "/usr/local/sbin/", "/usr/bin/", "/usr/sbin/", "/bin/"}) {
     if (provided_.contains(dir + use.name)) return true;
   }

@@ -108,6 +108,7 @@ TEST_CASE("check does not miss what is guarded, provided, built in or only menti
            "[ -x /opt/tool ] && /opt/tool; [ ! -f /etc/default/a ] || . /etc/default/a",
            "cp /bin/sh /opt/made; /opt/made; /run/made; /run/s6/basedir/bin/halt",
            "PATH=/opt/bin:$PATH; tool",
+           "for f in $FUNCTIONS; do eval \"old::$f() { :; }\"; done; old::name",
            "cp /opt/source/copied /usr/local/bin/; copied; sh /opt/bin/tool -c word",
            "if [ \"$OS\" = alpine ]; then apk add x; fi; ${TOOL:-/opt/gone}; \"$@\"",
            ". \"$LIBRARY\"; log_it",

@@ -135,4 +135,21 @@ TEST_CASE("the shell reader names what is never closed, and bounds nesting and g
   CHECK(Programs("A=x\n" + repeated("A=$A$A\n", 1000) + "$A").names == Strings{"?"});
 }
 
+TEST_CASE("the shell reader comes to the end of any text, and never loses a first plain command", "[check]") {
+  const Strings pieces = split(
+      " ,\n,;,;;,&&,|,(,),{,},$(,${,$((,`,',\",\\,#,<<,<<-,<(,>,=,x,$x,[[,]],case ,in ,esac ,for ,if ,fi ,function "
+      ",exec ,@(",
+      ",");
+  std::mt19937 random(1);
+  for (int round = 0; round < 2000; ++round) {
+    std::string script = "first\n";
+    for (int count = 0; count < 30; ++count) script += pieces[random() % pieces.size()];
+    CAPTURE(script);
+    const Programs programs(script);
+    REQUIRE(programs.names.at(0) == "first");
+    REQUIRE(programs.unclosed.value_or(2) >= 2);
+    REQUIRE(programs.unclosed.value_or(0) <= static_cast<size_t>(std::count(script.begin(), script.end(), '\n')) + 1);
+  }
+}
+
 }  // namespace senary::test

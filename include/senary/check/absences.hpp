@@ -58,6 +58,7 @@ class Absences {
   std::set<std::string> sharing_;
   std::set<std::string> with_unknown_functions_;
   std::set<std::string> with_unknown_path_;
+  bool has_computed_functions_ = false;
 };
 
 }  // namespace senary::check
