@@ -15,6 +15,8 @@ namespace {
 
 constexpr size_t head_size = 4096;
 constexpr size_t longest_name = 512;
+/// Looking at a directory's entry counts as reading this many bytes.
+constexpr size_t entry_cost = 256;
 constexpr std::string_view shells = "ash bash dash ksh mksh sh zsh";
 constexpr std::string_view shell_builtins =
     ". : [ [[ alias bg bind break builtin caller cd command compgen complete compopt continue declare dirs disown echo "
@@ -274,9 +276,9 @@ class ScriptCheck::Script final : ShellListener {
       if (!pattern.starts_with('/')) continue;
       if (pattern.find_first_of("*?") == std::string::npos) {
         if (check_.image_.find(pattern)) files.push_back(pattern);
-      } else if (can_afford(1)) {
+      } else if (can_afford(entry_cost)) {
         const Strings entries = check_.image_.entries(dir_name(pattern));
-        if (!can_afford(entries.size())) check_.allowance_ = 0;
+        if (!can_afford(entry_cost * entries.size())) check_.allowance_ = 0;
         for (const auto& entry : entries) {
           if (check_.allowance_ > 0 && fnmatch(pattern.c_str(), entry.c_str(), 0) == 0) files.push_back(entry);
         }

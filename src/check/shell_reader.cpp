@@ -208,7 +208,7 @@ class Reader {
       append_value(token, substitution('`'));
     } else if (rest_.starts_with("$((") && accept("$(")) {
       brackets(')');
-      token.append({.text = "$", .certainty = Certainty::unknown});
+      token.append(unknown_value());
     } else if (accept("$(")) {
       append_value(token, substitution(')'));
     } else if (accept("${")) {
@@ -224,7 +224,7 @@ class Reader {
 
   /// Once the values of a script have used up its allowance, the rest count as unknown.
   void append_value(Token& token, const Word& value) {
-    if (value.text.size() > allowance_) return token.append({.text = "$", .certainty = Certainty::unknown});
+    if (value.text.size() > allowance_) return token.append(unknown_value());
     allowance_ -= value.text.size();
     token.append(value);
   }
@@ -272,7 +272,7 @@ class Reader {
     const Word directory = variables_.get("PWD");
     const size_t outer_floor = std::exchange(floor_, compounds_.size());
     open(false);
-    output_ = {.text = "$", .certainty = Certainty::unknown};
+    output_ = unknown_value();
     commands(closer);
     compounds_.resize(floor_);
     floor_ = outer_floor;
@@ -397,7 +397,7 @@ class Reader {
       const Word value = token().word;
       if (value.certainty != Certainty::unknown) values.word.text += (values.word.text.empty() ? "" : " ") + value.text;
     }
-    if (values.word.text.empty()) values.append({.text = "$", .certainty = Certainty::unknown});
+    if (values.word.text.empty()) values.append(unknown_value());
     listener_.on_assignment(name, values.word);
   }
 
@@ -483,7 +483,7 @@ class Reader {
       assign("PWD", directory, command.is_conditional);
     } else if (is_listed(program, "read unset local")) {
       for (const Word& name : WordSpan(command.words).subspan(1)) {
-        if (name.text != "PATH") assign(name.text, {.text = "$", .certainty = Certainty::unknown}, false);
+        if (name.text != "PATH") assign(name.text, unknown_value(), false);
       }
     }
     if (!command.words.empty() && !is_listed(program, "tr xargs head")) output_ = variables_.output_of(command.words);

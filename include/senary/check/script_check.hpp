@@ -51,7 +51,7 @@ class ScriptCheck {
   /// The real paths of the files that have been read, and the names under which they were reported.
   std::map<std::string, std::string> read_;
   /// What may still be spent on reading quoted commands and listing directories. Each file that is read adds to it.
-  size_t allowance_ = 0;
+  size_t allowance_ = largest_script;
 };
 
 }  // namespace senary::check

@@ -6,6 +6,9 @@
 
 namespace senary::check {
 
+/// Stands for a value that cannot be known. Its text is an expansion, so it is unknown again if `eval` reads it.
+Word unknown_value(const std::string& name = "?");
+
 /// What is known of a shell's variables at one point of a script.
 class ShellVariables {
  public:

@@ -15,7 +15,7 @@ enum class Certainty {
   certain,
   /// It rests on a default, on the environment or on a branch. It is worth following, but proves nothing absent.
   guessed,
-  /// It holds an expansion that has no known value. The text has `$NAME` or `$` in that place.
+  /// It holds an expansion that has no known value. The text has `$NAME` or `$?` in that place.
   unknown,
 };
 
