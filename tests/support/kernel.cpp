@@ -62,11 +62,29 @@ class Filter {
   std::vector<sock_filter> steps_;
 };
 
-bool filtered = false;
-
 [[noreturn]] void give_up(const char* message) {
   best_effort(write_all(STDERR_FILENO, message, "stderr"));
   _exit(1);
+}
+
+void imitate_old_kernel() {
+  constexpr size_t low_half = std::endian::native == std::endian::big ? 4 : 0;
+  Filter filter;
+  filter.load(offsetof(seccomp_data, nr));
+  for (const int call : missing_calls) {
+    filter.skip_unless(static_cast<uint32_t>(call), 1);
+    filter.answer(SECCOMP_RET_ERRNO | ENOSYS);
+  }
+  for (const MissingUse& use : missing_uses) {
+    filter.load(offsetof(seccomp_data, nr));
+    filter.skip_unless(use.call, 3);
+    filter.load(offsetof(seccomp_data, args) + sizeof(uint64_t) * use.argument + low_half);
+    filter.skip_unless(use.value, 1);
+    filter.answer(SECCOMP_RET_ERRNO | EINVAL);
+  }
+  filter.answer(SECCOMP_RET_ALLOW);
+  if (!filter.install() || !open_process(getpid()).failed_with(ENOSYS))
+    give_up("unable to install the seccomp filter\n");
 }
 
 [[gnu::constructor]] void choose_kernel() {
@@ -87,29 +105,6 @@ constexpr const char* unpack_package = R"(
 )";
 
 }  // namespace
-
-bool is_on_old_kernel() { return filtered; }
-
-void imitate_old_kernel() {
-  if (std::exchange(filtered, true)) return;
-  constexpr size_t low_half = std::endian::native == std::endian::big ? 4 : 0;
-  Filter filter;
-  filter.load(offsetof(seccomp_data, nr));
-  for (const int call : missing_calls) {
-    filter.skip_unless(static_cast<uint32_t>(call), 1);
-    filter.answer(SECCOMP_RET_ERRNO | ENOSYS);
-  }
-  for (const MissingUse& use : missing_uses) {
-    filter.load(offsetof(seccomp_data, nr));
-    filter.skip_unless(use.call, 3);
-    filter.load(offsetof(seccomp_data, args) + sizeof(uint64_t) * use.argument + low_half);
-    filter.skip_unless(use.value, 1);
-    filter.answer(SECCOMP_RET_ERRNO | EINVAL);
-  }
-  filter.answer(SECCOMP_RET_ALLOW);
-  if (!filter.install() || !open_process(getpid()).failed_with(ENOSYS))
-    give_up("unable to install the seccomp filter\n");
-}
 
 bool exits_by(pid_t pid, Instant deadline) {
   if (const auto process = open_process(pid)) return wait_for(*process, POLLIN, deadline) != 0;

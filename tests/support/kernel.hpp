@@ -1,7 +1,7 @@
 #pragma once
 
 // With SENARY_TEST_KERNEL=old, the test process and all that it starts run under a seccomp filter. It refuses what the
-// product has a fallback for: whatever Linux 3.10, gVisor or qemu-user lacks.
+// product has a fallback for: whatever Linux 3.10, gVisor or qemu-user lacks. runsc itself cannot run under it.
 #include <sys/types.h>
 
 #include <string>
@@ -9,12 +9,6 @@
 #include "senary/sys/clock.hpp"
 
 namespace senary::test {
-
-/// Whether the filter is in force.
-bool is_on_old_kernel();
-
-/// Puts the filter in force for the rest of this process, which runs one case.
-void imitate_old_kernel();
 
 /// Waits for a process to exit, and does not reap it. It needs no pidfd.
 bool exits_by(pid_t pid, Instant deadline);
