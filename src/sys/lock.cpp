@@ -1,6 +1,7 @@
 #include "senary/sys/lock.hpp"
 
 #include <sys/file.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -112,7 +113,20 @@ std::optional<pid_t> lock_holder(FdView fd) {
 
 Result<> lock_for_process(FdView fd, LockKind kind, Instant deadline, std::string_view name) {
   LockRange range = whole_file(kind == LockKind::shared ? F_RDLCK : F_WRLCK);
-  return acquire([&](bool wait) { return fcntl(fd, wait ? F_SETLKW : F_SETLK, &range); }, deadline, name);
+  TRY(acquire([&](bool wait) { return fcntl(fd, wait ? F_SETLKW : F_SETLK, &range); }, deadline, name));
+  if (!is_under_gvisor() || fcntl(fd, F_GETFD) != 0) return {};
+  const int operation = kind == LockKind::shared ? LOCK_SH : LOCK_EX;
+  return acquire([&](bool wait) { return flock(fd, wait ? operation : operation | LOCK_NB); }, deadline, name);
+}
+
+bool is_under_gvisor() {
+  static const bool answer = [] {
+    utsname kernel{};
+    uname(&kernel);
+    return std::string_view(&kernel.version[0]) == "#1 SMP Sun Jan 10 15:06:54 PST 2016" ||
+           std::string_view(&kernel.release[0]).ends_with("gvisor");
+  }();
+  return answer;
 }
 
 Result<> lock_directory(FdView dir, Instant deadline, std::string_view name) {

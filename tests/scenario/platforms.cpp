@@ -126,6 +126,13 @@ CASE_ON_EVERY_HOST(take_over, "a new scanner starts no second copy, and sees the
   CHECK_THAT(box.journal(2), Matches("finish (255|256) started"));
 }
 
+CASE_ON_EVERY_HOST(lock_across_exec, "s6-setlock's lock outlasts the exec") {
+  Container box({}, on(host, {.args = {"s6-setlock", "/run/l", "sh", "-c", "echo locked >/journal; exec sleep 1000"}}));
+  REQUIRE(box.journal() == "locked");
+  CHECK(box.run("s6-setlock -n /run/l true").code == 1);
+  CHECK(box.run("s6-setlock -n /run/other true").code == 0);
+}
+
 CASE_ON_EVERY_HOST(planted_link, "a link that anyone could have planted as supervise/ is refused") {
   Container box({{"model/run", idle()}, {"vault/", ""}}, on(host));
   REQUIRE(box.journal() == "cmd");

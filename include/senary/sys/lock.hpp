@@ -45,7 +45,11 @@ std::optional<pid_t> lock_holder(FdView fd);
 enum class LockKind { shared, exclusive };
 
 /// Takes a POSIX lock, which survives exec and is not inherited by children. EBUSY at the deadline.
+/// gVisor drops such a lock at an exec. There a descriptor that stays open also gets an flock, which children share.
 Result<> lock_for_process(FdView fd, LockKind kind, Instant deadline, std::string_view name);
+
+/// Whether this is gVisor, whose locks no other container sees. It is known by name, since no call shows that.
+bool is_under_gvisor();
 
 /// Takes an exclusive flock, the one kind of lock that a directory can bear. EBUSY at the deadline.
 Result<> lock_directory(FdView dir, Instant deadline, std::string_view name);
