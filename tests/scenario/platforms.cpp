@@ -62,6 +62,32 @@ CASE_ON_EVERY_HOST(life_cycle, "services start, obey and stop in order") {
   CHECK(box.journal(3) == "-app -setup finish");
 }
 
+CASE_ON_EVERY_HOST(supervise_processes, "s6-supervise is the parent of run, and may be stopped or killed") {
+  const Files files{{"run", script("echo $(cat /proc/$PPID/comm) $PPID >/journal; exec sleep 1000")},
+                    {"finish", script("echo finish=$2 >/journal")}};
+  Container box(longrun("web", files), on(host, {.args = {"/init"}, .env = {"SENARY_SUPERVISE_PROCESSES=1"}}));
+  for (const char* signal : {"STOP", "KILL"}) {
+    const Strings parent = split(box.journal());
+    CHECK(parent.at(0) == "s6-supervise");
+    box.ok(text("s6-svwait -u /run/service/web; kill -{} {}; s6-svc -i /run/service/web", signal, parent.at(1)));
+    CHECK(box.journal() == "finish=2");
+  }
+  CHECK_THAT(box.journal(), StartsWith("s6-supervise"));
+  CHECK(box.stop() == 0);
+}
+
+CASE_ON_EVERY_HOST(given_away, "root's services stay root's after chown -R of /run") {
+  Container box(
+      longrun("web", {{"run", "#!/command/with-contenv sh\necho $(id -u)$WHO >/journal; exec sleep 1000\n"}}) +
+          Files{{"etc/cont-init.d/give", script("chown -R hermes /run")}},
+      on(host, {.args = {"/init"}, .env = {"WHO=me"}}));
+  CHECK(box.journal() == "0me");
+  CHECK(box.ok("chown -R hermes /run; echo them >/run/s6/container_environment/WHO; printcontenv WHO") == "me");
+  box.ok("s6-svc -t /run/service/web");
+  CHECK(box.journal() == "0me");
+  CHECK(box.stop() == 0);
+}
+
 CASE_ON_EVERY_HOST(failed_spawn, "a spawn that fails says why") {
   Container box({{"etc/services.d/bad/run", "#!/no/such/shell\n"}}, on(host, {.args = {"/init", "no-such-program"}}));
   CHECK(box.wait() == 127);
