@@ -114,11 +114,6 @@ class Services {
     return file && file->is_directory();
   }
 
-  std::string content_of(const std::string& path) const {
-    const auto file = image_.find(path);
-    return file ? clean_text(image_.read(*file, largest_script).ignoring_error(), path).ignoring_error() : "";
-  }
-
   /// The scripts that the boot is told of by variables.
   static Strings hook_paths() {
     Strings paths = split(text("{} {}", variable("S6_STAGE2_HOOK"), variable("S6_CMD_ARG0")));
@@ -133,7 +128,7 @@ class Services {
     for (const rc::Node& service : graph.services) {
       if (service.is_builtin() || service.is_longrun()) continue;
       const std::string up = inner(service.definition.dir) + "/up";
-      const Words words = read_execline(content_of(up));
+      const Words words = read_execline(image_.text_of(up));
       for (const Call& call : split_chain(words, false)) {
         for (const Word& word : call.arguments()) report_.note_boot_script(up, word.text);
         for (const Word& word : call.words) {
@@ -142,7 +137,7 @@ class Services {
       }
     }
     for (const auto& path : paths) {
-      const std::string content = content_of(path);
+      const std::string content = image_.text_of(path);
       if (content.find('\0') != std::string::npos) continue;
       const size_t start = content.starts_with("#!") ? std::min(content.find('\n'), content.size()) : 0;
       report_.note_boot_script(path, std::string_view(content).substr(start));
@@ -185,7 +180,7 @@ class Services {
   }
 
   void command_line(const std::string& path, bool holds_up_boot) {
-    const std::string content = content_of(path);
+    const std::string content = image_.text_of(path);
     const bool is_for_a_shell =
         content.starts_with("#!") && content.substr(0, content.find('\n')).find("execlineb") == std::string::npos;
     if (is_for_a_shell && !means_the_same_to_a_shell(content)) {

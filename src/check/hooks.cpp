@@ -61,23 +61,18 @@ class Hooks {
       }
     }
     for (const auto& dir : split(hook_trees)) place(dir, {}, deepest_directory);
-    scripts_.commands("/etc/crontab", cron_jobs(content_of("/etc/crontab"), 6), Language::shell, {});
+    scripts_.commands("/etc/crontab", cron_jobs(image_.text_of("/etc/crontab"), 6), Language::shell, {});
     for (const auto& dir : split("/etc/cron.d /etc/crontabs /var/spool/cron/crontabs /defaults/crontabs")) {
       for (const auto& path : image_.entries(dir))
-        scripts_.commands(path, cron_jobs(content_of(path), dir == "/etc/cron.d" ? 6 : 5), Language::shell, {});
+        scripts_.commands(path, cron_jobs(image_.text_of(path), dir == "/etc/cron.d" ? 6 : 5), Language::shell, {});
     }
     for (const auto& path : image_.entries("/etc/logrotate.d"))
-      scripts_.commands(path, rotation_scripts(content_of(path)), Language::shell, {});
+      scripts_.commands(path, rotation_scripts(image_.text_of(path)), Language::shell, {});
     for (const auto& dir : split(helper_trees)) place(dir, {.overlay_only = true}, deepest_directory);
     for (const auto& dir : split(helper_directories)) place(dir, {.overlay_only = true}, 1);
   }
 
  private:
-  std::string content_of(const std::string& path) const {
-    const auto file = image_.find(path);
-    return file ? clean_text(image_.read(*file, largest_script).ignoring_error(), path).ignoring_error() : "";
-  }
-
   void place(const std::string& dir, const Role& role, int levels) {
     entries_left_ = most_entries;
     tree(dir, role, levels);

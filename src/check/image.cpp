@@ -75,6 +75,11 @@ std::optional<ImageFile> Image::find(std::string_view path, bool* leaves) const 
 
 Result<std::string> Image::read(const ImageFile& file, size_t most) const { return read_part(root_, file, 0, most); }
 
+std::string Image::text_of(const std::string& path) const {
+  const auto file = find(path);
+  return file ? clean_text(read(*file, largest_script).ignoring_error(), path).ignoring_error() : "";
+}
+
 std::string Image::tail(const ImageFile& file, size_t size) const {
   return read_part(root_, file, std::max<off_t>(file.info.st_size - static_cast<off_t>(size), 0), size)
       .ignoring_error();

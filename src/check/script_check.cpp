@@ -113,9 +113,9 @@ class ScriptCheck::Script final : ShellListener {
       check_.absences_.note_unknown_functions(path_);
       return path_;
     }
-    const std::string content = check_.image_.read(*file, largest_script).ignoring_error();
+
     role_.holds_up_boot = false;
-    read_content(clean_text(content, path_).ignoring_error(), *language);
+    read_content(check_.image_.text_of(file->path), *language);
     return path_;
   }
 

@@ -33,6 +33,8 @@ class Image {
 
   /// At most `most` bytes from the start of a regular file.
   Result<std::string> read(const ImageFile& file, size_t most) const;
+  /// A script or other text, without CRLF or a BOM, up to `largest_script`. What cannot be read is empty.
+  std::string text_of(const std::string& path) const;
   /// The last bytes of a regular file.
   std::string tail(const ImageFile& file, size_t size) const;
 
