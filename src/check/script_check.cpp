@@ -222,7 +222,11 @@ class ScriptCheck::Script final : ShellListener {
     role_.holds_up_boot = held_up_boot;
   }
 
-  void on_function(std::string_view name) override { check_.absences_.note_function(path_, name); }
+  void on_function(std::string_view name) override {
+    check_.absences_.note_function(path_, name);
+    check_.wrappers_.erase(std::string(name));
+    has_moved_arguments_ = false;
+  }
 
   void on_assignment(const std::string& name, const Word& value) override {
     if (name == "PATH") {
@@ -245,12 +249,23 @@ class ScriptCheck::Script final : ShellListener {
       function_ = command.function;
       is_conditional_ = command.is_conditional;
     }
-    chain(command.words, true);
+    WordSpan words = command.words;
+    for (; words.size() > 1 && check_.wrappers_.contains(words[0].text); words = words.subspan(1))
+      chain(words.first(1), true);
+    chain(words, true);
+  }
+
+  /// A function that runs "$@" as it got it is a wrapper, so its first argument is in command position.
+  void note_wrapper(const Call& call) {
+    has_moved_arguments_ = has_moved_arguments_ || is_listed(call.name(), "set shift");
+    if (call.program().text == "$@" && !has_moved_arguments_ && quoted_depth_ == 0 && !function_.empty())
+      check_.wrappers_.emplace(function_.substr(0, longest_name));
   }
 
   void chain(WordSpan words, bool by_shell) {
     for (const Call& call : split_chain(words, by_shell)) {
       check_.absences_.note_call(path_, library_function(), call);
+      note_wrapper(call);
       habit(find_habit(call), call.program().line);
       if (!call.is_applet && !(call.by_shell && is_listed(call.program().text, shell_builtins))) program(call);
       arguments(call);
@@ -431,6 +446,7 @@ class ScriptCheck::Script final : ShellListener {
   /// Where the current command stands.
   std::string_view function_;
   bool is_conditional_ = false;
+  bool has_moved_arguments_ = false;
   /// Those of the habits that have been reported, since one line for each is enough.
   std::set<std::string> remedies_;
 };

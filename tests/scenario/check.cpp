@@ -94,6 +94,8 @@ TEST_CASE("check names absent programs by name and by path, with their line", "[
             {"/opt/app/server, which does not exist (line 3)", "/command/s6-tcpserver, which senary does not have",
              "it uses /gone,", "/usr/local/bin/sleep, which does not exist (line 5); call it as /bin/sleep",
              "/plain, which is not executable", "the script /lib/gone.sh"});
+  says_only(said_of("as_app() { s6-setuidgid app \"$@\"; }; as_app gone x; as() { shift; \"$@\"; }; as app true"),
+            {"it uses gone,"});
   says_only(said_of("gone; gone\nsh -c 'nested x'; f() { :; }; exec f"),
             {"it uses gone, which does not exist (line 2)", "it uses nested,", "it uses f,"});
   says_only(check(longrun("a", {{"run", "#!/command/execlineb -P\nif { s6-clock } cd /x\ngone"}})).out,

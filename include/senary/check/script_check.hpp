@@ -48,6 +48,8 @@ class ScriptCheck {
   Absences absences_;
   /// What sourced files have set, for the scripts that source them later.
   ShellVariables library_variables_;
+  /// The shell functions that run their arguments.
+  std::set<std::string> wrappers_;
   /// The real paths of the files that have been read, and the names under which they were reported.
   std::map<std::string, std::string> read_;
   /// What may still be spent on reading quoted commands and listing directories. Each file that is read adds to it.
