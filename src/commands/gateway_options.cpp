@@ -7,7 +7,7 @@
 
 namespace senary::commands {
 
-Result<hermes::Site> open_site(const Invocation& call, bool make_scan_dir) {
+Result<hermes::Deployment> open_deployment(const Invocation& call, bool make_scan_dir) {
   for (const char* name : {"home", "scandir", "user", "template"}) {
     if (call.value(name) == "") return usage_error("option --{} needs a value", name);
   }
@@ -15,7 +15,7 @@ Result<hermes::Site> open_site(const Invocation& call, bool make_scan_dir) {
   // A supervisor may close its FIFO between our open and our write.
   signal(SIGPIPE, SIG_IGN);
   raise_descriptor_limit();
-  return hermes::Site::open(
+  return hermes::Deployment::open(
       {call.value("home"), call.value("scandir"), call.value("user"), call.value("template"), make_scan_dir});
 }
 
@@ -26,12 +26,26 @@ Result<> check_profile_names(const Strings& names) {
   return {};
 }
 
+Result<hermes::Waiting> read_waiting(const Invocation& call) {
+  using hermes::Waiting;
+  if (call.has("no-wait") && (call.has("wait-ready") || call.has("timeout")))
+    return usage_error("--no-wait goes with neither --wait-ready nor --timeout");
+  if (call.has("no-wait")) return Waiting{.until = Waiting::told};
+  const Millis timeout = TRY(call.duration("timeout", call.has("wait-ready") ? 120s : 10s));
+  return Waiting{.until = call.has("wait-ready") ? Waiting::ready : Waiting::settled, .timeout = timeout};
+}
+
 Result<int> run_switch(const Invocation& call, hermes::Switch change) {
   if (call.has("all") != call.operands.empty()) return usage_error("give either names of profiles or --all");
   TRY(check_profile_names(call.operands));
-  hermes::Site site = TRY(open_site(call));
-  const Strings profiles = call.has("all") ? TRY(hermes::list_slots(site)) : call.operands;
-  return hermes::switch_gateways(site, profiles, change, !call.has("no-wait")) ? 0 : 1;
+  const hermes::Waiting waiting = TRY(read_waiting(call));
+  hermes::Deployment deployment = TRY(open_deployment(call));
+  Strings profiles = call.operands;
+  if (call.has("all")) {
+    profiles = TRY(hermes::list_slots(deployment));
+    std::erase_if(profiles, [&](const std::string& profile) { return deployment.is_run_by_cmd(profile); });
+  }
+  return hermes::switch_gateways(deployment, profiles, change, waiting) ? 0 : 1;
 }
 
 }  // namespace senary::commands

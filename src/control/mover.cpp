@@ -18,6 +18,7 @@ using Goal = Order::Goal;
 constexpr Millis first_idle_look = 100ms;
 constexpr Millis slowest_look = 2s;
 constexpr Millis slowest_look_without_events = 10ms;
+constexpr Millis slowest_ready_poll = 100ms;
 /// A control FIFO that someone floods is never empty. Its supervisor has long since read our letters by then.
 constexpr Millis delivery_timeout = 2s;
 /// The wish may lag behind the letters for this long, since a status that cannot be written is retried.
@@ -27,7 +28,11 @@ constexpr Millis stock_stop_timeout = 5s;
 /// How long a failed start waits for `finish`, which decides whether there will be a restart.
 constexpr Millis finish_timeout = 500ms;
 
+bool is_about_supervision(Goal goal) { return goal == Goal::supervised || goal == Goal::released; }
+
 }  // namespace
+
+bool takes_commands(const ServiceDir& service) { return service.send("") && exists(service.fd(), "supervise/status"); }
 
 Move::Move(const ServiceDir& service, Order order, Listener listener)
     : service_(&service), order_(std::move(order)), listener_(std::move(listener)), sent_at_(now()) {}
@@ -37,7 +42,7 @@ Result<Move> Move::begin(const ServiceDir& service, Order order) {
   // Without room for a FIFO, or the right to make one, looking now and then has to do.
   Move move(service, std::move(order), service.listen().ignoring_error());
   auto status = service.status();
-  if (!status && goal != Goal::released && !is_absent(status) && !is_transient(status.error().code))
+  if (!status && !is_about_supervision(goal) && !is_absent(status) && !is_transient(status.error().code))
     return status.error();
   const Status before = move.before_ = std::move(status).ignoring_error();
   if (before.up()) move.last_group_ = before.pid;
@@ -71,10 +76,11 @@ Result<> Move::send(const char* letters) {
   return {};
 }
 
-Outcome Move::wait() {
+Outcome Move::wait(Instant until) {
   while (outcome_ == Outcome::pending) {
-    wait_for(listener_.fd(), POLLIN, next_look_);
+    wait_for(listener_.fd(), POLLIN, std::min(next_look_, until));
     update();
+    if (now() >= until) break;
   }
   return outcome_;
 }
@@ -84,9 +90,13 @@ void Move::update() {
   const std::string events = listener_.take();
   for (const char letter : events) take_event(letter);
   if (events.empty()) advance_delivery();
-  outcome_ = order_.goal == Goal::up ? judge_start() : judge_stop();
+  if (is_about_supervision(order_.goal)) {
+    outcome_ = judge_supervision();
+  } else {
+    outcome_ = order_.goal == Goal::up ? judge_start() : judge_stop();
+  }
   if (outcome_ != Outcome::pending) return;
-  if (events.empty() && order_.goal != Goal::released && !service_->supervised().value_or(true)) {
+  if (events.empty() && !is_about_supervision(order_.goal) && !service_->supervised().value_or(true)) {
     outcome_ = order_.goal == Goal::up ? Outcome::failed : Outcome::reached;
   } else if (now() >= order_.kill_at) {
     order_.kill_at = never;
@@ -96,8 +106,8 @@ void Move::update() {
   } else if (now() >= order_.deadline) {
     outcome_ = Outcome::timed_out;
   }
-  // A supervisor drops its lock a moment apart from the event that says so.
-  if (events.find(event::released) != std::string::npos) look_interval_ = 1ms;
+  // A supervisor takes and drops its lock a moment apart from the event that says so.
+  if (events.find_first_of({event::supervised, event::released}) != std::string::npos) look_interval_ = 1ms;
   schedule_look();
 }
 
@@ -125,7 +135,7 @@ void Move::advance_delivery() {
 
 Outcome Move::judge_start() {
   const bool needs_trial = !notifies_ && order_.trial > 0ms;
-  if (has_risen_ && !needs_trial) return Outcome::reached;
+  if (has_risen_ && !needs_trial && !order_.is_ready) return Outcome::reached;
   // Without an event, the files may still tell of an earlier attempt.
   const bool has_news = !has_old_run_ && (has_risen_ || has_fallen_ || has_given_up_);
   if (delivery_ != Delivery::done && !has_news) return Outcome::pending;
@@ -146,7 +156,10 @@ Outcome Move::judge_start() {
     return status.up() || status.ready || now() >= fails_at_ ? Outcome::failed : Outcome::pending;
   }
   if (has_fallen_ && !notifies_) return Outcome::reached;
-  if (found.state == State::up) {
+  const bool is_waiting = found.reason == Condition::Reason::waiting;
+  if (order_.is_ready && status.up())
+    return !is_waiting && order_.is_ready(status.pid) ? Outcome::reached : Outcome::pending;
+  if (status.up() && (found.state == State::up || is_waiting)) {
     trial_ends_at_ = std::min({trial_end, now() + order_.trial - found.age, order_.deadline});
     return !needs_trial || now() >= trial_ends_at_ ? Outcome::reached : Outcome::pending;
   }
@@ -176,15 +189,24 @@ std::optional<Outcome> Move::judge_old_run(const Observation& seen) {
   return send(order_.letters) ? Outcome::pending : Outcome::failed;
 }
 
-Outcome Move::judge_stop() {
+Outcome Move::judge_supervision() const {
   if (order_.goal == Goal::released) {
     const auto supervised = service_->supervised();
     return (supervised ? *supervised : is_transient(supervised.error().code)) ? Outcome::pending : Outcome::reached;
   }
+  if (takes_commands(*service_)) return Outcome::reached;
+  return order_.is_obsolete && order_.is_obsolete() ? Outcome::skipped : Outcome::pending;
+}
+
+Outcome Move::judge_stop() {
   // A status that has changed is news. One that said "stopped" from the start may be about to be overtaken.
   const bool is_current = delivery_ == Delivery::done || !is_stopped(before_);
   const auto status = service_->status();
   if (!status) return Outcome::pending;
+  if (order_.goal == Goal::exited) {
+    const bool is_over = status->up() ? status->pid != before_.pid : status->ready;
+    return is_over ? Outcome::reached : Outcome::pending;
+  }
   if (status->up()) last_group_ = status->pid;
   if (is_current && is_stopped(*status)) return Outcome::reached;
   return judge_wish(!status->want_up);
@@ -199,6 +221,7 @@ Outcome Move::judge_wish(bool agrees) {
 
 void Move::schedule_look() {
   look_interval_ = std::min(look_interval_, listener_.fd() >= 0 ? slowest_look : slowest_look_without_events);
+  if (order_.is_ready) look_interval_ = std::min(look_interval_, slowest_ready_poll);
   next_look_ = std::min({now() + look_interval_, order_.deadline, order_.kill_at, trial_ends_at_, fails_at_});
   if (outcome_ != Outcome::pending) next_look_ = now();
   look_interval_ *= delivery_ == Delivery::done ? 8 : 2;

@@ -18,6 +18,13 @@ constexpr Millis loop_window = 30s;
 /// A run that is shorter than this has ended at once.
 constexpr Millis brief_run = 2s;
 
+std::string read_own_note(const ServiceDir& service, const Status& status) {
+  const char* file = status.up() ? waiting_file : elsewhere_file;
+  const std::string content = read_file(service.fd(), file, largest_setting, Links::refuse).ignoring_error();
+  const std::string prefix = status.up() ? text("{} ", status.pid) : "";
+  return content.starts_with(prefix) ? printable(trim(content.substr(prefix.size()))) : "";
+}
+
 /// Why the last run ended or could not start.
 std::string last_trouble(const Observation& seen) {
   return seen.history.problem.empty() ? "ended with " + describe_exit(seen.status.wait_status) : seen.history.problem;
@@ -47,6 +54,11 @@ void judge_running(const Observation& seen, WallTime now, Condition& found) {
     found.unwell = status.want_up;
     found.note = status.want_up ? "it will be restarted once it has stopped" : "asked to stop, and still running";
     if (history.failed_checks > 0) found.note = "health-check is failing; " + found.note;
+  } else if (!seen.own_note.empty()) {
+    found.state = State::starting;
+    found.reason = Reason::waiting;
+    found.ready = false;
+    found.note = seen.own_note;
   } else if (!history.check_problem.empty()) {
     fault(history.check_problem);
   } else if (history.failed_checks > 0) {
@@ -87,7 +99,11 @@ void judge_at_rest(const Observation& seen, Condition& found) {
   // Stock s6 does not say why a service is wanted down, but an exit code and no `down` file point at `finish`.
   const bool seems_given_up = !seen.under_senary && WIFEXITED(status.wait_status) && status.wait_status != 0 &&
                               seen.has_finish && !seen.has_down_file;
-  if (history.skipped) {
+  if (!seen.own_note.empty()) {
+    found.state = State::up;
+    found.ready = true;
+    found.note = seen.own_note;
+  } else if (history.skipped) {
     found.state = State::skipped;
     found.note = history.problem;
   } else if (!history.gave_up.empty() || seems_given_up) {
@@ -123,7 +139,8 @@ Result<Observation> observe(const ServiceDir& service) {
                      .has_ready_check = files.flag("ready-check"),
                      .has_finish = files.flag("finish"),
                      .has_down_file = files.flag("down"),
-                     .is_on_demand = files.flag("flag-on-demand")};
+                     .is_on_demand = files.flag("flag-on-demand"),
+                     .own_note = read_own_note(service, status)};
 }
 
 Condition judge(const Observation& seen, WallTime now) {
@@ -145,8 +162,9 @@ Condition judge(const Observation& seen, WallTime now) {
   } else {
     judge_at_rest(seen, found);
   }
-  found.unwell =
-      found.unwell || found.state == State::failed || found.state == State::backoff || found.state == State::starting;
+  // A standby is well, or a new container could never take over from an old one that is stopped once it is healthy.
+  const bool is_starting = found.state == State::starting && found.reason != Reason::waiting;
+  found.unwell = found.unwell || found.state == State::failed || found.state == State::backoff || is_starting;
   const bool ends_at_once =
       seen.under_senary ? history.crashes >= 2 && history.last_uptime < brief_run : is_crash_looping(seen, 0ms, now);
   if (found.unwell && ends_at_once && found.last_exit == 0 && history.problem.empty())

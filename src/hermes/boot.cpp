@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "senary/hermes/profiles.hpp"
+#include "senary/protocol/boot_state.hpp"
 #include "senary/protocol/run_directory.hpp"
-#include "senary/sys/files.hpp"
+#include "senary/sys/directory.hpp"
 #include "senary/sys/processes.hpp"
 
 namespace senary::hermes {
@@ -11,8 +13,12 @@ namespace {
 
 /// s6-overlay runs `/bin/sh -e /run/s6/basedir/scripts/rc.init top CMD...` for as long as the container lives.
 Strings command_of_stock_init() {
-  for (const auto& process : list_processes().ignoring_error()) {
-    const Strings words = process_arguments(process.pid);
+  const Fd proc = open_directory(cwd, "/proc").ignoring_error();
+  // It is among the first, so the other processes are not even listed.
+  DirectoryReader reader(proc);
+  while (const char* name = reader.next().value_or(nullptr)) {
+    const auto pid = parse_unsigned(name);
+    const Strings words = pid ? process_arguments(static_cast<pid_t>(*pid)) : Strings();
     for (size_t index = 0; index + 1 < words.size() && index < 3; ++index) {
       if (words[index].ends_with("/scripts/rc.init"))
         return {words.begin() + static_cast<ptrdiff_t>(index) + 2, words.end()};
@@ -23,19 +29,38 @@ Strings command_of_stock_init() {
 
 }  // namespace
 
-bool Boot::runs_own_gateway() const {
-  return !init_is_pid_1 && arguments.size() >= 2 && arguments[0] == "gateway" && arguments[1] == "run";
+std::optional<std::string> Boot::gateway() const {
+  std::string profile = default_profile;
+  Strings words;
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    const std::string& argument = arguments[index];
+    if ((argument == "-p" || argument == "--profile") && index + 1 < arguments.size()) {
+      profile = arguments[++index];
+    } else if (argument.starts_with("--profile=")) {
+      profile = argument.substr(argument.find('=') + 1);
+    } else if (!argument.starts_with('-')) {
+      words.push_back(argument);
+    }
+  }
+  // `run` is what `gateway` alone does.
+  if (words.empty() || words[0] != "gateway" || (words.size() > 1 && words[1] != "run")) return std::nullopt;
+  return profile;
 }
 
 Boot inspect_boot() {
   Boot boot;
-  const auto packed = read_file(cwd, run_path("s6/basedir/cmd"), size_t{16} << 20U);
+  if (!exists(cwd, run_path("s6/basedir"))) return boot;
+  const auto packed = read_file(cwd, run_path(boot_state::command_file), size_t{16} << 20U);
   boot.arguments = packed ? unpack_strings(*packed) : command_of_stock_init();
   for (const std::string_view program : {"main-wrapper.sh", "hermes"}) {
     if (!boot.arguments.empty() && base_name(boot.arguments[0]) == program)
       boot.arguments.erase(boot.arguments.begin());
   }
-  boot.init_is_pid_1 = trim(read_file(cwd, run_path("s6/basedir/init-pid"), 64).value_or("1")) == "1";
+  if (!boot.gateway()) return boot;
+  const auto setting = [](const char* name) { return container_variable(name).ignoring_error().value_or(""); };
+  boot.hands_over = trim(read_file(cwd, run_path(boot_state::init_pid_file), 64).value_or("1")) == "1" &&
+                    std::count(boot.arguments.begin(), boot.arguments.end(), "--no-supervise") == 0 &&
+                    !is_true(setting("HERMES_GATEWAY_NO_SUPERVISE")) && setting("HERMES_S6_SUPERVISED_CHILD").empty();
   return boot;
 }
 

@@ -19,11 +19,14 @@ std::string field(std::string_view value) {
   return escaped;
 }
 
+bool is_bootstrapped(const FoundProfile& profile, const Policy& policy) {
+  return policy.bootstrap && profile.name == default_profile && !profile.has_state_file;
+}
+
 bool starts(const FoundProfile& profile, const Policy& policy, bool any_wants_up) {
+  if (profile.name == policy.run_by_cmd) return false;
   if (profile.name != default_profile) return !policy.multiplex && profile.state.wants_up();
-  if (policy.hold_default) return false;
-  return profile.state.wants_up() || (policy.multiplex && any_wants_up) ||
-         (policy.bootstrap && !profile.has_state_file);
+  return profile.state.wants_up() || (policy.multiplex && any_wants_up) || is_bootstrapped(profile, policy);
 }
 
 }  // namespace
@@ -33,7 +36,7 @@ std::string_view action_name(Action action) {
   return names[static_cast<size_t>(action)];
 }
 
-std::vector<Step> make_plan(const Survey& survey, const Policy& policy) {
+std::vector<PlanEntry> make_plan(const Survey& survey, const Policy& policy) {
   std::vector<const FoundProfile*> ordered;
   bool any_wants_up = false;
   for (const auto& profile : survey.profiles) {
@@ -46,21 +49,25 @@ std::vector<Step> make_plan(const Survey& survey, const Policy& policy) {
   std::sort(ordered.begin(), ordered.end(),
             [&](const auto* left, const auto* right) { return rank(left) < rank(right); });
 
-  std::vector<Step> plan;
+  std::vector<PlanEntry> plan;
   plan.reserve(survey.orphans.size() + ordered.size());
-  for (const auto& orphan : survey.orphans) plan.push_back({orphan, std::nullopt, Action::removed});
+  for (const auto& orphan : survey.orphans) plan.push_back({.profile = orphan, .action = Action::removed});
   for (const FoundProfile* profile : ordered) {
     Action action = starts(*profile, policy, any_wants_up) ? Action::started : Action::registered;
     if (survey.slots.contains(profile->name)) action = Action::kept;
     if (!profile->usable) action = Action::skipped;
-    plan.push_back({profile->name, profile->state.summary(), action});
+    const bool seeds = action == Action::started && is_bootstrapped(*profile, policy);
+    plan.push_back({.profile = profile->name,
+                    .prior_state = seeds ? "running" : profile->state.summary(),
+                    .action = action,
+                    .seeds_state = seeds});
   }
   return plan;
 }
 
-std::string describe_step(const Step& step) {
-  return text("profile={} prior_state={} action={}", field(step.profile), field(step.prior_state.value_or("None")),
-              action_name(step.action));
+std::string describe_entry(const PlanEntry& entry) {
+  return text("profile={} prior_state={} action={}", field(entry.profile), field(entry.prior_state.value_or("None")),
+              action_name(entry.action));
 }
 
 }  // namespace senary::hermes

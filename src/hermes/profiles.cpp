@@ -6,8 +6,7 @@
 namespace senary::hermes {
 namespace {
 
-constexpr Millis writer_patience = 10s;
-constexpr size_t largest_kept_variables = size_t{1} << 20U;
+constexpr Millis writer_timeout = 10s;
 
 }  // namespace
 
@@ -41,45 +40,9 @@ Result<bool> profile_exists(const std::string& home, std::string_view name) {
 Result<Fd> open_for_writing(const std::string& profile_dir) {
   Fd dir = TRY(open_directory(cwd, profile_dir));
   // Some network file systems cannot lock a directory, which is no reason to refuse the write.
-  const auto locked = lock_directory(dir, now() + writer_patience, profile_dir);
+  const auto locked = lock_directory(dir, now() + writer_timeout, profile_dir);
   if (locked.failed_with(EBUSY)) return locked.error();
   return dir;
-}
-
-Result<Environment> read_kept_variables(const std::string& profile_dir) {
-  const std::string path = text("{}/{}", profile_dir, kept_variables_file);
-  const auto packed = read_file(cwd, path, largest_kept_variables);
-  if (is_absent(packed)) return Environment();
-  if (!packed) return packed.error();
-  const Strings entries = unpack_strings(*packed);
-  for (const std::string_view entry : entries) {
-    const size_t equals = entry.find('=');
-    if (equals > longest_name || !is_variable_name(entry.substr(0, equals))) {
-      return failure(EINVAL, "{} has an entry that is not NAME=VALUE; remove the file and register again", path);
-    }
-  }
-  return Environment::from(entries);
-}
-
-Result<> keep_variables(const std::string& profile_dir, const Environment& variables) {
-  const std::string packed = pack_strings(variables.entries());
-  if (packed.size() > largest_kept_variables) return failure(E2BIG, "the variables take more than 1 MiB");
-  const auto dir = open_for_writing(profile_dir);
-  if (is_absent(dir)) return {};
-  if (!dir) return dir.error();
-  const auto kept = packed.empty() ? remove_file(*dir, kept_variables_file)
-                                   : replace_file(*dir, kept_variables_file, packed, {.mode = 0600, .durable = true});
-  return kept ? kept : within(profile_dir, kept.error());
-}
-
-Result<> remove_stale_files(const std::string& profile_dir) {
-  const auto lock = open_regular(cwd, text("{}/{}", profile_dir, gateway_lock), O_RDONLY);
-  if (!lock && !is_absent(lock)) return lock.error();
-  // Holding it keeps a gateway from starting, and writing these files anew, between the test and the removal.
-  if (lock && lock_for_process(*lock, LockKind::shared, now(), gateway_lock).failed_with(EBUSY)) return {};
-  const auto first = remove_file(cwd, profile_dir + "/gateway.pid");
-  TRY(remove_file(cwd, profile_dir + "/processes.json"));
-  return first;
 }
 
 }  // namespace senary::hermes

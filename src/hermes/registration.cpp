@@ -1,6 +1,8 @@
 #include "senary/hermes/registration.hpp"
 
+#include "senary/hermes/backstop.hpp"
 #include "senary/hermes/profiles.hpp"
+#include "senary/hermes/saved_variables.hpp"
 #include "senary/hermes/stopping.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/report.hpp"
@@ -9,6 +11,7 @@ namespace senary::hermes {
 namespace {
 
 constexpr int most_attempts = 100;
+constexpr int most_evictions = 4;
 constexpr Millis spawn_timeout = 2s;
 
 Environment changed(Environment variables, const Registration& wanted) {
@@ -22,16 +25,17 @@ Environment changed(Environment variables, const Registration& wanted) {
   return variables;
 }
 
-Result<> apply_variables(Site& site, const Slot& slot, const Environment& kept, const Registration& wanted) {
+Result<> apply_variables(Deployment& deployment, const Slot& slot, const Environment& saved,
+                         const Registration& wanted) {
   if (!TRY(slot.read_home())) {
     report::warning("senary did not make {}, so the variables apply once it is registered anew", slot.service.path());
     return {};
   }
-  const auto owner = site.as(slot.owner);
+  const auto owner = deployment.as(slot.owner);
   Environment before;
   TRY(load_variables(before, slot.service.fd(), "env", verbatim));
   Environment after = before;
-  after.update(kept);
+  after.update(saved);
   after = changed(after, wanted);
   if (after.values() == before.values()) return {};
   TRY(update_slot_variables(slot.service.fd(), before, after));
@@ -41,94 +45,148 @@ Result<> apply_variables(Site& site, const Slot& slot, const Environment& kept, 
   return {};
 }
 
-Result<> start(Site& site, const Slot& slot) {
-  TRY(record_wish(site, slot, Wish::running));
-  const auto controller = site.as(slot.controller);
+Result<> start(Deployment& deployment, const Slot& slot) {
+  TRY(record_wish(deployment, slot, Wish::running));
+  const auto controller = deployment.as(slot.controller);
   // How the gateway fares is for `start` and `list` to tell; this only lets the caller see it up.
-  TRY(command_and_await(slot.service, "u", Goal::up, now() + spawn_timeout));
+  const control::Order order{.goal = control::Order::Goal::up, .letters = "u", .deadline = now() + spawn_timeout};
+  TRY(control::Move::begin(slot.service, order)).wait();
   return {};
 }
 
-Result<> apply(Site& site, const Slot& slot, const Registration& wanted) {
-  TRY(ensure_supervised(site, slot));
-  const std::string home = slot.home().value_or(site.home());
-  if (home != site.home()) {
+Result<> supervise_and_start(Deployment& deployment, const Slot& slot, const Registration& wanted) {
+  if (!wanted.start) return ensure_supervised(deployment, slot, wanted.start_follows);
+  const auto work = [&]() -> Result<> {
+    TRY(ensure_supervised(deployment, slot, true));
+    return start(deployment, slot);
+  };
+  const Backstop backstop([&](bool /*has_signalled*/) { best_effort(work()); });
+  return work();
+}
+
+Result<> apply(Deployment& deployment, const Slot& slot, const Registration& wanted) {
+  const std::string home = slot.home().value_or(deployment.home());
+  if (home != deployment.home()) {
     report::warning("{} belongs to the home {}; unregister it to move it", slot.service.path(), home);
   }
   if (slot.home() && profile_exists(home, slot.profile()).value_or(false)) {
     best_effort(touch(slot.service.fd(), text("data/{}", follows_profile)));
   }
-  if (wanted.variables.empty()) return wanted.start ? start(site, slot) : Result<>();
-
-  const std::string profile_dir = TRY(profile_directory_of(site, slot));
-  const Environment kept = TRY(read_kept_variables(profile_dir));
-  TRY(keep_variables(profile_dir, changed(kept, wanted)));
-  auto applied = apply_variables(site, slot, kept, wanted);
-  if (applied && wanted.start) applied = start(site, slot);
-  if (!applied) best_effort(keep_variables(profile_dir, kept));
+  const std::string profile_dir = TRY(profile_directory_of(deployment, slot));
+  if (wanted.variables.empty()) {
+    report::check(migrate_saved_variables(profile_dir));
+    return supervise_and_start(deployment, slot, wanted);
+  }
+  const Environment saved = TRY(read_saved_variables(profile_dir));
+  TRY(save_variables(profile_dir, changed(saved, wanted)));
+  auto applied = apply_variables(deployment, slot, saved, wanted);
+  if (applied) applied = supervise_and_start(deployment, slot, wanted);
+  if (!applied) best_effort(save_variables(profile_dir, saved));
   return applied;
 }
 
-/// Consumes the slot, so that its lock has gone by the time the entry is disposed of.
-Result<std::string> stop_and_retire(Site& site, Slot&& locked, bool record) {
-  const Slot slot = std::move(locked);
-  best_effort(mark_down(site, slot, true));
-  control::Move stop = TRY(begin_stop(site, slot));
-  TRY(finish_stop(site, slot, stop));
+/// Keeps the profile down at the next reconcile. A full volume is no obstacle if it would stay down anyway.
+Result<> record_removal(const std::string& profile_dir) {
+  const auto recorded = ensure_wish(profile_dir, Wish::stopped);
+  if (recorded) return {};
+  const auto state = read_state(profile_dir);
+  if (state ? state->wants_up() : !is_absent(state)) return recorded;
+  report::check(recorded);
+  return {};
+}
+
+/// If the wish cannot be recorded the slot stays, stopped, since a reconcile would build it anew and start it.
+Result<std::string> stop_and_retire(Deployment& deployment, const Slot& slot, bool record) {
+  const std::string profile_dir = record ? TRY(profile_directory_of(deployment, slot)) : "";
+  // Before the signal, for a container that is waiting to take over.
+  if (record) best_effort(record_wish(profile_dir, Wish::stopped));
+  best_effort(mark_down(deployment, slot, true));
+  TRY(TRY(Stop::begin(deployment, slot, {})).finish());
   // After the exit, because a gateway rewrites the file as it stops; before the rename, for a concurrent reconciler.
-  if (record) report::check(record_wish(TRY(profile_directory_of(site, slot)), Wish::stopped));
-  return retire_slot(site, slot);
+  if (const auto recorded = record ? record_removal(profile_dir) : Result<>(); !recorded)
+    return within(text("gateway {} is stopped, but stays registered", slot.profile()), recorded.error());
+  return retire_slot(deployment, slot);
+}
+
+/// Consumes the slot, so that its lock has gone by the time the entry is disposed of.
+Result<std::string> remove_slot(Deployment& deployment, Slot&& locked, bool record) {
+  const Slot slot = std::move(locked);
+  const Backstop backstop([&](bool /*has_signalled*/) {
+    if (is_in_place(deployment, slot)) best_effort(stop_and_retire(deployment, slot, record));
+  });
+  return stop_and_retire(deployment, slot, record);
 }
 
 }  // namespace
 
-Result<Slot> register_gateway(Site& site, const std::string& profile, const Registration& wanted) {
-  TRY(site.tell_scanner(""));
-  report::check(prune_and_dispose(site, sweep_abandoned(site)));
+Result<Slot> register_gateway(Deployment& deployment, const std::string& profile, const Registration& wanted) {
+  if (wanted.start || wanted.start_follows) TRY(check_not_run_by_cmd(deployment, profile));
+  TRY(deployment.tell_scanner(""));
+  report::check(prune_and_dispose(deployment, sweep_abandoned(deployment)));
   for (int attempt = 1;; ++attempt) {
-    auto slot = lock_slot(site, slot_entry(profile));
+    auto slot = lock_slot(deployment, slot_entry(profile));
     const bool is_new = slot.failed_with(ENOENT);
     if (is_new)
-      slot = build_slot(site, profile, TRY(read_kept_variables(profile_directory(site.home(), profile))), true);
+      slot = build_slot(deployment, profile, TRY(read_saved_variables(profile_directory(deployment.home(), profile))),
+                        true);
     if (slot.failed_with(EEXIST) && attempt < most_attempts) continue;
     if (!slot) return slot;
-    const auto applied = apply(site, *slot, wanted);
+    const auto applied = apply(deployment, *slot, wanted);
     if (applied) return slot;
     if (is_new) {
-      const auto retired = stop_and_retire(site, std::move(*slot), false);
-      if (report::check(retired)) report::check(prune_and_dispose(site, {*retired}));
+      const auto retired = remove_slot(deployment, std::move(*slot), false);
+      if (report::check(retired)) report::check(prune_and_dispose(deployment, {*retired}));
     }
     return applied.error();
   }
 }
 
-Result<> unregister_gateway(Site& site, const std::string& profile) {
-  Strings retired = sweep_abandoned(site);
-  auto slot = lock_slot(site, slot_entry(profile));
+Result<> unregister_gateway(Deployment& deployment, const std::string& profile) {
+  Strings retired = sweep_abandoned(deployment);
+  auto slot = lock_slot(deployment, slot_entry(profile));
   if (slot.failed_with(ENOENT)) {
-    const std::string profile_dir = profile_directory(site.home(), profile);
-    if (read_state(profile_dir).ignoring_error().wants_up()) TRY(record_wish(profile_dir, Wish::stopped));
-  } else {
-    if (!slot) return slot.error();
-    retired.push_back(TRY(stop_and_retire(site, std::move(*slot), true)));
+    const std::string profile_dir = profile_directory(deployment.home(), profile);
+    const auto state = read_state(profile_dir);
+    if (state ? state->wants_up() : is_transient(state.error().code)) TRY(record_wish(profile_dir, Wish::stopped));
+    // A reconcile that read the state before that has built the slot by now.
+    slot = lock_slot(deployment, slot_entry(profile));
   }
-  return prune_and_dispose(site, retired);
+  if (!slot.failed_with(ENOENT)) retired.push_back(TRY(remove_slot(deployment, TRY(std::move(slot)), true)));
+  return prune_and_dispose(deployment, retired);
 }
 
-Result<> ensure_supervised(Site& site, const Slot& slot) {
-  if (is_supervised(site, slot)) return {};
-  TRY(site.tell_scanner("a"));
-  return await_supervision(site, slot, now() + supervision_patience);
+Result<> check_not_run_by_cmd(Deployment& deployment, const std::string& profile) {
+  if (!deployment.is_run_by_cmd(profile)) return {};
+  return failure(EBUSY, "gateway {} is run by the container's CMD, unsupervised; stop or restart the container instead",
+                 profile);
 }
 
-Result<> record_wish(Site& site, const Slot& slot, Wish wish) {
-  const std::string profile_dir = TRY(profile_directory_of(site, slot));
+Result<> ensure_supervised(Deployment& deployment, const Slot& slot, bool about_to_start) {
+  if (is_supervised(deployment, slot)) return {};
+  // Only a senary scanner is known to have finished its scan, and so to have passed the slot over.
+  const bool may_make_room = TRY(deployment.tell_scanner("a")) && about_to_start;
+  for (int evictions = 0; may_make_room && evictions < most_evictions && !is_supervised(deployment, slot);
+       ++evictions) {
+    // The scanner gives what room there is to the slots that have no `down`.
+    if (evictions == 0) {
+      TRY(record_wish(deployment, slot, Wish::running));
+    } else if (!TRY(evict_stopped_slot(deployment))) {
+      break;
+    }
+    TRY(deployment.tell_scanner("a"));
+  }
+  return await_supervision(deployment, slot, now() + supervision_timeout);
+}
+
+Result<> record_wish(Deployment& deployment, const Slot& slot, Wish wish) {
+  const std::string profile_dir = TRY(profile_directory_of(deployment, slot));
   // `default` always exists, even on a volume where nothing has made the home yet.
   if (slot.profile() == default_profile) best_effort(make_directories(cwd, profile_dir));
-  auto recorded = record_wish(profile_dir, wish);
+  const bool goes_on_running = wish == Wish::running && slot.service.status().ignoring_error().up();
+  auto recorded = goes_on_running ? ensure_wish(profile_dir, wish) : record_wish(profile_dir, wish);
   if (!recorded && wish == Wish::running) return recorded;
   // In a slot of root's, the service user can control the gateway but not write `down`.
-  const auto marked = mark_down(site, slot, wish == Wish::stopped);
+  const auto marked = mark_down(deployment, slot, wish == Wish::stopped);
   if (!marked.failed_with(EACCES)) return recorded ? marked : recorded;
   report::check(marked);
   return recorded;

@@ -64,16 +64,16 @@ Result<> add_directory(TemplateEntry& parent, const char* name, mode_t mode) {
 }
 
 Result<TemplateEntry> load_service(const std::string& path) {
-  TemplateEntry model = TRY(load_entry(path, 0));
-  const TemplateEntry* run = find_child(model, "run");
+  TemplateEntry source = TRY(load_entry(path, 0));
+  const TemplateEntry* run = find_child(source, "run");
   if (run == nullptr || !S_ISREG(run->mode) || (run->mode & S_IXUSR) == 0)
     return failure(ENOEXEC, "it has no executable run");
-  TRY(add_directory(model, "data", 0755));
-  TRY(add_directory(model, "env", 0700));
-  put(model, {.name = "type", .mode = S_IFREG | 0644, .content = "longrun\n"});
-  add_skeleton(model);
-  if (TemplateEntry* log = find_child(model, "log"); log != nullptr && S_ISDIR(log->mode)) add_skeleton(*log);
-  return model;
+  TRY(add_directory(source, "data", 0755));
+  TRY(add_directory(source, "env", 0700));
+  put(source, {.name = "type", .mode = S_IFREG | 0644, .content = "longrun\n"});
+  add_skeleton(source);
+  if (TemplateEntry* log = find_child(source, "log"); log != nullptr && S_ISDIR(log->mode)) add_skeleton(*log);
+  return source;
 }
 
 Result<> write_children(FdView dir, const TemplateEntry& parent) {
@@ -102,13 +102,13 @@ Result<> overwrite(FdView dir, const std::string& path, std::string_view content
 }  // namespace
 
 Result<TemplateEntry> load_template(const std::string& path) {
-  auto model = load_service(path);
-  if (!model) return within("unable to use the template " + path, model.error());
-  return model;
+  auto source = load_service(path);
+  if (!source) return within("unable to use the template " + path, source.error());
+  return source;
 }
 
-Result<> write_slot(FdView dir, const TemplateEntry& model, const SlotContent& content) {
-  TRY(write_children(dir, model));
+Result<> write_slot(FdView dir, const TemplateEntry& source, const SlotContent& content) {
+  TRY(write_children(dir, source));
   for (const auto& [name, value] : content.data)
     TRY(overwrite(dir, "data/" + name, value.empty() ? "" : value + '\n', 0644));
   for (const auto& [name, value] : content.variables.values())

@@ -1,63 +1,36 @@
 #include "senary/hermes/state_file.hpp"
 
-#define JSON_NO_IO
-#include <nlohmann/json.hpp>
+#include <unistd.h>
+
+#include <ctime>
 
 #include "senary/hermes/profiles.hpp"
+#include "senary/hermes/python_json.hpp"
 #include "senary/sys/directory.hpp"
+#include "senary/sys/processes.hpp"
 #include "senary/sys/report.hpp"
 
 namespace senary::hermes {
 namespace {
 
-using Json = nlohmann::ordered_json;
+constexpr const char* planned_stop_file = ".gateway-planned-stop.json";
+constexpr const char* lifecycle_file = "state/gateway.lifecycle.json";
 
-/// Picks the two states out of a stream of tokens. Building no tree keeps the time linear for any content.
-class StateScanner {
- public:
-  State state;
-  std::string problem;
+const char* word_for(Wish wish) { return wish == Wish::running ? "running" : "stopped"; }
 
-  bool null() { return value(std::nullopt); }
-  bool boolean(bool truth) { return value(truth ? "true" : "false"); }
-  bool number_integer(int64_t number) { return value(text("{}", number)); }
-  bool number_unsigned(uint64_t number) { return value(text("{}", number)); }
-  bool number_float(double /*number*/, const std::string& spelling) { return value(spelling); }
-  bool string(std::string& content) { return value(std::move(content)); }
-  bool binary(Json::binary_t& /*bytes*/) { return false; }
-  bool start_object(size_t /*size*/) { return (depth_ == 0 || value("{...}")) && descend(); }
-  bool start_array(size_t /*size*/) { return value("[...]") && descend(); }
-  bool end_object() { return depth_-- > 0; }
-  bool end_array() { return depth_-- > 0; }
+Result<PythonObject> parse_object(std::string_view content) {
+  auto object = PythonObject::parse(content);
+  if (!object) return failure(EINVAL, "{} {}", state_file, object.error().message);
+  return object;
+}
 
-  bool key(const std::string& name) {
-    if (depth_ == 1 && name == "desired_state") target_ = &state.desired;
-    if (depth_ == 1 && name == "gateway_state") target_ = &state.reported;
-    return true;
-  }
-
-  bool parse_error(size_t position, const std::string& /*token*/, const Json::exception& /*error*/) {
-    return refuse(text("is not valid JSON at byte {}", position));
-  }
-
- private:
-  bool value(std::optional<std::string> content) {
-    if (target_ != nullptr) *std::exchange(target_, nullptr) = std::move(content);
-    return depth_ > 0 || refuse("is not a JSON object");
-  }
-
-  bool descend() {
-    return ++depth_ <= deepest_state_file || refuse(text("is nested more than {} deep", deepest_state_file));
-  }
-
-  bool refuse(std::string reason) {
-    problem = std::move(reason);
-    return false;
-  }
-
-  size_t depth_ = 0;
-  std::optional<std::string>* target_ = nullptr;
-};
+std::string utc_stamp() {
+  const time_t seconds = whole_seconds(wall_now().time_since_epoch());
+  tm parts{};
+  gmtime_r(&seconds, &parts);
+  std::array<char, 40> stamp{};
+  return {stamp.data(), strftime(stamp.data(), stamp.size(), "%Y-%m-%dT%H:%M:%S+00:00", &parts)};
+}
 
 Result<> set_aside(FdView dir) {
   const std::string aside = text("{}.corrupt", state_file);
@@ -87,24 +60,24 @@ Result<> rewrite(FdView dir, Wish wish, const std::string& profile_dir) {
 
 }  // namespace
 
-bool State::wants_up() const {
-  if (desired) return desired == "running";
-  return reported == "running" || reported == "draining" || reported == "degraded";
+std::optional<std::string> State::summary() const {
+  if (desired) return desired;
+  return reported == "draining" || reported == "degraded" ? "running" : reported;
 }
 
 Result<State> parse_state(std::string_view content) {
-  if (looks_like_utf16(content)) return failure(EINVAL, "{} is UTF-16 text; save it as UTF-8", state_file);
-  StateScanner scanner;
-  if (!Json::sax_parse(content, &scanner)) return failure(EINVAL, "{} {}", state_file, scanner.problem);
-  return scanner.state;
+  const PythonObject object = TRY(parse_object(content));
+  return State{.desired = object.get("desired_state"),
+               .reported = object.get("gateway_state"),
+               .pid = object.get("pid"),
+               .start_time = object.get("start_time")};
 }
 
 Result<std::string> with_wish(std::string_view content, Wish wish, WallTime at) {
-  TRY(parse_state(content));
-  Json object = Json::parse(content);
-  object["desired_state"] = wish == Wish::running ? "running" : "stopped";
-  object["updated_at"] = whole_seconds(at.time_since_epoch());
-  return object.dump() + '\n';
+  PythonObject object = TRY(parse_object(content));
+  object.set("desired_state", text("\"{}\"", word_for(wish)));
+  object.set("updated_at", text("{}", whole_seconds(at.time_since_epoch())));
+  return object.dump();
 }
 
 Result<State> read_state(const std::string& profile_dir) {
@@ -118,6 +91,40 @@ Result<> record_wish(const std::string& profile_dir, Wish wish) {
   if (!dir) return dir.error();
   const auto written = rewrite(*dir, wish, profile_dir);
   return written ? written : within(profile_dir, written.error());
+}
+
+Result<> ensure_wish(const std::string& profile_dir, Wish wish) {
+  if (read_state(profile_dir).ignoring_error().desired == word_for(wish)) return {};
+  return record_wish(profile_dir, wish);
+}
+
+bool reports_running(const std::string& profile_dir, pid_t pid) {
+  const State state = read_state(profile_dir).ignoring_error();
+  if (state.reported != "running" || state.pid != text("{}", pid)) return false;
+  // Each boot of a container hands out the same pids, so the file may be an earlier gateway's.
+  const auto process = inspect_process(pid);
+  return !state.start_time || !process || state.start_time == text("{}", process->start_time);
+}
+
+Result<> announce_stop(const std::string& profile_dir, pid_t pid) {
+  const auto dir = enter_directory(cwd, profile_dir);
+  if (is_absent(dir)) return {};
+  if (!dir) return dir.error();
+  const auto process = inspect_process(pid);
+  PythonObject marker;
+  marker.set("target_pid", text("{}", pid));
+  marker.set("target_start_time", process ? text("{}", process->start_time) : "null");
+  marker.set("stopper_pid", text("{}", getpid()));
+  marker.set("written_at", text("\"{}\"", utc_stamp()));
+  const auto written = replace_file(*dir, planned_stop_file, marker.dump());
+  return written ? written : within(profile_dir, written.error());
+}
+
+const char* read_prior_exit(const std::string& profile_dir) {
+  const auto content = read_file(cwd, text("{}/{}", profile_dir, lifecycle_file), largest_state_file);
+  const auto phase = content ? PythonObject::parse(*content).ignoring_error().get("phase") : std::nullopt;
+  if (phase == "exited") return "clean";
+  return phase == "running" ? "unclean" : "unknown";
 }
 
 }  // namespace senary::hermes

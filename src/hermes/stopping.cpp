@@ -4,9 +4,11 @@
 
 #include <csignal>
 
+#include "senary/hermes/state_file.hpp"
 #include "senary/protocol/service_files.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/processes.hpp"
+#include "senary/sys/report.hpp"
 
 namespace senary::hermes {
 namespace {
@@ -14,14 +16,18 @@ namespace {
 using control::Order;
 using control::Outcome;
 
-/// For a slot with no `timeout-kill`.
-constexpr Millis default_grace = 10s;
+/// For a slot with no `timeout-kill`. Hermes gives a job 30 s to drain.
+constexpr Millis default_grace = 45s;
 /// For what takes no time on a healthy machine.
 constexpr Millis margin = 2s;
 
-void kill_group(Site& site, pid_t group) {
-  if (group == getpgrp() || !send_signal_as(site.user().uid, -group, SIGKILL)) return;
-  for (const Instant deadline = now() + margin; group_is_alive(group) && now() < deadline;) sleep_until(now() + 1ms);
+void kill_group(Deployment& deployment, pid_t group) {
+  if (group == getpgrp() || !send_signal_as(deployment.user().uid, -group, SIGKILL)) return;
+  const Instant killed_at = now();
+  // Most are reaped within the first pause, which spares a listing of /proc.
+  do {
+    sleep_until(now() + 1ms);
+  } while (group_is_alive(group, killed_at) && now() < killed_at + margin);
 }
 
 Result<> release(const ServiceDir& service, bool pruned, bool is_logger) {
@@ -35,60 +41,105 @@ Result<> release(const ServiceDir& service, bool pruned, bool is_logger) {
   return failure(ETIMEDOUT, "{} is still supervised; the next gateway command will try again", service.path());
 }
 
-}  // namespace
-
-Result<control::Move> begin_stop(Site& site, const Slot& slot) {
-  const auto controller = site.as(slot.controller);
-  const Millis grace = duration_or_default(slot.service.settings(), "timeout-kill");
-  const Instant kill_at = now() + (grace == 0ms ? default_grace : grace + margin);
-  const Millis for_finish = duration_or_default(slot.service.settings(), "timeout-finish");
-  return control::Move::begin(
-      slot.service,
-      {.goal = Order::Goal::down, .letters = "d", .deadline = kill_at + for_finish + margin, .kill_at = kill_at});
+Result<> release_slot(Deployment& deployment, const Slot& slot, bool pruned) {
+  const auto controller = deployment.as(slot.controller);
+  TRY(release(slot.service, pruned, false));
+  const auto logger = slot.service.logger();
+  if (!logger && is_transient(logger.error().code)) return logger.error();
+  return logger ? release(*logger, pruned, true) : Result<>();
 }
 
-Result<> finish_stop(Site& site, const Slot& slot, control::Move& stop) {
-  const auto controller = site.as(slot.controller);
-  const Outcome outcome = stop.wait();
-  if (outcome == Outcome::timed_out)
-    return failure(ETIMEDOUT, "{} did not stop, even after SIGKILL", slot.service.path());
-  if (outcome != Outcome::reached)
-    return failure(ECANCELED, "{} did not stop: {}", slot.service.path(), stop.trouble());
-  if (stop.last_group() != 0) kill_group(site, stop.last_group());
+/// It is supervised and stopped, and a reconcile could build it again if it were lost.
+bool is_spare(Deployment& deployment, const Slot& slot) {
+  const auto controller = deployment.as(slot.controller);
+  const FdView dir = slot.service.fd();
+  const auto status = slot.service.status();
+  return exists(dir, "down") && exists(dir, text("data/{}", follows_profile)) &&
+         control::takes_commands(slot.service) && status && control::is_stopped(*status);
+}
+
+}  // namespace
+
+Result<Stop> Stop::begin(Deployment& deployment, const Slot& slot, const Options& options) {
+  const auto profile_dir = profile_directory_of(deployment, slot);
+  const auto controller = deployment.as(slot.controller);
+  if (const Status status = slot.service.status().ignoring_error(); status.up() && !options.is_under_way) {
+    const auto user = deployment.as(deployment.user().uid);
+    // Without the announcement Hermes still stops, but records an unclean death.
+    report::check(profile_dir ? announce_stop(*profile_dir, status.pid) : profile_dir.error());
+  }
+  const Millis timeout_kill = duration_or_default(slot.service.settings(), "timeout-kill");
+  const Instant kill_at = now() + (timeout_kill == 0ms ? default_grace : timeout_kill + margin);
+  const Millis for_finish = duration_or_default(slot.service.settings(), "timeout-finish");
+  const char* letters = options.restarts ? "du" : "d";
+  const Order order{.goal = options.restarts ? Order::Goal::exited : Order::Goal::down,
+                    .letters = options.is_under_way ? "" : letters,
+                    .deadline = kill_at + for_finish + margin,
+                    .kill_at = kill_at};
+  control::Move move = TRY(control::Move::begin(slot.service, order));
+  return Stop(deployment, slot, std::move(move), timeout_kill == 0ms ? default_grace : timeout_kill);
+}
+
+void Stop::report_if_slow() {
+  const auto controller = deployment_->as(slot_->controller);
+  if (report_at_ == never || move_.wait(std::exchange(report_at_, never)) != Outcome::pending) return;
+  report::warning("waiting for gateway {} (pid {}) to stop; it has {} in all", slot_->profile(), move_.last_group(),
+                  control::short_duration(grace_));
+}
+
+Result<> Stop::finish() {
+  report_if_slow();
+  const auto controller = deployment_->as(slot_->controller);
+  const std::string& path = slot_->service.path();
+  const Outcome outcome = move_.wait();
+  if (outcome == Outcome::timed_out) return failure(ETIMEDOUT, "{} did not stop, even after SIGKILL", path);
+  if (outcome != Outcome::reached) return failure(ECANCELED, "{} did not stop: {}", path, move_.trouble());
+  if (move_.last_group() != 0) kill_group(*deployment_, move_.last_group());
   return {};
 }
 
-Result<std::string> retire_slot(Site& site, const Slot& slot) {
+Result<std::string> retire_slot(Deployment& deployment, const Slot& slot) {
   const std::string entry = text("{}{}", retired_prefix, random_suffix(12));
-  const auto keeper = site.as_scan_keeper();
-  if (const auto moved = rename_at(site.scan_dir(), slot.entry, entry); !moved)
-    return within(site.scan_path(), moved.error());
+  const auto writer = deployment.as_scan_writer();
+  if (const auto moved = rename_at(deployment.scan_dir(), slot.entry, entry); !moved)
+    return within(deployment.scan_path(), moved.error());
   return entry;
 }
 
-Result<> dispose_of(Site& site, const std::string& entry, bool pruned) {
-  const auto slot = lock_slot(site, entry);
+Result<> dispose_of(Deployment& deployment, const std::string& entry, bool pruned) {
+  const auto slot = lock_slot(deployment, entry);
   if (slot.failed_with(ENOENT)) return {};
   if (!slot) return slot.error();
-  const auto controller = site.as(slot->controller);
-  TRY(release(slot->service, pruned, false));
-  const auto logger = slot->service.logger();
-  if (!logger && is_transient(logger.error().code)) return logger.error();
-  if (logger) TRY(release(*logger, pruned, true));
-  return delete_entry(site, entry);
+  TRY(release_slot(deployment, *slot, pruned));
+  return delete_entry(deployment, entry);
 }
 
-Strings sweep_abandoned(Site& site) {
+Result<bool> evict_stopped_slot(Deployment& deployment) {
+  for (const auto& profile : TRY(list_slots(deployment))) {
+    const auto slot = lock_slot(deployment, slot_entry(profile), now());
+    if (!slot || !is_spare(deployment, *slot)) continue;
+    const std::string entry = TRY(retire_slot(deployment, *slot));
+    const auto pruned = deployment.tell_scanner("an");
+    const auto released = pruned ? release_slot(deployment, *slot, true) : pruned.error();
+    const auto writer = deployment.as_scan_writer();
+    TRY(rename_directory(deployment.scan_dir(), entry, slot->entry));
+    TRY(released);
+    return true;
+  }
+  return false;
+}
+
+Strings sweep_abandoned(Deployment& deployment) {
   Strings retired;
-  if (!site.scan_dir()) return retired;
-  const auto keeper = site.as_scan_keeper();
-  for (const auto& entry : list_directory(site.scan_dir()).ignoring_error()) {
+  if (!deployment.scan_dir()) return retired;
+  const auto writer = deployment.as_scan_writer();
+  for (const auto& entry : list_directory(deployment.scan_dir()).ignoring_error()) {
     const bool unfinished = entry.starts_with(unfinished_prefix);
     if (!unfinished && !entry.starts_with(retired_prefix)) continue;
-    const auto slot = lock_slot(site, entry, now());
+    const auto slot = lock_slot(deployment, entry, now());
     if (!slot || (own_uid() != 0 && slot->owner != own_uid())) continue;
     if (unfinished) {
-      best_effort(delete_entry(site, entry));
+      best_effort(delete_entry(deployment, entry));
     } else {
       retired.push_back(entry);
     }
@@ -96,12 +147,12 @@ Strings sweep_abandoned(Site& site) {
   return retired;
 }
 
-Result<> prune_and_dispose(Site& site, const Strings& entries) {
+Result<> prune_and_dispose(Deployment& deployment, const Strings& entries) {
   if (entries.empty()) return {};
-  const auto pruned = site.tell_scanner("an");
+  const auto pruned = deployment.tell_scanner("an");
   Result<> outcome;
   for (const auto& entry : entries) {
-    if (const auto disposed = dispose_of(site, entry, static_cast<bool>(pruned)); !disposed) outcome = disposed;
+    if (const auto disposed = dispose_of(deployment, entry, static_cast<bool>(pruned)); !disposed) outcome = disposed;
   }
   // A scanner that was not told supervises the slot again as soon as it is let go of.
   if (!outcome && !pruned && !pruned.failed_with(ENXIO))

@@ -11,7 +11,10 @@ namespace {
 
 constexpr std::array directories{"cron",  "sessions", "logs",      "hooks", "memories", "skills",
                                  "skins", "plans",    "workspace", "home",  "profiles"};
-constexpr std::array files{"auth.json", "config.yaml", ".env", "gateway_state.json"};
+constexpr std::array files{"auth.json",          "config.yaml",         ".env",
+                           "gateway_state.json", ".senary-gateway.env", ".senary-gateway.lock"};
+/// Hermes makes these when it needs them.
+constexpr std::array optional_directories{"pairing", "lazy-packages", "state"};
 
 Result<Fd> open_home(const std::string& home) {
   auto dir = reach_directory(home);
@@ -62,6 +65,10 @@ void repair_volume(const std::string& home, const Identity& user) {
   for (const std::string name : directories) {
     if (is_wrong || name == "profiles" || name == "logs") give(name, Extent::tree);
   }
+  for (const char* name : optional_directories) {
+    if (is_wrong) give(name, Extent::tree);
+  }
+  give(".senary", Extent::tree);
   for (const char* name : files) give(name, Extent::entry);
   // Last, so that the next boot takes up a repair that was interrupted.
   give_entry(*dir, ".", home, {user.uid, user.gid}, Extent::entry);

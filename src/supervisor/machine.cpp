@@ -1,7 +1,5 @@
 #include "senary/supervisor/machine.hpp"
 
-#include <sys/wait.h>
-
 #include <algorithm>
 
 #include "senary/protocol/control.hpp"
@@ -438,7 +436,7 @@ class Reaction {
 
   void finish_over(int wait_status) {
     const bool finish_ran = std::exchange(status_.finishing, false);
-    const bool is_permanent = WIFEXITED(wait_status) && WEXITSTATUS(wait_status) == permanent_failure_code;
+    const bool is_permanent = is_permanent_failure(status_.wait_status, wait_status, state_.cause, settings_);
     const bool was_wanted = status_.want_up && !state_.leaving;
     state_.phase = Phase::down;
     status_.pid = 0;

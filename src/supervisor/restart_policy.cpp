@@ -1,5 +1,7 @@
 #include "senary/supervisor/restart_policy.hpp"
 
+#include <sys/wait.h>
+
 #include <algorithm>
 
 namespace senary::machine {
@@ -18,6 +20,11 @@ std::optional<Duration> delay_after_crash(unsigned earlier, std::optional<unsign
 }
 
 }  // namespace
+
+bool is_permanent_failure(int run_status, int finish_status, Cause cause, const Settings& settings) {
+  if (!WIFEXITED(finish_status) || WEXITSTATUS(finish_status) != permanent_failure_code) return false;
+  return run_status != 0 || cause == Cause::none || !settings.has("flag-restart-if-signalled");
+}
 
 Verdict judge_exit(const Exit& exit, const Settings& settings) {
   const Duration usual = std::max<Duration>(restart_delay - exit.since_ready, 0ms);
@@ -45,11 +52,11 @@ Verdict judge_failed_spawn(unsigned crashes, const Settings& settings) {
 }
 
 Millis excuse_for(char letter, const Settings& settings) {
-  if (letter == 'r' || letter == 'u') {
-    const Millis timeout = settings.duration("timeout-kill");
-    return timeout == 0ms ? default_restart_excuse : std::max(timeout, signal_excuse);
-  }
-  return std::string_view("ktiqbK").find(letter) == std::string_view::npos ? 0ms : signal_excuse;
+  const bool is_signal = std::string_view("ktiqbK").find(letter) != std::string_view::npos;
+  if (is_signal && !settings.has("flag-restart-if-signalled")) return signal_excuse;
+  if (!is_signal && letter != 'r' && letter != 'u') return 0ms;
+  const Millis timeout = settings.duration("timeout-kill");
+  return timeout == 0ms ? default_restart_excuse : std::max(timeout, signal_excuse);
 }
 
 }  // namespace senary::machine

@@ -10,9 +10,8 @@ void gateway_state(std::string_view input) {
   if (!state) return ENSURE(state.failed_with(EINVAL) && running.failed_with(EINVAL));
   ENSURE(running);
   const auto read = hermes::parse_state(*running);
-  ENSURE(read && read->wants_up() && read->reported.has_value() == state->reported.has_value());
-  // A number may be spelled anew.
-  if (state->reported && state->reported->find_first_of("-0123456789") != 0) ENSURE(read->reported == state->reported);
+  ENSURE(read && read->wants_up());
+  ENSURE(read->reported == state->reported);
 
   const auto stopped = hermes::with_wish(*running, Wish::stopped, WallTime());
   ENSURE(stopped && hermes::parse_state(*stopped).ignoring_error().desired == "stopped");

@@ -77,6 +77,22 @@ echo "$name$COLOUR" >>"$home/runs"; wait)sh";
                 kind, sample);
 }
 
+/// Wherever it strikes, the variables read the same, and no file but theirs holds them.
+void inject_into_migration(Fault kind, size_t sample) {
+  const Files old{{"home/.senary-gateway.env", pack_strings({"A=hush", "B=new"})}};
+  const Files both = old + Files{{"home/.senary/.env", pack_strings({"B=old"})}};
+  const char* steps = R"sh(
+# With a slot in place, the pass does little but migrate.
+mkdir scan/gateway-default
+attempt senary reconcile --user nobody
+must '! grep -rl hush home | grep -vE "/(\.env|\.senary-gateway\.env)$"'
+rm -rf scan/gateway-default; senary reconcile
+must '[ "$(grep -h . scan/gateway-default/env/A scan/gateway-default/env/B | xargs)" = "hush new" ]'
+must '[ "$(grep -rl hush home)" = home/.senary/.env ]')sh";
+  for (const Files& files : {old, both})
+    inject_faults({steps, [&] { return std::make_unique<Gateways>(Scanner::none, files); }}, kind, sample);
+}
+
 }  // namespace
 
 TEST_CASE("register survives a failed call", "[faults][root]") { inject_into("register", Fault::error, 8); }
@@ -87,6 +103,26 @@ TEST_CASE("reconcile survives a failed call", "[faults][root]") { inject_into("r
 
 TEST_CASE("gateway commands survive a failed allocation", "[faults][root]") {
   for (const auto& command : commands) inject_into(command.first, Fault::allocation, 1);
+}
+
+TEST_CASE("the migration of variables survives a failed call", "[faults][root]") {
+  inject_into_migration(Fault::error, 4);
+}
+TEST_CASE("the migration of variables survives a kill", "[faults][root]") { inject_into_migration(Fault::kill, 4); }
+
+TEST_CASE("a killed gateway command leaves wish and state in agreement", "[faults][root]") {
+  constexpr const char* steps = R"sh(
+senary gateway {} a
+attempt senary gateway {} a --user nobody
+flock scan/gateway-a true || :
+wanted=false; ! grep -q running home/profiles/a/gateway_state.json || wanted=true
+await '[ "$(s6-svstat -o up scan/gateway-a || echo false)" = $wanted ]')sh";
+  for (const std::string_view command : {"start", "stop", "restart", "unregister"}) {
+    INFO(command);
+    const std::string script = text(steps, command == "start" ? "register" : "start", command);
+    inject_faults({script, [] { return std::make_unique<Gateways>(Scanner::senary, profile("a", "{}")); }}, Fault::kill,
+                  3);
+  }
 }
 
 TEST_CASE("a killed register is finished by the next", "[faults][root]") { inject_into("register", Fault::kill, 5); }

@@ -70,7 +70,7 @@ TEST_CASE("an enabled dashboard runs as hermes and is restarted", "[hermes][root
                       "HERMES_DASHBOARD_INSECURE=TRUE"};
   Container box(programs, image({.env = plain ? Strings{"HERMES_DASHBOARD=1"} : tuned}));
   const std::string expected = plain ? "10000:/opt/data:dashboard --host 0.0.0.0 --port 9119 --no-open"
-                                     : "10000:/opt/data:dashboard --host ::1 --port 81 --no-open --insecure";
+                                     : "10000:/opt/data:dashboard --host ::1 --port 81 --no-open";
   CHECK(sorted_journal(box, 2) == expected + " | cmd");
   ok_as_hermes(box, "kill -9 $(s6-svstat -p /run/service/dashboard)");
   CHECK(box.journal() == expected);
@@ -86,6 +86,62 @@ TEST_CASE("the wrapper runs a program, and gives anything else to hermes", "[her
   check({"chat", "-q", "two  words"}, "10000:/opt/data:chat -q two  words", 0);
   check({"--version"}, "10000:/opt/data:--version", 0);
   check({"sh", "-c", "echo $(id -u):$HOME >/journal; exit 7"}, "10000:/opt/data", 7);
+}
+
+TEST_CASE("the wrapper keeps the variables with /init and without it", "[hermes][root]") {
+  ContainerOptions options = image({.env = {"KEY=x", "PYTHONHOME=/y"}, .run_mount = {}},
+                                   {"sh", "-c", "echo $(id -u) $KEY $VIRTUAL_ENV $PYTHONHOME >/journal"});
+  if (GENERATE(true, false)) options.args.erase(options.args.begin());
+  Container box(programs + Files{{"run/s6/container_environment/OTHER", "y"}}, options);
+  CHECK(box.wait() == 0);
+  CHECK(box.rest_of_journal() == "10000 x /opt/hermes/.venv");
+}
+
+TEST_CASE("the wrapper refuses a uid that is neither root nor hermes", "[hermes][root]") {
+  Container box(programs, image({.user = {1000, 1000}, .run_mode = 01777}));
+  CHECK(box.wait() == 1);
+  CHECK_THAT(box.log(), Contains("HERMES_UID=1000"));
+  CHECK(box.rest_of_journal().empty());
+}
+
+TEST_CASE("a gateway that CMD runs is shown as up, and never replaced", "[hermes][root]") {
+  Container box(programs, image({}, {"gateway", "run", "--no-supervise"}));
+  REQUIRE(box.journal() == "10000:/opt/data:gateway run --no-supervise");
+  for (const char* command : {"gateway list", "status gateway-default"})
+    CHECK_THAT(box.ok(text("senary {}", command)), Contains(" up ") && Contains("CMD"));
+  for (const char* command : {"start", "restart", "stop", "register --start"}) {
+    const Outcome refused = box.run(text("senary gateway {} default", command));
+    CHECK(refused.code == 1);
+    CHECK_THAT(refused.err, Contains("CMD"));
+  }
+  box.ok("senary gateway start --all; s6-svc -u /run/service/gateway-default");
+  box.await_log("gateway default stays down");
+  CHECK(box.rest_of_journal().empty());
+}
+
+TEST_CASE("stopped gateways crowd out none that is wanted up", "[hermes][root]") {
+  Files volume{{"opt/data/gateway_state.json", R"({"desired_state":"running"})"}};
+  for (int number = 10; number < 50; ++number) volume[text("opt/data/profiles/p{}/SOUL.md", number)] = "";
+  Container box(programs + volume, image({.descriptor_limit = 256}));
+  CHECK(sorted_journal(box, 2) == "10000:/opt/data:gateway run --replace | cmd");
+  const std::string left_out = box.ok("senary gateway list | awk '$2 == \"unsupervised\" { print $1; exit }'");
+  REQUIRE_FALSE(left_out.empty());
+  box.ok("senary gateway start " + left_out);
+  CHECK(box.journal() == text("10000:/opt/data:-p {} gateway run --replace", left_out));
+  CHECK(box.ok("ls /run/service | grep -c gateway-") == "41");
+}
+
+TEST_CASE("on a full volume the variables of release 0.1.0 still reach the slot", "[hermes][root]") {
+  Container box(programs, image({.run_mount = {"size=8m"}}));
+  REQUIRE(box.journal() == "cmd");
+  // Both files exist, so the migration has to write. The slots go elsewhere, since /run is the volume here.
+  box.ok(R"(mkdir -p /run/home/.senary /tmp/scan; cd /run/home; printf 'A=1\0' >.senary/.env
+    printf 'B=2\0' >.senary-gateway.env; chown -R hermes .; cat /dev/zero >fill || :)");
+  const std::string reconcile = "senary reconcile --home /run/home --scandir /tmp/scan";
+  CHECK_THAT(box.run(reconcile).err, Contains("No space left") && Contains("the variables stay in"));
+  CHECK(box.ok("cd /tmp/scan/gateway-default/env; grep . A B | xargs") == "A:1 B:2");
+  CHECK(box.ok("cd /run/home; rm fill; " + reconcile + " >/dev/null; find . -name '*.env*'; xargs -0 <.senary/.env") ==
+        "./.senary/.env\nA=1 B=2");
 }
 
 TEST_CASE("the shim drops root unless told not to", "[hermes][root]") {
@@ -114,7 +170,7 @@ TEST_CASE("a remap that fails stops the boot", "[hermes][root]") {
   const bool read_only = GENERATE(true, false);
   Container box(programs, image({.env = {read_only ? "HERMES_UID=1234" : "HERMES_UID=65534", "HERMES_DASHBOARD=1"},
                                  .read_only = read_only}));
-  CHECK(box.wait() != 0);
+  CHECK(box.wait() == 1);
   CHECK_THAT(box.log(), Contains(read_only ? "read-only" : "nobody", Catch::CaseSensitive::No));
   CHECK(box.rest_of_journal().empty());
 }

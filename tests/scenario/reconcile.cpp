@@ -58,7 +58,13 @@ TEST_CASE("the boot log gets a line a profile and is rotated", "[gateway]") {
   CHECK(here.read("home/logs/container-boot.log.1").size() == 256U << 10U);
   CHECK_THAT(
       here.read("home/logs/container-boot.log"),
-      Matches(R"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[+-]\d{4} profile=default prior_state=None action=registered\n)"));
+      Matches(
+          R"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[+-]\d{4} profile=default prior_state=None action=registered prior_exit=unknown\n)"));
+  for (const auto& [phase, word] : {std::pair{"exited", "clean"}, std::pair{"running", "unclean"}}) {
+    here.write({{"home/state/gateway.lifecycle.json", text(R"({{"phase": "{}"}})", phase)}});
+    CHECK_THAT(here.ok("senary reconcile; tail -n 1 home/logs/container-boot.log"),
+               EndsWith(text(" prior_exit={}", word)));
+  }
 }
 
 TEST_CASE("variables and CMD steer the pass at boot", "[gateway]") {
@@ -71,6 +77,11 @@ TEST_CASE("variables and CMD steer the pass at boot", "[gateway]") {
   const std::string bootstrap = "HERMES_GATEWAY_BOOTSTRAP_STATE=running";
   CHECK(actions("GATEWAY_MULTIPLEX_PROFILES=no") == "registered started registered");
   CHECK(actions("GATEWAY_MULTIPLEX_PROFILES=Yes") == "started registered registered");
+  CHECK(actions("GATEWAY_MULTIPLEX_PROFILES=' On '") == "started registered registered");
+  CHECK(actions("A=1", {wrapper, "gateway", "run"}) == "started started registered");
+  CHECK(actions(bootstrap, {wrapper, "gateway", "run", "--no-supervise"}) == "registered started registered");
+  CHECK(actions("HERMES_GATEWAY_NO_SUPERVISE=1", {"hermes", "-p", "a", "gateway"}) ==
+        "registered registered registered");
   CHECK(actions("SENARY_PROFILES=b,a") == "started registered");
   CHECK(actions(bootstrap, {wrapper, "gateway", "run"}) == "started started registered");
   CHECK(actions(bootstrap, {wrapper, "gateway", "run"}, "7\n") == "registered started registered");

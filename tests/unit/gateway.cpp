@@ -17,6 +17,8 @@ TEST_CASE("the operator's wish outranks the gateway's last state", "[gateway]") 
       {R"({"desired_state": true, "gateway_state": "running"})", false},
       {R"({"desired_state": ["running"], "gateway_state": "running"})", false},
       {R"({"desired_state": null, "gateway_state": "degraded"})", true},
+      {R"({"desired_state": "stopped", "desired\u005fstate": "runnin\u0067"})", true},
+      {R"({"a": [NaN, -Infinity, 1e999, "\ud83d"], "desired_state": "running"})", true},
       {R"({"gateway_state": "draining"})", true},
       {R"({"gateway_state": "startup_failed"})", false},
       {R"({"platforms": {"desired_state": "running"}})", false},
@@ -30,6 +32,11 @@ TEST_CASE("a state file that is no JSON object is refused with the cause", "[gat
   CHECK_THAT(parse_state("[{}]").error().message, Contains("not a JSON object"));
   CHECK_THAT(parse_state("\"running\"").error().message, Contains("not a JSON object"));
   CHECK_THAT(parse_state("{} x").error().message, Contains("not valid JSON"));
+  for (const char* value : {"01", "1.", "1e", "-", "-NaN", "[1,]", "{1:2}", "1,", "tru", "\"\\x\"", "\"\\u12\"",
+                            "\"\n\"", "\"\xE9\"", "\""}) {
+    CAPTURE(value);
+    CHECK_THAT(parse_state(text("{{\"a\":{}}}", value)).error().message, Contains("not valid JSON"));
+  }
   CHECK_THAT(parse_state("").error().message, Contains("not valid JSON"));
   CHECK_THAT(parse_state("\xFF\xFE{").error().message, Contains("UTF-16"));
   CHECK_THAT(parse_state("{\"a\":" + std::string(500000, '[')).error().message, Contains("nested"));
@@ -39,6 +46,12 @@ TEST_CASE("writing a wish keeps the other keys in their order", "[gateway]") {
   CHECK(must(with_wish(R"({"z": {"é": [1, null]}, "desired_state": 0, "a": 1.5})", Wish::running, WallTime(7900ms))) ==
         R"({"z":{"é":[1,null]},"desired_state":"running","a":1.5,"updated_at":7})"
         "\n");
+}
+
+TEST_CASE("writing a wish keeps what only Python can read", "[gateway]") {
+  const std::string members = R"("\udce9":NaN,"big":123456789012345678901234567890,"text":" a\u0000 ")";
+  CHECK(must(with_wish("{" + members + "}", Wish::stopped, WallTime())) ==
+        "{" + members + R"(,"desired_state":"stopped","updated_at":0})" + '\n');
 }
 
 TEST_CASE("profile names are short and plain", "[gateway]") {
@@ -62,11 +75,11 @@ TEST_CASE("a plan has removals, then default, then the rest by name", "[gateway]
   CHECK(planned({}) == "z:removed default:registered X:skipped a:registered b:started c:kept");
   CHECK(planned({.multiplex = true}) == "z:removed default:started X:skipped a:registered b:registered c:kept");
   CHECK_THAT(planned({.bootstrap = true}), Contains("default:started"));
-  CHECK_THAT(planned({.multiplex = true, .bootstrap = true, .hold_default = true}), Contains("default:registered"));
+  CHECK_THAT(planned({.multiplex = true, .bootstrap = true, .run_by_cmd = "default"}), Contains("default:registered"));
 }
 
 TEST_CASE("odd bytes cannot forge a field, a line or a JSON token", "[gateway]") {
-  CHECK(describe_step({"a\nb", "x action=\xff", Action::skipped}) ==
+  CHECK(describe_entry({"a\nb", "x action=\xff", Action::skipped}) ==
         R"(profile=a\x0ab prior_state=x\x20action\x3d\xff action=skipped)");
   CHECK(json_array({JsonObject().string("text", "é\"\\\n\xff").number("none", std::nullopt)}) ==
         "[\n  "

@@ -82,6 +82,20 @@ TEST_CASE("a signal excuses a death only for a while", "[policy]") {
   }
 }
 
+TEST_CASE("flag-restart-if-signalled overrules finish only for an exit 0 that a command caused", "[policy]") {
+  const auto [letter, lived, code, restarts] = GENERATE(table<char, Millis, int, bool>(
+      {{'t', 45s, 0, true}, {'r', 1s, 0, true}, {'t', 46s, 0, false}, {'t', 1s, 78, false}, {'c', 1s, 0, false}}));
+  CAPTURE(letter, lived.count(), code);
+  FakeService service;
+  service.files.insert({{"flag-restart-if-signalled", 1}, {"timeout-kill", 45000}});
+  service.bring_up();
+  service.command(letter);
+  service.clock += lived;
+  service.send(machine::Event::Kind::run_died, code << 8);
+  service.send(machine::Event::Kind::finish_over, machine::permanent_failure_code << 8);
+  CHECK(service.state.status.want_up == restarts);
+}
+
 TEST_CASE("restarts that were asked for do not back off", "[policy]") {
   FakeService service;
   service.backoff_setting = Backoff{1s, 30s};

@@ -12,8 +12,16 @@ inline constexpr Millis usual_trial = 500ms;
 inline constexpr Millis wait_after_kill = 1s;
 
 struct Order {
-  /// `released` means that no supervisor has the directory any more.
-  enum class Goal { up, down, released };
+  enum class Goal {
+    up,
+    down,
+    /// The present run and its `finish` are over, whatever is wanted after them.
+    exited,
+    /// A supervisor takes commands for the directory.
+    supervised,
+    /// No supervisor has the directory any more.
+    released,
+  };
 
   Goal goal;
   /// The control letters to send. With none, the move follows a change that is under way already.
@@ -26,6 +34,10 @@ struct Order {
   bool crash_fails = false;
   /// How long a service that never announces readiness must stay up.
   Millis trial = 0ms;
+  /// If given, a start is reached once this says so of the run with that pid. It is polled.
+  std::function<bool(pid_t)> is_ready = {};
+  /// If given, a wait for supervision is skipped once this holds.
+  std::function<bool()> is_obsolete = {};
 };
 
 /// `skipped` is for a start that `condition-env` left out.
@@ -46,8 +58,8 @@ class Move {
   /// The process group of the last run that the move has seen, or 0.
   pid_t last_group() const { return last_group_; }
 
-  /// Blocks until the outcome is known. Moves that have all begun can be waited for in turn.
-  Outcome wait();
+  /// Blocks until the outcome is known, or until `until`. Moves that have all begun can be waited for in turn.
+  Outcome wait(Instant until = never);
 
  private:
   friend class WatchedMove;
@@ -62,6 +74,7 @@ class Move {
   Outcome judge_start();
   std::optional<Outcome> judge_old_run(const Observation& seen);
   Outcome judge_stop();
+  Outcome judge_supervision() const;
   Outcome judge_wish(bool agrees);
   void schedule_look();
 
@@ -90,6 +103,9 @@ class Move {
   Millis look_interval_ = 1ms;
   Instant next_look_;
 };
+
+/// Whether a supervisor listens and has written a status, which stock s6 does a moment apart.
+bool takes_commands(const ServiceDir& service);
 
 /// A move that an event loop drives.
 class WatchedMove {

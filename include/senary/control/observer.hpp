@@ -11,6 +11,11 @@ enum class State { up, starting, stopping, backoff, down, failed, skipped, done,
 
 std::string_view name_of(State state);
 
+/// A run that has to wait before it can do its work may write its pid, a blank and the reason to this file.
+inline constexpr const char* waiting_file = "supervise/waiting";
+/// If this file exists, something other than the supervisor runs the service. It says what does.
+inline constexpr const char* elsewhere_file = "supervise/elsewhere";
+
 /// What a service directory holds at one moment.
 struct Observation {
   Status status;
@@ -23,6 +28,8 @@ struct Observation {
   bool has_finish = false;
   bool has_down_file = false;
   bool is_on_demand = false;
+  /// What `waiting_file` says of the present run, or `elsewhere_file` while there is none.
+  std::string own_note = {};
 
   bool has_died() const { return !deaths.empty() || status.wait_status != 0 || history.restarts > 0; }
 };
@@ -33,7 +40,7 @@ Result<Observation> observe(const ServiceDir& service);
 /// How a service is doing, and why.
 struct Condition {
   /// For a caller that can say more about some cases than `note` does.
-  enum class Reason { other, never_started, stopped, gave_up, keeps_exiting_0 };
+  enum class Reason { other, never_started, stopped, gave_up, keeps_exiting_0, waiting };
 
   State state = State::down;
   Reason reason = Reason::other;

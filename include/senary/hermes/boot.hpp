@@ -8,11 +8,14 @@ namespace senary::hermes {
 struct Boot {
   /// CMD as `hermes` gets it: without the wrapper, and without the word `hermes`.
   Strings arguments;
-  bool init_is_pid_1 = true;
+  /// Hermes hands `gateway run` to the supervisor only if that is PID 1, and no option or variable says otherwise.
+  bool hands_over = true;
 
   bool is_dashboard() const { return !arguments.empty() && arguments[0] == "dashboard"; }
-  /// Hermes hands `gateway run` to the supervisor only if that is PID 1.
-  bool runs_own_gateway() const;
+  /// The profile whose gateway CMD asks for, if it does.
+  std::optional<std::string> gateway() const;
+  /// The same if CMD runs that gateway itself.
+  std::optional<std::string> unsupervised_gateway() const { return hands_over ? std::nullopt : gateway(); }
 };
 
 /// Asks senary's /init, else stock s6-overlay's rc.init. With neither, there is no CMD.

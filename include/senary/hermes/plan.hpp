@@ -28,24 +28,26 @@ struct Policy {
   bool multiplex = false;
   /// `default` starts if it has no state file.
   bool bootstrap = false;
-  /// Something else runs the default gateway.
-  bool hold_default = false;
+  /// The profile whose gateway is the container's CMD, and must get no second one.
+  std::optional<std::string> run_by_cmd = std::nullopt;
 };
 
 enum class Action { removed, started, registered, kept, skipped };
 
 std::string_view action_name(Action action);
 
-struct Step {
+struct PlanEntry {
   std::string profile;
-  std::optional<std::string> prior_state;
-  Action action;
+  std::optional<std::string> prior_state = std::nullopt;
+  Action action = Action::skipped;
+  /// The profile has no state file, and gets one that wants it up.
+  bool seeds_state = false;
 };
 
 /// Removals first, then `default`, then the others by name. It makes no system call.
-std::vector<Step> make_plan(const Survey& survey, const Policy& policy);
+std::vector<PlanEntry> make_plan(const Survey& survey, const Policy& policy);
 
 /// `profile=NAME prior_state=STATE action=ACTION`, with blanks and odd bytes escaped.
-std::string describe_step(const Step& step);
+std::string describe_entry(const PlanEntry& entry);
 
 }  // namespace senary::hermes

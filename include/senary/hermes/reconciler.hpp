@@ -1,15 +1,18 @@
 #pragma once
 
+#include "senary/hermes/deployment.hpp"
 #include "senary/hermes/plan.hpp"
-#include "senary/hermes/site.hpp"
 
 namespace senary::hermes {
 
-/// Carries out a plan, and rewrites each step that turns out otherwise. With `scan`, it asks for one scan and waits
-/// until every slot is supervised. It reports problems as it goes, and returns false if a profile got no slot.
-bool apply_plan(Site& site, std::vector<Step>& plan, bool scan);
+/// Reads slots and profiles, or just those in `only`, and changes nothing. It warns of each bad profile.
+Result<Survey> survey_deployment(Deployment& deployment, const std::optional<Strings>& only);
 
-/// Adds a line a step to HOME/logs/container-boot.log.
-Result<> append_boot_log(const std::string& home, const std::vector<Step>& steps);
+/// Carries out a plan, and rewrites each entry that turns out otherwise. With `scan`, it asks for one scan and waits
+/// until every slot is supervised. It reports problems as it goes, and returns false if a profile got no slot.
+bool apply_plan(Deployment& deployment, std::vector<PlanEntry>& plan, bool scan);
+
+/// Adds a line an entry to HOME/logs/container-boot.log.
+Result<> append_boot_log(const std::string& home, const std::vector<PlanEntry>& entries);
 
 }  // namespace senary::hermes

@@ -29,7 +29,7 @@ struct SlotContent {
 inline constexpr const char* follows_profile = "follows-profile";
 
 /// Fills an empty directory: the template, the content, and the skeleton that lets its owner control it.
-Result<> write_slot(FdView dir, const TemplateEntry& model, const SlotContent& content);
+Result<> write_slot(FdView dir, const TemplateEntry& source, const SlotContent& content);
 
 /// One line from a slot's data/.
 Result<std::string> read_slot_data(FdView slot, std::string_view name);

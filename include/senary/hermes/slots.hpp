@@ -1,9 +1,7 @@
 #pragma once
 
-#include <functional>
-
-#include "senary/client/waiting.hpp"
-#include "senary/hermes/site.hpp"
+#include "senary/client/service_dir.hpp"
+#include "senary/hermes/deployment.hpp"
 
 namespace senary::hermes {
 
@@ -12,9 +10,9 @@ inline constexpr std::string_view slot_prefix = "gateway-";
 inline constexpr std::string_view unfinished_prefix = ".senary-new-";
 inline constexpr std::string_view retired_prefix = ".senary-old-";
 
-/// How long a command waits for another that is busy with the same slot.
-inline constexpr Millis slot_patience = 30s;
-inline constexpr Millis supervision_patience = 10s;
+/// How long a command waits for another that is busy with the same slot. It outlasts the slowest stop.
+inline constexpr Millis slot_lock_timeout = 70s;
+inline constexpr Millis supervision_timeout = 10s;
 /// How many slots a command holds open at a time.
 inline constexpr size_t slots_at_once = 200;
 
@@ -37,37 +35,33 @@ struct Slot {
 std::string slot_entry(std::string_view profile);
 
 /// The profiles that have a slot, in byte order.
-Result<Strings> list_slots(Site& site);
+Result<Strings> list_slots(Deployment& deployment);
 
 /// ENOENT if there is none. A link is refused.
-Result<Slot> open_slot(Site& site, const std::string& entry);
+Result<Slot> open_slot(Deployment& deployment, const std::string& entry);
 
 /// Opens it once no other command is busy with it. EBUSY at the deadline.
-Result<Slot> lock_slot(Site& site, const std::string& entry, Instant deadline = now() + slot_patience);
+Result<Slot> lock_slot(Deployment& deployment, const std::string& entry, Instant deadline = now() + slot_lock_timeout);
 
 /// Whether the slot's name still leads to it.
-bool is_in_place(Site& site, const Slot& slot);
+bool is_in_place(Deployment& deployment, const Slot& slot);
 
 /// Builds a slot under a dot name and renames it into place, locked. EEXIST if another command was faster.
-Result<Slot> build_slot(Site& site, const std::string& profile, const Environment& variables, bool down);
+Result<Slot> build_slot(Deployment& deployment, const std::string& profile, const Environment& variables, bool down);
 
 /// Deletes an entry of the scan directory.
-Result<> delete_entry(Site& site, const std::string& entry);
+Result<> delete_entry(Deployment& deployment, const std::string& entry);
 
 /// The directory of the slot's profile, in the home that the slot was made for.
-Result<std::string> profile_directory_of(const Site& site, const Slot& slot);
+Result<std::string> profile_directory_of(const Deployment& deployment, const Slot& slot);
 
 /// Makes or removes `down`.
-Result<> mark_down(Site& site, const Slot& slot, bool down);
+Result<> mark_down(Deployment& deployment, const Slot& slot, bool down);
 
 /// Whether supervisors take commands for the slot and for its logger.
-bool is_supervised(Site& site, const Slot& slot);
+bool is_supervised(Deployment& deployment, const Slot& slot);
 
 /// Waits for that, after a scan has been asked for.
-Result<> await_supervision(Site& site, const Slot& slot, Instant deadline);
-
-/// Waits until `condition` holds, testing it at each event of the service and, less and less often, in between:
-/// a supervisor takes and drops its lock a moment apart from the event that says so. False at the deadline.
-bool await_condition(const ServiceDir& service, const std::function<bool()>& condition, Instant deadline);
+Result<> await_supervision(Deployment& deployment, const Slot& slot, Instant deadline);
 
 }  // namespace senary::hermes

@@ -7,7 +7,6 @@ namespace senary::hermes {
 
 inline constexpr const char* state_file = "gateway_state.json";
 inline constexpr size_t largest_state_file = size_t{1} << 20U;
-inline constexpr size_t deepest_state_file = 256;
 
 /// What gateway_state.json says. A null is absent, and a value that is no string is described in JSON's terms.
 struct State {
@@ -15,9 +14,13 @@ struct State {
   std::optional<std::string> desired = std::nullopt;
   /// The gateway's last word, `gateway_state`.
   std::optional<std::string> reported = std::nullopt;
+  /// The process that said it.
+  std::optional<std::string> pid = std::nullopt;
+  std::optional<std::string> start_time = std::nullopt;
 
-  bool wants_up() const;
-  std::optional<std::string> summary() const { return desired ? desired : reported; }
+  /// The wish, else the last word, in which `draining` and `degraded` count as `running`.
+  std::optional<std::string> summary() const;
+  bool wants_up() const { return summary() == "running"; }
 };
 
 enum class Wish { stopped, running };
@@ -33,5 +36,17 @@ Result<State> read_state(const std::string& profile_dir);
 
 /// Writes the wish atomically and durably, first setting a corrupt file aside. With no directory it does nothing.
 Result<> record_wish(const std::string& profile_dir, Wish wish);
+
+/// The same unless the file has that wish already. A rewrite could undo what a live gateway writes at that moment.
+Result<> ensure_wish(const std::string& profile_dir, Wish wish);
+
+/// Whether the process with this pid has said that it is running.
+bool reports_running(const std::string& profile_dir, pid_t pid);
+
+/// Tells the gateway with this pid that the signal which is about to come is no accident.
+Result<> announce_stop(const std::string& profile_dir, pid_t pid);
+
+/// How the profile's last gateway ended, by Hermes's own record: `clean`, `unclean` or `unknown`.
+const char* read_prior_exit(const std::string& profile_dir);
 
 }  // namespace senary::hermes

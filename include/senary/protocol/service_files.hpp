@@ -83,6 +83,8 @@ inline constexpr auto service_files = [] {
       {"health-check", script, copied, own, none, "Three failures in a row restart the service"},
       {"health-interval", interval, copied, own, 10000, "The time between health checks"},
       {"flag-kill-leftovers", flag, copied, own, none, "When `run` dies, its process group is killed"},
+      {"flag-restart-if-signalled", flag, copied, own, none,
+       "A run that exits 0 because a command signalled it is restarted, even if `finish` exits 125"},
       {"pipe-to", names, live_only, own, none, "Written by `/init`: the service beside this one that reads its stdout"},
       {"flag-piped-input", flag, live_only, own, none, "Written by `/init`: the mark of such a reader"},
       {"type", names, definition_only, s6, none, "`longrun`, `oneshot` or `bundle`"},

@@ -134,8 +134,6 @@ struct Moment {
   WallTime wall;
 };
 
-inline constexpr int permanent_failure_code = 125;
-
 /// An event that means nothing in the current phase changes nothing.
 Effects step(State& state, const Event& event, const Moment& moment, const Settings& settings);
 

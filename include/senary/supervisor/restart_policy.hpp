@@ -29,6 +29,7 @@ enum class Cause {
   health_check,
 };
 
+inline constexpr int permanent_failure_code = 125;
 /// A run that has been well for this long ends a series of crashes.
 inline constexpr Millis stable_uptime = 30s;
 /// The delay before a restart that no file changes.
@@ -51,6 +52,9 @@ struct Verdict {
   bool is_crash = false;
   bool stops_container = false;
 };
+
+/// Whether the wait statuses of `run` and `finish` amount to a permanent failure.
+bool is_permanent_failure(int run_status, int finish_status, Cause cause, const Settings& settings);
 
 Verdict judge_exit(const Exit& exit, const Settings& settings);
 

@@ -2,18 +2,81 @@
 #include "senary/cli/table.hpp"
 #include "senary/commands/catalog.hpp"
 #include "senary/commands/gateway_options.hpp"
-#include "senary/hermes/listing.hpp"
+#include "senary/control/observer.hpp"
+#include "senary/hermes/slots.hpp"
+#include "senary/hermes/state_file.hpp"
+#include "senary/sys/signals.hpp"
 
 namespace senary::commands {
 namespace {
 
-constexpr auto options = with_site_options(Option{0, "json", nullptr, "Print a JSON array"});
+using namespace hermes;
+using Reason = control::Condition::Reason;
+
+constexpr int bad_configuration = 78;
+
+/// What `gateway list` shows of a slot.
+struct Summary {
+  std::string profile;
+  std::string desired = {};
+  /// The observer's, with a note in a gateway's terms.
+  control::Condition condition = {};
+};
+
+std::string note_for(const Summary& summary, const control::Observation& seen) {
+  const control::Condition& found = summary.condition;
+  const std::string end = describe_exit(seen.status.wait_status);
+  if (!seen.own_note.empty()) return found.note;
+  if (found.pid != 0) return found.unwell ? found.note : "";
+  if (seen.status.want_up && !seen.history.problem.empty()) return seen.history.problem;
+  if (seen.status.want_up) return found.last_exit ? "restarting after " + end : "about to start";
+  if (found.state == control::State::failed && found.last_exit == bad_configuration)
+    return text("bad configuration ({}); fix it, then: senary gateway start {}", end, summary.profile);
+  const bool has_quit = found.reason == Reason::gave_up || (!seen.under_senary && !seen.has_down_file);
+  if (has_quit && found.last_exit == 0 && summary.desired == "running")
+    return text("it exited 0 by itself, so it stays down; see its log, then: senary gateway start {}", summary.profile);
+  if (seen.has_down_file && found.last_exit == 0 && summary.desired == "stopped") return "stopped";
+  if (!seen.history.gave_up.empty()) return seen.history.gave_up;
+  if (found.reason != Reason::stopped && found.reason != Reason::never_started) return found.note;
+  if (!seen.has_down_file)
+    return found.last_exit && summary.desired != "stopped" ? "not restarted after " + end : "stopped";
+  if (summary.desired == "running") return "registered down, although the profile wants it up";
+  return found.last_exit ? "stopped" : "not started";
+}
+
+Result<> summarise(Deployment& deployment, Summary& summary) {
+  const Slot slot = TRY(open_slot(deployment, slot_entry(summary.profile)));
+  const auto state = read_state(TRY(profile_directory_of(deployment, slot))).ignoring_error();
+  const auto controller = deployment.as(slot.controller);
+  summary.desired = state.desired.value_or(exists(slot.service.fd(), "down") ? "stopped" : "running");
+  if (!TRY(slot.service.supervised())) return failure(ENXIO, "no supervisor has taken up the slot");
+  const control::Observation seen = TRY(control::observe(slot.service));
+  summary.condition = control::judge(seen, wall_now());
+  summary.condition.note = note_for(summary, seen);
+  return {};
+}
+
+Result<std::vector<Summary>> summarise_slots(Deployment& deployment) {
+  std::vector<Summary> summaries;
+  for (const auto& profile : TRY(list_slots(deployment))) {
+    Summary summary{.profile = profile};
+    if (const auto summarised = summarise(deployment, summary); !summarised) {
+      const bool is_unsupervised = summarised.failed_with(ENXIO) || summarised.failed_with(ENOENT);
+      summary.condition = {.state = is_unsupervised ? control::State::unsupervised : control::State::unknown,
+                           .note = summarised.error().message};
+    }
+    summaries.push_back(std::move(summary));
+  }
+  return summaries;
+}
+
+constexpr auto options = with_deployment_options(Option{0, "json", nullptr, "Print a JSON array"});
 
 Result<int> run(const Invocation& call) {
-  hermes::Site site = TRY(open_site(call));
+  hermes::Deployment deployment = TRY(open_deployment(call));
   std::vector<JsonObject> objects;
   std::vector<Strings> rows{{"PROFILE", "STATE", "PID", "DESIRED", "LAST EXIT", "NOTE"}};
-  for (const auto& [profile, desired, found] : TRY(hermes::summarise_slots(site))) {
+  for (const auto& [profile, desired, found] : TRY(summarise_slots(deployment))) {
     rows.push_back({profile, std::string(name_of(found.state)), found.pid != 0 ? text("{}", found.pid) : "-", desired,
                     found.last_exit ? text("{}", *found.last_exit) : "-", found.note});
     objects.emplace_back()

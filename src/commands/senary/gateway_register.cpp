@@ -6,13 +6,15 @@
 namespace senary::commands {
 namespace {
 
-constexpr auto options =
-    with_site_options(Option{0, "start", nullptr, "Start it, now and at later boots"},
-                      Option{0, "env", "NAME=VALUE", "Set a variable for it; may be repeated"},
-                      Option{0, "unset", "NAME", "Forget a variable that --env set; may be repeated"});
+constexpr auto options = with_deployment_options(
+    Option{0, "start", nullptr, "Start it, now and at later boots"}, wait_ready_option, start_timeout_option,
+    Option{0, "env", "NAME=VALUE", "Set a variable for it; may be repeated"},
+    Option{0, "unset", "NAME", "Forget a variable that --env set; may be repeated"});
 
 Result<hermes::Registration> read_registration(const Invocation& call) {
-  hermes::Registration wanted{.start = call.has("start")};
+  const bool waits = call.has("wait-ready") || call.has("timeout");
+  if (waits && !call.has("start")) return usage_error("--wait-ready and --timeout need --start");
+  hermes::Registration wanted{.start = call.has("start") && !waits, .start_follows = waits};
   for (const auto& [option, value] : call.options) {
     const std::string_view kind = option->name;
     if (kind != "env" && kind != "unset") continue;
@@ -31,9 +33,11 @@ Result<hermes::Registration> read_registration(const Invocation& call) {
 Result<int> run(const Invocation& call) {
   TRY(check_profile_names(call.operands));
   const hermes::Registration wanted = TRY(read_registration(call));
-  hermes::Site site = TRY(open_site(call));
-  TRY(hermes::register_gateway(site, call.operands[0], wanted));
-  return 0;
+  const hermes::Waiting waiting = TRY(read_waiting(call));
+  hermes::Deployment deployment = TRY(open_deployment(call));
+  TRY(hermes::register_gateway(deployment, call.operands[0], wanted));
+  if (!wanted.start_follows) return 0;
+  return hermes::switch_gateways(deployment, call.operands, hermes::Switch::start, waiting) ? 0 : 1;
 }
 
 }  // namespace

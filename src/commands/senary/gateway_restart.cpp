@@ -10,7 +10,7 @@ constinit const Command senary_gateway_restart{
     .operands = "NAME... | --all",
     .most_operands = unlimited,
     .completes = Completes::profiles,
-    .options = switch_options,
+    .options = start_options,
     .details = "Fails, showing the end of the log, unless the gateway is still up after 500 ms.",
     .run = [](const Invocation& call) { return run_switch(call, hermes::Switch::restart); },
 };

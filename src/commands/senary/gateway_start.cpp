@@ -10,7 +10,7 @@ constinit const Command senary_gateway_start{
     .operands = "NAME... | --all",
     .most_operands = unlimited,
     .completes = Completes::profiles,
-    .options = switch_options,
+    .options = start_options,
     .details =
         "Registers a profile that has no slot. Fails, showing the end of the log, unless the gateway is\nstill up "
         "after 500 ms.",

@@ -10,7 +10,7 @@ constinit const Command senary_gateway_stop{
     .operands = "NAME... | --all",
     .most_operands = unlimited,
     .completes = Completes::profiles,
-    .options = switch_options,
+    .options = stop_options,
     .details = "Returns once each gateway and its process group are gone.",
     .run = [](const Invocation& call) { return run_switch(call, hermes::Switch::stop); },
 };

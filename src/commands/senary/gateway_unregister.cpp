@@ -5,12 +5,12 @@
 namespace senary::commands {
 namespace {
 
-constexpr auto options = with_site_options();
+constexpr auto options = with_deployment_options();
 
 Result<int> run(const Invocation& call) {
   TRY(check_profile_names(call.operands));
-  hermes::Site site = TRY(open_site(call));
-  TRY(hermes::unregister_gateway(site, call.operands[0]));
+  hermes::Deployment deployment = TRY(open_deployment(call));
+  TRY(hermes::unregister_gateway(deployment, call.operands[0]));
   return 0;
 }
 

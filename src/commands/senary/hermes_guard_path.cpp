@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "senary/commands/catalog.hpp"
+#include "senary/hermes/deployment.hpp"
 #include "senary/hermes/search_path.hpp"
-#include "senary/hermes/site.hpp"
 
 namespace senary::commands {
 namespace {

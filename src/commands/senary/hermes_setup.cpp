@@ -3,7 +3,7 @@
 #include "senary/account/changes.hpp"
 #include "senary/account/volume.hpp"
 #include "senary/commands/catalog.hpp"
-#include "senary/hermes/site.hpp"
+#include "senary/hermes/deployment.hpp"
 
 namespace senary::commands {
 namespace {

@@ -6,14 +6,13 @@
 #include "senary/hermes/boot.hpp"
 #include "senary/hermes/profiles.hpp"
 #include "senary/hermes/reconciler.hpp"
-#include "senary/hermes/survey.hpp"
 
 namespace senary::commands {
 namespace {
 
 using namespace hermes;
 
-constexpr auto options = with_site_options(
+constexpr auto options = with_deployment_options(
     Option{0, "dry-run", nullptr, "Show the plan and change nothing"}, Option{0, "json", nullptr, "Print a JSON array"},
     Option{0, "only", "NAME", "Look at this profile alone; may be repeated (default: $SENARY_PROFILES, else all)"},
     Option{0, "multiplex", nullptr, "Start only default, if any profile wants to be up"},
@@ -26,46 +25,51 @@ Result<std::optional<Strings>> chosen_profiles(const Invocation& call) {
   return names.empty() ? std::nullopt : std::optional(names);
 }
 
-std::string show(const std::vector<Step>& steps, bool json) {
+std::string show(const std::vector<PlanEntry>& entries, bool json) {
   std::vector<JsonObject> objects;
   std::string lines;
-  for (const Step& step : steps) {
+  for (const PlanEntry& entry : entries) {
     if (json) {
       objects.emplace_back()
-          .string("profile", step.profile)
-          .string("prior_state", step.prior_state)
-          .string("action", action_name(step.action));
+          .string("profile", entry.profile)
+          .string("prior_state", entry.prior_state)
+          .string("action", action_name(entry.action));
     } else {
-      lines += text("reconcile: {}\n", describe_step(step));
+      lines += text("reconcile: {}\n", describe_entry(entry));
     }
   }
   return json ? json_array(objects) : lines;
+}
+
+/// Hermes reads this variable more liberally than its others.
+bool wants_multiplex() {
+  const std::string value = lowercase(trim(variable("GATEWAY_MULTIPLEX_PROFILES")));
+  return value == "on" || is_true(value);
 }
 
 Result<int> run(const Invocation& call) {
   const auto only = TRY(chosen_profiles(call));
   const bool at_boot = call.has("boot");
   const bool dry_run = call.has("dry-run");
-  const Boot boot = at_boot ? inspect_boot() : Boot();
-  if (boot.is_dashboard()) {
+  const Boot boot = inspect_boot();
+  if (at_boot && boot.is_dashboard()) {
     report::info("this container runs the dashboard, so it gets no gateways");
     TRY(print(show({}, call.has("json"))));
     return 0;
   }
-  const Policy policy{
-      .multiplex = call.has("multiplex") || is_true(variable("GATEWAY_MULTIPLEX_PROFILES")),
-      .bootstrap = at_boot && variable("HERMES_GATEWAY_BOOTSTRAP_STATE") == "running",
-      .hold_default = boot.runs_own_gateway(),
+  Deployment deployment = TRY(open_deployment(call, !dry_run));
+  const bool cmd_asks_for_default = boot.hands_over && boot.gateway() == default_profile;
+  Policy policy{
+      .multiplex = call.has("multiplex") || wants_multiplex(),
+      .bootstrap = at_boot && (variable("HERMES_GATEWAY_BOOTSTRAP_STATE") == "running" || cmd_asks_for_default),
   };
-  if (policy.hold_default) {
-    report::warning(
-        "init is not PID 1, so Hermes runs CMD 'gateway run' itself, unsupervised; gateway default stays down");
+  if (const auto profile = boot.unsupervised_gateway(); profile && deployment.is_run_by_cmd(*profile)) {
+    policy.run_by_cmd = profile;
+    if (at_boot) report::warning("CMD runs gateway {} itself, unsupervised, so its slot stays down", quote(*profile));
   }
-
-  Site site = TRY(open_site(call, !dry_run));
-  std::vector<Step> plan = make_plan(TRY(survey_site(site, only)), policy);
-  const bool complete = dry_run || apply_plan(site, plan, !at_boot);
-  if (!dry_run) report::check(append_boot_log(site.home(), plan));
+  std::vector<PlanEntry> plan = make_plan(TRY(survey_deployment(deployment, only)), policy);
+  const bool complete = dry_run || apply_plan(deployment, plan, !at_boot);
+  if (!dry_run) report::check(append_boot_log(deployment.home(), plan));
   report::check(print(show(plan, call.has("json"))));
   return complete ? 0 : 1;
 }

@@ -1,12 +1,43 @@
 #pragma once
 
-#include "senary/hermes/rights.hpp"
+#include "senary/account/acting_as.hpp"
 #include "senary/hermes/slot_content.hpp"
 
 namespace senary::hermes {
 
+/// While it lives, root's file operations have the service user's rights, except inside a Scope.
+/// For any other caller, nothing changes.
+class Rights {
+ public:
+  static Result<Rights> of(const Identity& user);
+
+  /// A stretch of code with other rights. Scopes nest.
+  class [[nodiscard]] Scope {
+   public:
+    Scope(Rights& rights, uid_t uid) : rights_(rights), previous_(rights.current_) { rights_.assume(uid); }
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope() { rights_.assume(previous_); }
+
+   private:
+    Rights& rights_;
+    uid_t previous_;
+  };
+
+  const Identity& user() const { return user_; }
+
+ private:
+  explicit Rights(const Identity& user) : user_(user), current_(user.uid) {}
+  /// Ends the process if it cannot, rather than go on as root.
+  void assume(uid_t uid);
+
+  Identity user_;
+  uid_t current_;
+  std::optional<ActingAs> guard_;
+};
+
 /// Where gateways live, as the caller gave it. Whatever is absent has its default.
-struct SiteOptions {
+struct DeploymentOptions {
   std::optional<std::string> home;
   std::optional<std::string> scan_dir;
   std::optional<std::string> user;
@@ -18,9 +49,9 @@ struct SiteOptions {
 Result<std::string> find_home(const std::optional<std::string>& given = std::nullopt);
 
 /// A home, a scan directory and a service user. While it lives, the process has that user's Rights.
-class Site {
+class Deployment {
  public:
-  static Result<Site> open(const SiteOptions& options);
+  static Result<Deployment> open(const DeploymentOptions& options);
 
   /// Absolute, with no final slash.
   const std::string& home() const { return home_; }
@@ -29,21 +60,23 @@ class Site {
   const Fd& scan_dir() const { return scan_dir_; }
   const Identity& user() const { return rights_.user(); }
 
-  Rights::Loan as(uid_t uid) { return {rights_, uid}; }
+  Rights::Scope as(uid_t uid) { return {rights_, uid}; }
   /// The rights to add and remove slots: the service user's if those suffice.
-  Rights::Loan as_scan_keeper() { return as(scan_keeper_); }
+  Rights::Scope as_scan_writer() { return as(scan_writer_); }
 
   /// The template, read at the first call.
-  Result<const TemplateEntry*> model();
+  Result<const TemplateEntry*> slot_template();
   /// The files of a new slot's data/.
   std::map<std::string, std::string> slot_data(const std::string& profile, bool has_profile) const;
 
-  Result<bool> has_scanner();
+  /// Whether the container's CMD is itself this profile's gateway, which no supervisor may then replace.
+  bool is_run_by_cmd(const std::string& profile);
+
   /// Sends letters as `control_scanner` does. ENXIO, and a message that names the directory, if no scanner runs.
   Result<bool> tell_scanner(std::string_view letters);
 
  private:
-  explicit Site(Rights rights) : rights_(std::move(rights)) {}
+  explicit Deployment(Rights rights) : rights_(std::move(rights)) {}
 
   Rights rights_;
   std::string home_;
@@ -53,8 +86,10 @@ class Site {
   std::string user_name_;
   std::string executable_;
   Fd scan_dir_;
-  uid_t scan_keeper_ = 0;
-  std::optional<Result<TemplateEntry>> model_;
+  uid_t scan_writer_ = 0;
+  std::optional<Result<TemplateEntry>> template_;
+  /// Found at the first use; empty if CMD is no gateway.
+  std::optional<std::string> cmd_profile_;
 };
 
 }  // namespace senary::hermes

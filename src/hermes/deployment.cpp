@@ -1,14 +1,16 @@
-#include "senary/hermes/site.hpp"
+#include "senary/hermes/deployment.hpp"
 
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "senary/client/scan_dir.hpp"
+#include "senary/hermes/boot.hpp"
 #include "senary/hermes/profiles.hpp"
 #include "senary/protocol/run_directory.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/processes.hpp"
+#include "senary/sys/report.hpp"
 
 namespace senary::hermes {
 namespace {
@@ -56,6 +58,25 @@ bool can_write(const Identity& user, const FileInfo& dir) {
 
 }  // namespace
 
+Result<Rights> Rights::of(const Identity& user) {
+  Rights rights(user);
+  rights.guard_.emplace(TRY(ActingAs::user(user)));
+  return rights;
+}
+
+void Rights::assume(uid_t uid) {
+  if (std::exchange(current_, uid) == uid || own_uid() != 0) return;
+  guard_.reset();
+  if (uid == 0) return;
+  const auto identity = uid == user_.uid ? Result<Identity>(user_) : identity_of(uid);
+  auto guard = identity ? ActingAs::user(*identity) : Result<ActingAs>(identity.error());
+  if (!guard) {
+    report::emit(report::Level::fatal, guard.error().message);
+    _exit(1);
+  }
+  guard_.emplace(std::move(*guard));
+}
+
 Result<std::string> find_home(const std::optional<std::string>& given) {
   if (given) return tidy_path(*given);
   const std::string home = TRY(tidy_path(variable_or("HERMES_HOME", "/opt/data")));
@@ -64,7 +85,7 @@ Result<std::string> find_home(const std::optional<std::string>& given) {
   return base_name(parent) == "profiles" ? dir_name(parent) : home;
 }
 
-Result<Site> Site::open(const SiteOptions& options) {
+Result<Deployment> Deployment::open(const DeploymentOptions& options) {
   const std::string home = TRY(find_home(options.home));
   const Identity user = TRY(find_user(options.user));
   const std::string executable = own_executable();
@@ -74,28 +95,28 @@ Result<Site> Site::open(const SiteOptions& options) {
   auto scan_dir = open_directory(cwd, scan_path);
   if (!scan_dir && !scan_dir.failed_with(ENOENT)) return scan_dir.error();
 
-  Site site(TRY(Rights::of(user)));
-  site.home_ = home;
-  site.scan_path_ = scan_path;
-  site.template_path_ = template_path;
-  site.executable_ = executable;
-  site.user_name_ = user.name.empty() ? text("{}:{}", user.uid, user.gid) : options.user.value_or(user.name);
-  site.scan_keeper_ = scan_dir && can_write(user, TRY(inspect(*scan_dir))) ? user.uid : own_uid();
-  site.scan_dir_ = std::move(scan_dir).ignoring_error();
-  return site;
+  Deployment deployment(TRY(Rights::of(user)));
+  deployment.home_ = home;
+  deployment.scan_path_ = scan_path;
+  deployment.template_path_ = template_path;
+  deployment.executable_ = executable;
+  deployment.user_name_ = user.name.empty() ? text("{}:{}", user.uid, user.gid) : options.user.value_or(user.name);
+  deployment.scan_writer_ = scan_dir && can_write(user, TRY(inspect(*scan_dir))) ? user.uid : own_uid();
+  deployment.scan_dir_ = std::move(scan_dir).ignoring_error();
+  return deployment;
 }
 
-Result<const TemplateEntry*> Site::model() {
-  if (!model_) {
+Result<const TemplateEntry*> Deployment::slot_template() {
+  if (!template_) {
     const auto caller = as(own_uid());
-    model_.emplace(load_template(template_path_));
+    template_.emplace(load_template(template_path_));
   }
-  const Result<TemplateEntry>& loaded = *model_;
+  const Result<TemplateEntry>& loaded = *template_;
   if (!loaded) return loaded.error();
   return &*loaded;
 }
 
-std::map<std::string, std::string> Site::slot_data(const std::string& profile, bool has_profile) const {
+std::map<std::string, std::string> Deployment::slot_data(const std::string& profile, bool has_profile) const {
   std::map<std::string, std::string> data{{"profile", profile},
                                           {"home", home_},
                                           {"logs", log_directory(home_, profile)},
@@ -105,18 +126,20 @@ std::map<std::string, std::string> Site::slot_data(const std::string& profile, b
   return data;
 }
 
-Result<bool> Site::has_scanner() {
-  const auto told = tell_scanner("");
-  if (!told && !told.failed_with(ENXIO)) return told.error();
-  return static_cast<bool>(told);
+bool Deployment::is_run_by_cmd(const std::string& profile) {
+  if (!cmd_profile_) {
+    const auto caller = as(own_uid());
+    cmd_profile_ = home_ == find_home().ignoring_error() ? inspect_boot().unsupervised_gateway().value_or("") : "";
+  }
+  return cmd_profile_ == profile;
 }
 
-Result<bool> Site::tell_scanner(std::string_view letters) {
+Result<bool> Deployment::tell_scanner(std::string_view letters) {
   const auto tell_as = [&](uid_t uid) {
-    const auto loan = as(uid);
+    const auto rights = as(uid);
     return control_scanner(scan_dir_, letters);
   };
-  Result<bool> told = scan_dir_ ? tell_as(scan_keeper_) : Error{ENXIO, ""};
+  Result<bool> told = scan_dir_ ? tell_as(scan_writer_) : Error{ENXIO, ""};
   if (told.failed_with(EACCES)) {
     // The user was given the scan directory, but not the scanner.
     const auto own = inspect(scan_dir_, ".s6-svscan", Links::refuse);

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+
+#include "senary/sys/fd.hpp"
+
+namespace senary::hermes {
+
+/// A child that finishes a command's change if the command dies half way, as one that a gateway runs on itself does.
+/// It has a process group of its own, and shares the locks that the command held when it was made. It does nothing if
+/// the command lives to destroy this object. With no pid to spare, the command goes on without one.
+class Backstop {
+ public:
+  /// `finish` runs in the child, with no standard streams. It is told whether `note_signalled` had been called.
+  explicit Backstop(const std::function<void(bool has_signalled)>& finish);
+  Backstop(const Backstop&) = delete;
+  Backstop& operator=(const Backstop&) = delete;
+  ~Backstop();
+
+  void note_signalled();
+  /// Leaves the rest of the change to the child.
+  void hand_over();
+
+ private:
+  pid_t child_ = -1;
+  Fd lifeline_;
+};
+
+}  // namespace senary::hermes

@@ -1,0 +1,57 @@
+#include "senary/hermes/backstop.hpp"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "senary/sys/spawn.hpp"
+
+namespace senary::hermes {
+namespace {
+
+constexpr char signalled = 's';
+constexpr char dismissed = 'x';
+
+[[noreturn]] void stand_by(FdView lifeline, const std::function<void(bool)>& finish) {
+  prctl(PR_SET_NAME, "senary-backstop", 0, 0, 0);
+  for (const int number : {SIGHUP, SIGINT, SIGTERM}) signal(number, SIG_IGN);
+  // Whoever reads the command's output must not have to wait for this process too.
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(fd);
+  best_effort(fill_standard_descriptors());
+  bool has_signalled = false;
+  for (char word = 0; read_some(lifeline, {&word, 1}) == 1; has_signalled = true) {
+    if (word == dismissed) _exit(0);
+  }
+  finish(has_signalled);
+  _exit(0);
+}
+
+}  // namespace
+
+Backstop::Backstop(const std::function<void(bool)>& finish) {
+  Pipe pipe = make_pipe().ignoring_error();
+  child_ = pipe.read ? fork() : -1;
+  if (child_ == 0) {
+    pipe.write.reset();
+    stand_by(pipe.read, finish);
+  }
+  if (child_ < 0) return;
+  setpgid(child_, child_);
+  lifeline_ = std::move(pipe.write);
+}
+
+Backstop::~Backstop() {
+  if (!lifeline_) return;
+  if (!write_all(lifeline_, {&dismissed, 1}, "to a child")) kill(child_, SIGKILL);
+  lifeline_.reset();
+  wait_for_child(child_);
+}
+
+void Backstop::note_signalled() {
+  if (lifeline_) best_effort(write_all(lifeline_, {&signalled, 1}, "to a child"));
+}
+
+void Backstop::hand_over() { lifeline_.reset(); }
+
+}  // namespace senary::hermes
