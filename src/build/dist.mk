@@ -53,8 +53,8 @@ $(THIRD_PARTY)/ready: | dist-packages
 
 # $(call release_make,ARCH) runs this Makefile again with the cross compiler. zig turns a plain -Oz into -Os.
 # Linked with -Os, its memcpy would move one byte at a time.
-RELEASE_FLAGS := -Os -Xclang -Oz -fPIE -fomit-frame-pointer -g0 -fno-sanitize=all
-RELEASE_LINK_MODE := -static -pie -O2
+RELEASE_FLAGS := -Os -Xclang -Oz -fomit-frame-pointer -g0 -fno-sanitize=all
+RELEASE_LINK_MODE := -static -O2
 release_make = $(MAKE) BUILD=$(BUILD)/release/$(1) THIRD_PARTY=$(THIRD_PARTY) RELEASE_ARCH=$(1) ZIG=$(ZIG) \
   CXX='$(ZIG) c++ -target $(target_$(1))' CC='$(ZIG) cc -target $(target_$(1))' PCH_SUFFIX=pch TEST_HEADER_FLAGS= \
   CXXFLAGS='$(RELEASE_FLAGS) -flto -fpch-instantiate-templates -Xclang -fno-pch-timestamp -ffile-prefix-map=$(CURDIR)=.' \
@@ -106,8 +106,8 @@ define pack
 	  tar -C "$$tree" --no-recursion -T - --format=gnu --owner=0 --group=0 --numeric-owner --mode=u+rw,go=u-w \
 	    --mtime=@$(SOURCE_DATE_EPOCH) -I 'xz -T1' -cf $(DIST)/$(1)
 endef
-# $(call staged_release,TARGET,DOCUMENTS[,EXECLINE_LICENSE])
-staged_release = $(MAKE) -s $(1) EXECUTABLE=$< EXECLINE=$(<D)/execline -o $< -o $<-sandbox DESTDIR="$$tree" PREFIX= && \
+# $(call staged_release,TARGET,DOCUMENTS[,EXECLINE_LICENSE]). With && in place of ;, set -e would overlook a failure.
+staged_release = $(MAKE) -s $(1) EXECUTABLE=$< EXECLINE=$(<D)/execline -o $< -o $<-sandbox DESTDIR="$$tree" PREFIX=; \
   src/build/notices $(ZIG) "$$tree/usr/share/doc/$(2)" $(3)
 
 $(DIST)/senary-$(VERSION)-clients-%.tar.xz: $(call release_of,%)

@@ -85,7 +85,7 @@ ifeq ($(PREFIX),)
 	  mkdir -p "$(ROOT)/package/admin/s6-overlay/etc/s6-rc/sources/$$name/contents.d" || exit; done
 	@umask 022 && for name in $(foreach place,s6-rc.d user-bundles.d,$(place)/user $(place)/user2); do \
 	  mkdir -p "$(ROOT)/etc/s6-overlay/$$name/contents.d" && echo bundle >"$(ROOT)/etc/s6-overlay/$$name/type" || exit; done
-	@$(if $(SUEXEC),install -m 4755 $(SUEXEC) "$(ROOT)/command/s6-overlay-suexec")
+	@install -m 4755 $(SUEXEC) "$(ROOT)/command/s6-overlay-suexec"
 endif
 
 # The short names are left out: s6-overlay has none, and they would replace the programs of daemontools or busybox.
