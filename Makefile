@@ -83,6 +83,7 @@ $(BUILD)/generated/guard.inc: src/sandbox/guard.sh
 INIT_CODE := $(addprefix $(BUILD)/obj/src/,main.o sys/% protocol/% client/% control/% supervisor/% rc/% init/% \
   account/acting_as.o account/database.o account/identity.o account/privileges.o commands/catalog.o cli/command.o \
   commands/programs/init.o)
+$(foreach part,$(INIT_CODE),$(if $(filter $(part),$(OBJECTS)),,$(error INIT_CODE in the Makefile has $(part), which is gone)))
 $(BUILD)/senary: $(filter $(INIT_CODE),$(OBJECTS)) $(filter-out $(INIT_CODE),$(OBJECTS))
 $(BUILD)/senary-sandbox: $(SANDBOX_OBJECTS) \
   $(filter $(addprefix $(BUILD)/obj/src/,sys/% cli/%),$(OBJECTS))

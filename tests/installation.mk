@@ -1,6 +1,6 @@
 # Tests of what gets installed. `test-release` builds the release for each of ARCHES, so it takes long.
 FOREIGN_ARCHES = $(filter-out $(shell uname -m),$(ARCHES))
-UNIT_TEST_SOURCES = tests/support/main.cpp tests/support/shell.cpp $(call sources_in,tests/unit)
+UNIT_TEST_SOURCES = $(addprefix tests/support/,main.cpp shell.cpp kernel.cpp) $(call sources_in,tests/unit)
 
 .PHONY: test-install test-release test-source
 test-install: deb $(BUILD)/libsenary.a

@@ -30,10 +30,11 @@ jobs:
       - name: Run the checks of every change
         run: .ci/run
       - name: Build and test every architecture, and the source tarball
-        run: make test-release test-source ARCHES='x86_64 aarch64 armv7 i686 riscv64 ppc64le s390x' CXXFLAGS=-O1
-      - name: Add the Debian package to the checksums
-        working-directory: build/dist
-        run: sha256sum senary_*.deb >>SHA256SUMS
+        run: make test-release test-source ARCHES='x86_64 aarch64 armv7 i686 riscv64 ppc64le s390x' CXXFLAGS=-O0
+      - name: Build the Debian package again, optimised, and add it to the checksums
+        run: |
+          make deb BUILD=build/optimised DIST=build/dist
+          cd build/dist && sha256sum senary_*.deb >>SHA256SUMS
       - uses: actions/upload-artifact@v4
         with:
           name: dist

@@ -24,9 +24,10 @@ constexpr std::array<uint32_t, count> root_fractions(unsigned degree) {
     }
     uint64_t root = 0;
     for (uint64_t bit = uint64_t{1} << 36U; bit != 0; bit >>= 1U) {
-      __uint128_t power = 1;
-      for (unsigned factor = 0; factor < degree; ++factor) power *= root | bit;
-      if (power <= __uint128_t{prime} << (32 * degree)) root |= bit;
+      // A double has 16 bits more than the root, which is enough for these primes.
+      double power = 1;
+      for (unsigned factor = 0; factor < degree; ++factor) power *= static_cast<double>(root | bit) / 0x1p32;
+      if (power <= prime) root |= bit;
     }
     fraction = static_cast<uint32_t>(root);
   }
