@@ -9,7 +9,7 @@ namespace senary {
 
 std::optional<Strings> own_execlineb(const Strings& arguments) {
   const std::string directory = dir_name(own_executable());
-  if (!exists(cwd, directory + "/execline")) return std::nullopt;
+  if (!exists(cwd, directory + "/execlineb") || !exists(cwd, directory + "/export")) return std::nullopt;
   const std::string_view path = variable("PATH").empty() ? default_search_path : variable("PATH");
   const Strings on_path = split(path, ":");
   Strings command;
