@@ -118,6 +118,9 @@ class Init {
   void stop_survivors() {
     const auto scan_dir = enter_directory(cwd, run_path("service"), Links::refuse);
     if (!scan_dir || !exists(*scan_dir, ".s6-svscan")) return;
+    // The originals went with that /init, so a user may have changed any script. This mode makes the scanner judge
+    // them.
+    best_effort(set_mode(*scan_dir, 0775, "the scan directory"));
     // This loop leaves all other signals pending for the boot.
     EventLoop loop;
     Scanner old(loop, {.run_as_owner = true, .may_be_survived = true},

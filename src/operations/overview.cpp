@@ -33,6 +33,15 @@ std::vector<std::optional<size_t>> find_obstacles(const rc::Live& live) {
   return obstacles;
 }
 
+/// A run that was still stopping when a restart gave up on it does not count.
+bool has_run_since_restart(const rc::Live& live, size_t node) {
+  const rc::Record& record = live.record(node);
+  const auto dir = live.service_dir(node);
+  const auto deaths = dir ? dir->deaths().ignoring_error() : std::vector<Death>();
+  const auto is_later = [&](const Death& death) { return death.at > record.changed_at; };
+  return std::count_if(deaths.begin(), deaths.end(), is_later) > (record.wait_status ? 0 : 1);
+}
+
 /// Processes that an init has adopted, as opposed to those that it supervises.
 std::vector<WallTime> find_orphan_starts(const ServiceList& list) {
   std::set<pid_t> supervised;
@@ -103,7 +112,8 @@ void Overview::add_record(size_t node, Condition& found) const {
   const bool has_run = found.reason != Condition::Reason::never_started;
   // Someone may have started and stopped a longrun by hand since, and then it is down because they want it so.
   const bool is_current = !is_longrun || !has_run || changed_at < record.changed_at + fork_margin;
-  const bool is_left = is_current && record.state == rc::State::left_by_restart;
+  const bool is_left =
+      record.state == rc::State::left_by_restart && !(is_longrun && has_run_since_restart(*live_, node));
   found.unwell = is_left || (is_current && record.state == rc::State::missed_by_boot);
   if (is_left) {
     found.note = "a restart stopped it and did not bring it back; senary start does";

@@ -1,5 +1,7 @@
 #include "senary/operations/switching.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <list>
 
@@ -17,6 +19,19 @@ using rc::Selection;
 constexpr size_t tail_lines = 10;
 /// How long a logger may need for a dead service's last words.
 constexpr Millis logging_lag = 100ms;
+
+bool is_up_for_good(const control::Observation& seen) {
+  return seen.status.want_up && control::judge(seen, wall_now()).state == control::State::up;
+}
+
+/// Whether this process belongs to a service, which a restart may stop.
+bool is_called_by_service(const ServiceList& list) {
+  const Strings names = list.names().ignoring_error();
+  return std::any_of(names.begin(), names.end(), [&, session = getsid(0)](const std::string& name) {
+    const auto entry = list.find(name);
+    return entry && entry->dir && entry->dir->status().ignoring_error().pid == session;
+  });
+}
 
 class Switch {
  public:
@@ -111,8 +126,7 @@ class Switch {
       if (!starting[index] || !live_->graph().services[index].is_longrun()) continue;
       // s6-rc's record does not follow a longrun that has crashed, or was stopped with s6-svc.
       const auto seen = TRY(control::observe(TRY(live_->service_dir(index))));
-      const bool is_up = seen.status.want_up && control::judge(seen, wall_now()).state == control::State::up;
-      if (!is_up && live_->record(index).state == rc::State::up) live_->set(index, rc::State::down);
+      if (!is_up_for_good(seen) && live_->record(index).state == rc::State::up) live_->set(index, rc::State::down);
     }
     return transit(starting, Direction::up);
   }
@@ -152,6 +166,17 @@ class Switch {
     return worker_.await([&] { return pending.empty(); }, [&] { return join(pending, ", "); }, never);
   }
 
+  /// Whether what needs this service may run. s6-rc's record of a longrun may be from a command that timed out long
+  /// ago.
+  bool is_serving(size_t index) const {
+    const rc::Record& record = live_->record(index);
+    if (!live_->graph().services[index].is_longrun() || record.state == rc::State::skipped)
+      return record.counts_as_up();
+    const auto dir = live_->service_dir(index);
+    const auto seen = dir ? control::observe(*dir) : dir.error();
+    return seen && record.state != rc::State::stopping && is_up_for_good(*seen);
+  }
+
   /// A restart has failed. What it has told to stop is wanted up again, provided that all it needs is still there.
   void recover() {
     for (const Entry* entry : direct_) {
@@ -162,24 +187,25 @@ class Switch {
     const rc::Graph& graph = live_->graph();
     // A oneshot whose `down` is still running is marked when that ends.
     worker_.context().stopped_state = rc::State::left_by_restart;
+    Selection serves = graph.closure(to_start_, Direction::up);
+    for (size_t index = 0; index < serves.size(); ++index) serves[index] = serves[index] && is_serving(index);
     Strings left_down;
     for (size_t index = 0; index < to_start_.size(); ++index) {
       const rc::Node& node = graph.services[index];
       const rc::State state = live_->record(index).state;
       if (!to_start_[index] || state == rc::State::starting || state == rc::State::failed) continue;
       const auto dir = node.is_longrun() ? live_->service_dir(index) : Error();
-      if (dir ? dir->status().ignoring_error().want_up && state != rc::State::stopping
-              : live_->record(index).counts_as_up())
-        continue;
-      const bool has_its_needs = std::all_of(node.needs.begin(), node.needs.end(), [&](size_t need) {
-        return live_->record(need).counts_as_up() && live_->record(need).state != rc::State::reviving;
-      });
+      const Status status = dir ? dir->status().ignoring_error() : Status();
+      if (dir ? status.want_up && state != rc::State::stopping : live_->record(index).counts_as_up()) continue;
+      const bool has_its_needs =
+          std::all_of(node.needs.begin(), node.needs.end(), [&](size_t need) { return serves[need]; });
       if (dir && has_its_needs && dir->send("U")) {
         live_->set(index, rc::State::reviving);
         continue;
       }
       left_down.push_back(node.name());
-      if (dir || state != rc::State::stopping) live_->set(index, rc::State::left_by_restart);
+      const auto wait_status = dir && !status.up() ? std::optional(status.wait_status) : std::nullopt;
+      if (dir || state != rc::State::stopping) live_->set(index, rc::State::left_by_restart, wait_status);
     }
     if (!left_down.empty()) report::error(failure(0, "these stay down until senary start: {}", join(left_down, ", ")));
   }
@@ -214,7 +240,10 @@ int switch_services(ServiceList& list, const std::vector<Entry>& entries, Action
                     const std::function<Result<>()>& on_success) {
   // A service that restarts itself takes the command down with it.
   const rc::Worker::Options options{
-      .deadline = deadline, .attended = true, .outlives_command = action == Action::restart};
+      .deadline = deadline,
+      .attended = true,
+      .outlives_command = action == Action::restart,
+      .outlives_signals = action == Action::restart && getsid(0) != 0 && is_called_by_service(list)};
   return rc::Worker::run(options, [&](rc::Worker& worker) {
     if (!Switch(list, worker, action).run(entries)) return 1;
     const auto told = on_success();

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 
 #include "senary/account/identity.hpp"
 #include "senary/protocol/originals.hpp"
@@ -66,22 +67,21 @@ bool is_top_exposed() {
 }
 
 bool is_inside_exposed() {
-  return std::any_of(guarded.begin(), guarded.end(),
-                     [](const auto& one) { return is_exposed(cwd, run_path(one.path)); });
+  return std::any_of(guarded.begin(), guarded.end(), [](const Guarded& place) {
+    const std::string path = run_path(place.path);
+    return is_exposed(cwd, path) || std::any_of(place.files.begin(), place.files.end(), [&](std::string_view file) {
+             return !file.empty() && is_exposed(cwd, text("{}/{}", path, file));
+           });
+  });
 }
 
 bool is_any_exposed() { return is_top_exposed() || is_inside_exposed(); }
 
 /// A chown or chmod that is under way may have reached a variable and not its directory, or the other way round.
-/// Mode 0666 is left alone: it is what root's own scripts make under a umask of 0.
 bool is_any_variable_exposed() {
   const Fd dir = open_directory(cwd, run_path(variables.path)).ignoring_error();
   const Strings names = list_directory(dir).ignoring_error();
-  return std::any_of(names.begin(), names.end(), [&](const std::string& name) {
-    const FileInfo info = inspect(dir, name, Links::refuse).ignoring_error();
-    const Influence influence = influence_over(info);
-    return influence.owner || (influence.shared && (info.st_mode & 0111U) != 0);
-  });
+  return std::any_of(names.begin(), names.end(), [&](const std::string& name) { return is_exposed(dir, name); });
 }
 
 Result<std::string> pack_file(FdView dir, const std::string& name) {
@@ -89,25 +89,28 @@ Result<std::string> pack_file(FdView dir, const std::string& name) {
   if (!S_ISLNK(info.st_mode) && !S_ISREG(info.st_mode)) return std::string();
   const std::string content =
       TRY(S_ISLNK(info.st_mode) ? read_link(dir, name) : read_file(dir, name, largest_original, Links::refuse));
-  return pack_entry({.name = name, .mode = info.st_mode & ~mode_t{S_IWOTH}, .content = content});
+  return pack_entry({.name = name, .mode = info.st_mode & ~mode_t{S_IWGRP | S_IWOTH}, .content = content});
 }
 
-/// Makes the files of a directory its originals, unless it has been exposed.
+/// Makes the files of a directory its originals, unless it has been exposed. A file that is exposed by itself keeps
+/// the original that it has. If it has none, root has just put it there, as by `cp -p` or under a umask of 0.
 Result<> remember(const Guarded& place) {
   const std::string path = run_path(place.path);
-  const auto is_safe = [&] {
-    return !is_top_exposed() && !is_exposed(cwd, run_path("s6")) && !is_exposed(cwd, path) &&
-           !is_any_variable_exposed();
-  };
+  const auto is_safe = [&] { return !is_top_exposed() && !is_exposed(cwd, run_path("s6")) && !is_exposed(cwd, path); };
   // The lock keeps another process from restoring the directory between our reading and the second look.
   const Fd locked = TRY(originals::lock());
   const auto dir = open_directory(cwd, path, Links::refuse);
   if (!dir || !is_safe()) return {};
+  const std::string former = TRY(originals::read(place.path)).value_or("");
+  std::map<std::string_view, SnapshotEntry> former_entries;
+  for (const SnapshotEntry& entry : unpack_snapshot(former)) former_entries[entry.name] = entry;
   std::string snapshot;
   for (const auto& name : TRY(list_directory(*dir))) {
-    if (place.keeps(name)) snapshot += TRY(pack_file(*dir, name));
+    if (!place.keeps(name)) continue;
+    const std::string packed = TRY(pack_file(*dir, name));
+    snapshot += former_entries.contains(name) && is_exposed(*dir, name) ? pack_entry(former_entries[name]) : packed;
   }
-  if (snapshot.empty() || !is_safe() || TRY(originals::read(place.path)) == snapshot) return {};
+  if (snapshot.empty() || !is_safe() || snapshot == former) return {};
   return originals::keep(place.path, snapshot);
 }
 
@@ -238,6 +241,15 @@ Result<> set_entries_aside(FdView dir) {
   return {};
 }
 
+void warn_if_edit_is_undone(FdView dir, const std::string& service, const SnapshotEntry& original) {
+  const ServiceFile* file = find_service_file(original.name);
+  if (file == nullptr || !decides_identity(*file) || !S_ISREG(original.mode)) return;
+  const std::string replaced = text("{}/{}", replaced_name, original.name);
+  if (read_file(dir, replaced, original.content.size(), Links::refuse).ignoring_error() == original.content) return;
+  report::warning("another user could change the service {}, so the edits to its {} are undone; they are in {}",
+                  service, original.name, replaced);
+}
+
 }  // namespace
 
 Result<> begin() {
@@ -290,6 +302,7 @@ Result<bool> restore_service(FdView dir, const std::string& name) {
     TRY(set_entries_aside(dir));
     for (const SnapshotEntry& entry : unpack_snapshot(original.content)) {
       if (entry.name != "down") TRY(write_entry(dir, entry));
+      warn_if_edit_is_undone(dir, name, entry);
     }
     return set_mode(dir, original.mode, name);
   }();

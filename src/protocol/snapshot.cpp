@@ -56,7 +56,7 @@ Result<> write_entry(FdView dir, const SnapshotEntry& entry) {
     umask(mask);
     if (made != 0) return os_error("create {}", name);
   }
-  if (geteuid() == 0 && (entry.owner.uid != 0 || entry.owner.gid != 0))
+  if (geteuid() == 0 && (entry.owner.uid != 0 || entry.owner.gid != getegid()))
     fchownat(dir, name.c_str(), entry.owner.uid, entry.owner.gid, AT_SYMLINK_NOFOLLOW);
   return {};
 }

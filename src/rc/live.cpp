@@ -204,10 +204,12 @@ Result<> Live::reload() {
   return {};
 }
 
-void Live::claim(size_t service) {
-  if (!run_guard::restore()) return;
-  auto file = open_regular(cwd, text("{}/claim-{}", dir_, service), O_WRONLY | O_CREAT | O_TRUNC, Links::refuse, 0600);
-  if (file && lock_for_process(*file, LockKind::exclusive, now(), "a claim")) claims_[service] = std::move(*file);
+bool Live::claim(size_t service) {
+  if (!run_guard::restore()) return true;
+  auto file = open_regular(cwd, text("{}/claim-{}", dir_, service), O_WRONLY | O_CREAT, Links::refuse, 0600);
+  const auto locked = file ? lock_for_process(*file, LockKind::exclusive, now(), "a claim") : file.error();
+  if (locked && ftruncate(file->get(), 0) == 0) claims_[service] = std::move(*file);
+  return !locked.failed_with(EBUSY);
 }
 
 void Live::note_process(size_t service, pid_t pid) {

@@ -91,7 +91,7 @@ class ScriptStageJob final : public Job {
       run_next();
     }));
     context_.live.note_process(service_, process_.pid());
-    if (is_finishing_) timer_.set(deadline_after(tuning_time("S6_KILL_FINISH_MAXTIME", 0ms)));
+    if (is_finishing_) timer_.set(deadline_after(tuning_time("S6_KILL_FINISH_MAXTIME", stop_timeout())));
     return {};
   }
 
@@ -101,7 +101,9 @@ class ScriptStageJob final : public Job {
   }
 
   void expire() {
-    say(Level::warning, current_ + " has run for longer than S6_KILL_FINISH_MAXTIME; killing it");
+    const char* limit =
+        tuning_text("S6_KILL_FINISH_MAXTIME").empty() ? "SENARY_STOP_TIMEOUT" : "S6_KILL_FINISH_MAXTIME";
+    say(Level::warning, text("{} has run for longer than {}; killing it", current_, limit));
     process_.terminate(0ms);
   }
 

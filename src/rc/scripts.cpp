@@ -57,8 +57,11 @@ class Copier {
   }
 
   /// For a service's directory and scripts, which belong to root. As in s6-overlay, services.d keeps its modes and a
-  /// definition does not. What everyone can write would not be run as root.
-  mode_t live_mode(const FileInfo& original) const { return is_legacy_ ? original.st_mode & 0775U : 0755; }
+  /// definition does not. What everyone can write would not be run as root. The copy gets our group, so that may write
+  /// only if it is root's.
+  mode_t live_mode(const FileInfo& original) const {
+    return is_legacy_ ? original.st_mode & (getegid() == 0 ? 0775U : 0755U) : 0755;
+  }
 
   static std::string link_to(const std::string& path) {
     return pack_entry({.name = base_name(path), .mode = S_IFLNK, .content = path});

@@ -43,8 +43,7 @@ void Transition::advance() {
   while (const auto service = frozen_ ? std::nullopt : schedule_.next()) {
     const bool is_oneshot = !context_.live.graph().services[*service].is_longrun();
     if (is_oneshot && context_.live.record(*service).is_moving()) {
-      joined_.push_back({.service = *service, .since = now()});
-      join_timer_.set(now());
+      wait_for_other(*service);
     } else {
       begin(*service);
     }
@@ -57,6 +56,11 @@ void Transition::advance() {
   if (names.empty()) return;
   say(report::Level::warning,
       text("not {} because of that: {}", direction_ == Direction::up ? "started" : "stopped", join(names, ", ")));
+}
+
+void Transition::wait_for_other(size_t service) {
+  joined_.push_back({.service = service, .since = now()});
+  join_timer_.set(now());
 }
 
 void Transition::look_at_joined() {
@@ -86,8 +90,8 @@ void Transition::begin(size_t service) {
     if (!up && live.record(service).state != State::down) live.set(service, State::down);
     return schedule_.done(service);
   }
+  if (!node.is_longrun() && !live.claim(service)) return wait_for_other(service);
   say(report::Level::info, text("service {}: {}", node.name(), up ? "starting" : "stopping"));
-  if (!node.is_longrun()) live.claim(service);
   live.set(service, up ? State::starting : State::stopping);
   Running& running = running_[service] = {make_job(context_, service, direction_), live.record(service).changed_at};
   running.job->run([this, service](const Job::Outcome& outcome) {

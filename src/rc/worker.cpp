@@ -13,13 +13,18 @@ namespace {
 constexpr int orphaned_signal = SIGHUP;
 
 /// The command's part: it passes signals on, until the worker exits or answers with a code.
-Result<int> attend(pid_t worker, FdView answer) {
+Result<int> attend(pid_t worker, FdView answer, bool passes_signals) {
   EventLoop loop;
-  TRY(loop.open({SIGCHLD, SIGINT, SIGTERM}, [&](const ReceivedSignal& signal) {
-    if (signal.number != SIGCHLD) kill(worker, SIGTERM);
-  }));
   std::optional<int> code;
-  loop.expect(worker, [&](int wait_status) { code = code.value_or(shell_exit_code(wait_status)); });
+  TRY(loop.open({SIGCHLD, SIGINT, SIGTERM}, [&](const ReceivedSignal& signal) {
+    if (signal.number == SIGCHLD) return;
+    if (passes_signals) kill(worker, SIGTERM);
+    if (!passes_signals) code = code.value_or(1);
+  }));
+  loop.expect(worker, [&](int wait_status) {
+    // SIGTERM ends a worker that is still waiting for the lock.
+    code = code.value_or(wait_status == SIGTERM ? 1 : shell_exit_code(wait_status));
+  });
   Watch watch(loop, [&] {
     char byte = 0;
     if (read_some(answer, {&byte, 1}) == 1) code = byte;
@@ -52,7 +57,7 @@ int Worker::run(const Options& options, const std::function<int(Worker&)>& work)
   const pid_t pid = answer.read ? fork() : -1;
   if (pid > 0) {
     answer.write.reset();
-    const auto code = attend(pid, answer.read);
+    const auto code = attend(pid, answer.read, !options.outlives_signals);
     return code ? *code : shell_exit_code(wait_for_child(pid));
   }
   if (pid == 0) detach_from(command);
@@ -96,7 +101,7 @@ Result<> Worker::await(const std::function<bool()>& is_done, const std::function
 
 Result<const Transition*> Worker::move(const Selection& selection, Direction direction) {
   if (is_interrupted_) return failure(EINTR, "interrupted");
-  if (direction == Direction::up && is_shutting_down()) return failure(ECANCELED, "the container is shutting down");
+  if (is_shutting_down()) return failure(ECANCELED, "the container is shutting down");
   Transition& transition = transition_.emplace(*context_, selection, direction);
   const auto is_over = [&] {
     transition.advance();

@@ -28,10 +28,12 @@ bool first_process_is(uid_t caller) {
 const char* give_run_to(uid_t caller) {
   if (caller == 0) return "root needs no help";
   if (!first_process_is(caller)) return "the container's first process does not run as this user";
+  // A service of a user's may be the first process of a PID namespace of its own.
+  struct stat info {};
+  if (lstat("/run/s6/basedir", &info) == 0 && info.st_uid == 0) return "/run holds the state of an init that is root's";
   // O_DIRECTORY would make gVisor follow a link.
   const int run = open("/run", O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
   if (run < 0) return "/run is a link, or root cannot open it";
-  struct stat info {};
   const bool given =
       fstat(run, &info) == 0 && S_ISDIR(info.st_mode) && fchown(run, caller, static_cast<gid_t>(-1)) == 0;
   // It may have taken the place of a closed stderr.

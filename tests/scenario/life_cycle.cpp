@@ -155,6 +155,69 @@ TEST_CASE("a restart that is cut short brings the service back, and names what s
   box.ok("senary start app; senary health");
 }
 
+TEST_CASE("a restart that is cut short goes by how the needs are now, not by an earlier timeout",
+          "[life-cycle][root]") {
+  const Files db{{"notification-fd", "3"},
+                 {"run", script("mkdir /tmp/once 2>&- || read -r _ </tmp/gate; echo >&3; exec sleep 1000")}};
+  Container box(longrun("db", db) + longrun("app", slow_to_stop(), "db"), with_gate);
+  box.journal(2);
+  box.ok(
+      "s6-svc -wD -d /run/service/db; ! senary start --timeout 100 db; echo >/tmp/gate; s6-svwait -U /run/service/db");
+  CHECK(box.run("senary restart --timeout 100 app").code == 1);
+  CHECK(box.journal() == "stopping");
+  box.ok("echo >/tmp/gate");
+  CHECK(box.journal() == "started");
+}
+
+TEST_CASE("a failed restart starts nothing whose need is still stopping", "[life-cycle][root]") {
+  Container box(
+      longrun("db", slow_to_stop() + Files{{"timeout-down", "100"}}) + longrun("app", {{"run", idle()}}, "db"),
+      with_gate);
+  box.journal(2);
+  CHECK_THAT(box.run("senary restart db").err, Contains("stay down until senary start: app"));
+  CHECK(state_of(box, "app") == "down");
+}
+
+TEST_CASE("what a restart leaves down fails health, however late it stops", "[life-cycle][root]") {
+  Container box(longrun("db", {{"run", idle()}}) + longrun("app", slow_to_stop(), "db"), with_gate);
+  box.journal(2);
+  box.ok("s6-svc -wD -d /run/service/db; ! senary restart --timeout 100 app");
+  box.until("test $(s6-svstat -o updownfor /run/service/db) -ge 1");
+  box.ok("echo >/tmp/gate; s6-svwait -D /run/service/app");
+  CHECK_THAT(box.run("senary health").out, Contains("app: down: a restart stopped it"));
+}
+
+TEST_CASE("a stop that is queued when the shutdown begins does not run a down twice", "[life-cycle][root]") {
+  Container box(definition("slow", "oneshot", {{"up", "/gated"}}) + Files{{"gated", gated("slow")}} +
+                    oneshot("a", reporting_oneshot("a")),
+                with_gate);
+  box.journal(2);
+  box.ok("senary start slow >/dev/null 2>&1 &");
+  CHECK(box.journal() == "slow");
+  box.ok("senary stop a >/tmp/said 2>&1 & s6-rc -b stop a >/dev/null 2>&1 &");
+  box.until("test $(pidof senary-rc | wc -w) = 3");
+  CHECK(box.stop() == 0);
+  CHECK(box.rest_of_journal() == "-a");
+}
+
+TEST_CASE("a service that signals its group as it stops can restart itself", "[life-cycle][root]") {
+  const std::string run = script(
+      "trap 'trap - TERM; kill 0' TERM\n"
+      "if mkdir /tmp/once 2>&-; then { read -r _ </tmp/gate; exec senary restart a; } & fi\n"
+      "sleep 1000 & wait");
+  Container box(longrun("a", {{"run", run}}) + oneshot("b", reporting_oneshot("b"), "a"), with_gate);
+  box.journal(2);
+  box.ok("echo >/tmp/gate");
+  CHECK(box.journal(2) == "-b +b");
+}
+
+TEST_CASE("SENARY_STOP_TIMEOUT also ends a script of cont-finish.d", "[life-cycle][root]") {
+  Container box({{"etc/cont-finish.d/1", idle()}}, {.env = {"SENARY_STOP_TIMEOUT=100"}});
+  box.journal();
+  CHECK(box.stop() == 0);
+  CHECK_THAT(box.log(), Contains("longer than SENARY_STOP_TIMEOUT"));
+}
+
 TEST_CASE("a service can restart itself", "[life-cycle][root]") {
   Container box(
       longrun("a", {{"flag-kill-leftovers", ""},

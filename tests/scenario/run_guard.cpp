@@ -127,6 +127,34 @@ TEST_CASE("a variable that cannot be told from a user's is dropped by name", "[g
   CHECK_THAT(box.log(), Contains("the changes to 'BESIDE' are undone"));
 }
 
+TEST_CASE("files that are given away without their directories are taken back too", "[guard][root]") {
+  const std::string gift =
+      GENERATE("find /run -type f -exec chmod a+rw {} +", "find /run -type f -exec chown hermes {} +");
+  Container box(Files{{"etc/cont-init.d/1", script(gift)}});
+  REQUIRE(box.journal() == "cmd");
+  CHECK(box.ok("cd /run; stat -c %u:%a s6-rc/database s6-rc/environment s6/container_environment/PATH | xargs") ==
+        "0:644 0:600 0:644");
+}
+
+TEST_CASE("a variable that root copies from a user's file is kept, and an undone edit is named", "[guard][root]") {
+  Container box(
+      longrun("web", {{"run", idle()}}) +
+      Files{{"etc/cont-init.d/1", script("printf s >/tmp/s; chown hermes /tmp/s; cd /run/s6/container_environment\n"
+                                         "printf a >A; cp -p /tmp/s S; umask 0; printf o >OPEN\n"
+                                         "echo : >>/run/service/web/run; chmod 777 /run/service/web/run")}});
+  REQUIRE(box.journal() == "cmd");
+  CHECK(box.ok("with-contenv sh -c 'echo $A$S$OPEN'; cd /run/s6/container_environment; stat -c %u:%a S OPEN") ==
+        "aso\n0:644\n0:644");
+  box.await_log("the edits to its run are undone");
+}
+
+TEST_CASE("an /init whose group is not root's lets that group write nothing of a service", "[guard][root]") {
+  Container box({{"etc/services.d/a/run", idle()}, {"etc/services.d/a/data/x", ""}},
+                {.user = {.uid = 0, .gid = hermes}, .prepare = "chmod -R 775 etc/services.d"});
+  REQUIRE(box.journal() == "cmd");
+  CHECK(box.ok("cd /run/service/a/; find . run data data/x -prune -group hermes -perm -020").empty());
+}
+
 TEST_CASE("a service that cannot be taken back on a full /run waits until there is room", "[guard][root]") {
   Container box(longrun("web", {{"run", script("echo web=$(id -u) >/journal; exec sleep 1000")}}),
                 {.args = {"/init"}, .run_mount = {"size=1m"}});

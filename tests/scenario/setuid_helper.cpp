@@ -51,6 +51,16 @@ TEST_CASE("the helper gives a user in root's container nothing", "[suexec][root]
   }
 }
 
+TEST_CASE("the helper gives nothing to a user who is the first process of an inner namespace", "[suexec][root]") {
+  Strings capabilities = docker_capabilities;
+  capabilities.emplace_back("SYS_ADMIN");
+  Container box(longrun("a", {{"flag-newpidns", ""},
+                              {"run-as", "hermes"},
+                              {"run", script(helper + "; echo $$:$?:$(stat -c %u /run) >/journal; exec sleep 1000")}}),
+                {.args = {"/init"}, .capabilities = capabilities});
+  CHECK(box.journal() == "1:1:0");
+}
+
 TEST_CASE("the helper gives /run alone, and only to the first process's user", "[suexec][root]") {
   Container box({{"run/kept", ""}}, {.args = no_init, .user = user, .run_mount = {}});
   CHECK(box.run_as(4321, helper).code == 1);

@@ -24,7 +24,7 @@ enum class State : char {
 
 struct Record {
   State state = State::down;
-  /// How a oneshot's last command ended.
+  /// How a oneshot's last command ended. A longrun that a restart has left down has one if it had ended by then.
   std::optional<int> wait_status;
   WallTime changed_at;
 
@@ -53,8 +53,9 @@ class Live {
   Result<> reload();
 
   /// A oneshot's command may outlast the lock, so whoever runs it holds a claim on the oneshot until the outcome is
-  /// recorded. The claim ends with its process. Without room for a file there is none.
-  void claim(size_t service);
+  /// recorded. The claim ends with its process. Without room for a file there is none. It returns false only if another
+  /// process has it.
+  bool claim(size_t service);
   void note_process(size_t service, pid_t pid);
   void release(size_t service) { claims_.erase(service); }
   /// Whether a oneshot is claimed, or the command of a dead claimant still runs.

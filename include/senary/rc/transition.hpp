@@ -44,6 +44,7 @@ class Transition {
   };
 
   void begin(size_t service);
+  void wait_for_other(size_t service);
   void look_at_joined();
   void conclude(size_t service, const Job::Outcome& outcome);
   /// An attended transition leaves the telling to its caller.

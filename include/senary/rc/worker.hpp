@@ -17,6 +17,8 @@ class Worker {
     Interruption on_signal = Interruption::leave;
     /// Otherwise the command's death counts as SIGTERM.
     bool outlives_command = false;
+    /// SIGINT and SIGTERM end the command alone.
+    bool outlives_signals = false;
   };
 
   /// Runs `work` in the worker, and returns its code in both processes. The command does not wait for the oneshots
