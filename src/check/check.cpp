@@ -59,8 +59,10 @@ class Services {
   void check() {
     const std::string bundles = bundle_directory();
     rc::Findings findings;
-    const rc::Sources sources{
-        .etc = readable_ + etc_, .bundle_dir = bundles.empty() ? "" : readable_ + bundles, .root = readable_};
+    const rc::Sources sources{.etc = readable_ + etc_,
+                              .bundle_dir = bundles.empty() ? "" : readable_ + bundles,
+                              .root = readable_,
+                              .least_instances = 1};
     const rc::Graph graph = build_graph(read_definitions(sources, findings), findings);
     take(findings);
     note_boot_scripts(graph);
@@ -71,7 +73,7 @@ class Services {
     for (size_t index = 0; index < started.size(); ++index) {
       if (graph.services[index].is_builtin()) continue;
       has_services = true;
-      definition(graph.services[index].definition, started[index]);
+      if (graph.services[index].definition.instance <= 1) definition(graph.services[index].definition, started[index]);
     }
     for (const char* stage : {"/cont-init.d", "/cont-finish.d"}) {
       for (const auto& path : image_.entries(etc_ + stage)) stage_script(path, "");

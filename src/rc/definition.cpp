@@ -6,6 +6,7 @@
 #include "senary/protocol/command_line.hpp"
 #include "senary/protocol/service_files.hpp"
 #include "senary/protocol/tuning.hpp"
+#include "senary/rc/instances.hpp"
 #include "senary/rc/scripts.hpp"
 #include "senary/sys/directory.hpp"
 
@@ -28,6 +29,7 @@ class DefinitionReader {
   Definition read() {
     if (!read_type()) return definition_;
     definition_.essential = settings_.flag("flag-essential");
+    read_instances();
     if (definition_.type == Type::bundle) {
       definition_.contents = references("contents");
       return definition_;
@@ -139,6 +141,19 @@ class DefinitionReader {
     auto words = parse_command_line(content(file->name).value_or(""));
     if (!words) findings_.error(path(file->name), words.error().message, "write one command line, or call a script");
     return std::move(words).ignoring_error();
+  }
+
+  void read_instances() {
+    // A directory of that name belongs to s6's instance tools.
+    if (settings_.absent("instances") || is_directory(dir_, "instances")) return;
+    if (definition_.type != Type::longrun)
+      return findings_.warning(path("instances"), "it is ignored, since only a longrun has instances", "remove it");
+    const auto written = content("instances");
+    if (!written) return;
+    const auto count = parse_instance_count(*written);
+    auto resolved = count ? count->resolve() : count.error();
+    if (!resolved) return findings_.error(path("instances"), resolved.error().message, "correct it");
+    definition_.instances = *resolved;
   }
 
   void read_oneshot() {
@@ -281,6 +296,7 @@ std::vector<Definition> read_definitions(const Sources& sources, Findings& findi
   }
   read_source(sources.etc + "/s6-overlay/s6-rc.d", !overridden, all, findings);
   read_source(overridden ? sources.bundle_dir : sources.etc + "/s6-overlay/user-bundles.d", true, all, findings);
+  expand_instances(all, sources.least_instances, findings);
   return all;
 }
 

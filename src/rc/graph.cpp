@@ -27,6 +27,7 @@ class Builder {
 
   Graph build() {
     for (size_t index = 0; index < all_.size(); ++index) declare(index, all_[index].dir);
+    has_absent_longrun_ = std::any_of(all_.begin(), all_.end(), [](const auto& one) { return one.instances == 0U; });
     connect_pipelines();
     for (const Definition& definition : all_) edges_.push_back(resolve(definition));
     report_cycles();
@@ -114,7 +115,7 @@ class Builder {
     for (const auto& [name, path] : is_bundle ? definition.contents : definition.dependencies) {
       if (const auto place = places_.find(name); place != places_.end()) {
         targets.push_back(place->second);
-      } else {
+      } else if (definition.instance <= 1) {
         // Finding the nearest name takes a pass over them all.
         const std::string hint = ++unknown_names_ <= 20 ? suggestion(name, keys_of(places_)) : "";
         findings_.error(path, text("unknown {} {}", is_bundle ? "service" : "dependency", quote(name)),
@@ -140,15 +141,16 @@ class Builder {
     }
   }
 
-  /// The services that a definition stands for.
-  Indices members(size_t root) {
+  /// The services that a definition stands for. A longrun with no copies is a bundle of what it needs, and those count
+  /// only for what needs it in turn.
+  Indices members(size_t root, bool as_dependency = false) const {
     if (all_[root].type != Type::bundle) return {service_of_[root]};
     Indices services;
     Selection seen(all_.size());
     for (Indices pending{root}; !pending.empty();) {
       const size_t index = pending.back();
       pending.pop_back();
-      if (seen[index]) continue;
+      if (seen[index] || (all_[index].instances == 0U && !as_dependency)) continue;
       seen[index] = true;
       if (all_[index].type == Type::bundle) {
         pending.insert(pending.end(), edges_[index].begin(), edges_[index].end());
@@ -167,7 +169,7 @@ class Builder {
     if (all_[index].type == Type::bundle) return;
     Indices& needs = graph.services[service_of_[index]].needs;
     for (const size_t target : edges_[index]) {
-      const Indices& stands_for = graph.names[all_[target].name];
+      const Indices stands_for = has_absent_longrun_ ? members(target, true) : graph.names[all_[target].name];
       needs.insert(needs.end(), stands_for.begin(), stands_for.end());
     }
     sort_unique(needs);
@@ -181,6 +183,7 @@ class Builder {
   std::vector<Indices> edges_;
   Indices service_of_;
   size_t unknown_names_ = 0;
+  bool has_absent_longrun_ = false;
 };
 
 }  // namespace

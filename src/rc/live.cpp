@@ -90,8 +90,7 @@ Result<Graph> unpack_graph(std::string_view packed) {
 
 Result<> make_service_dir(const Definition& definition, FdView parent, FdView scan_dir) {
   const Fd dir = TRY(make_directory(parent, definition.name, 0755));
-  TRY(copy_definition(definition.dir, dir,
-                      {.pipe_to = definition.producer_for, .piped_input = !definition.consumer_for.empty()}));
+  TRY(copy_definition(definition, dir));
   TRY(touch(dir, "down"));
   // The scanner would make these, but during a boot it is the busier of the two processes.
   TRY(make_directory(dir, "supervise", 0700));

@@ -6,6 +6,7 @@
 #include "senary/protocol/run_directory.hpp"
 #include "senary/protocol/run_guard.hpp"
 #include "senary/protocol/snapshot.hpp"
+#include "senary/rc/instances.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/exec.hpp"
 #include "senary/sys/report.hpp"
@@ -24,7 +25,7 @@ void warn_of_cleaning(const std::string& path) {
 /// Copies a service from the image, where only root can have put it, into a live directory.
 class Copier {
  public:
-  Copier(FdView destination, bool is_legacy) : is_legacy_(is_legacy) {
+  Copier(FdView destination, bool is_legacy, unsigned instance = 0) : is_legacy_(is_legacy), instance_(instance) {
     struct statvfs mount {};
     noexec_ = fstatvfs(destination, &mount) == 0 && (mount.f_flag & ST_NOEXEC) != 0;
   }
@@ -36,7 +37,9 @@ class Copier {
       const std::string path = text("{}/{}", from, entry);
       const ServiceFile* known = find_service_file(entry);
       if (known != nullptr && known->type == ServiceFile::script) {
-        snapshot += TRY(script(path));
+        snapshot += TRY(script(path, instance_ == 0 ? entry : entry + instance_script_suffix));
+        if (instance_ != 0)
+          snapshot += pack_entry({.name = entry, .mode = S_IFREG | 0755, .content = instance_starter(instance_)});
       } else if (known != nullptr && run_guard::decides_identity(*known) && exists(cwd, path)) {
         const std::string content = TRY(read_file(cwd, path, largest_copy));
         snapshot += pack_entry({.name = entry, .mode = S_IFREG | 0644, .content = content});
@@ -63,22 +66,22 @@ class Copier {
     return is_legacy_ ? original.st_mode & (getegid() == 0 ? 0775U : 0755U) : 0755;
   }
 
-  static std::string link_to(const std::string& path) {
-    return pack_entry({.name = base_name(path), .mode = S_IFLNK, .content = path});
+  static std::string link_to(const std::string& path, std::string_view name) {
+    return pack_entry({.name = name, .mode = S_IFLNK, .content = path});
   }
 
-  Result<std::string> script(const std::string& path) const {
+  Result<std::string> script(const std::string& path, const std::string& name) const {
     const Fd source = TRY(open_regular(cwd, path, O_RDONLY));
     const FileInfo info = TRY(inspect(source));
     const ScriptHead head(source);
-    if (head.is_elf() && (info.st_mode & 0111U) != 0) return link_to(path);
+    if (head.is_elf() && (info.st_mode & 0111U) != 0) return link_to(path, name);
     std::string content = TRY(read_all(source, largest_copy, path));
     if (head.is_windows_text()) {
       // A definition has been warned of when it was read.
       if (is_legacy_) warn_of_cleaning(path);
       content = TRY(clean_text(content, path));
     }
-    return pack_entry({.name = base_name(path), .mode = S_IFREG | live_mode(info), .content = content});
+    return pack_entry({.name = name, .mode = S_IFREG | live_mode(info), .content = content});
   }
 
   Result<std::string> anything(const std::string& path, int depth) const {
@@ -97,7 +100,7 @@ class Copier {
       const Fd source = TRY(open_regular(cwd, path, O_RDONLY));
       const ScriptHead head = (info.st_mode & 0111U) != 0 ? ScriptHead(source) : ScriptHead::of_content("");
       const bool needs_cleaning = head.is_windows_text() && head.cleaned_shebang();
-      if (!head.bytes().empty() && !needs_cleaning && (noexec_ || head.is_elf())) return link_to(path);
+      if (!head.bytes().empty() && !needs_cleaning && (noexec_ || head.is_elf())) return link_to(path, base_name(path));
       content = TRY(read_all(source, largest_copy, path));
       if (needs_cleaning) content = TRY(clean_text(content, path));
     }
@@ -108,6 +111,7 @@ class Copier {
   }
 
   bool is_legacy_;
+  unsigned instance_;
   bool noexec_;
 };
 
@@ -143,12 +147,12 @@ Strings runnable(Strings command) {
   return command;
 }
 
-Result<> copy_definition(const std::string& from, FdView to, const Plumbing& plumbing) {
+Result<> copy_definition(const Definition& definition, FdView to) {
   std::string added;
-  if (!plumbing.pipe_to.empty())
-    added += pack_entry({.name = "pipe-to", .mode = S_IFREG | 0644, .content = plumbing.pipe_to + '\n'});
-  if (plumbing.piped_input) added += pack_entry({.name = "flag-piped-input", .mode = S_IFREG | 0644});
-  return Copier(to, false).service(from, to, std::string(base_name(from)), std::move(added));
+  if (!definition.producer_for.empty())
+    added += pack_entry({.name = "pipe-to", .mode = S_IFREG | 0644, .content = definition.producer_for + '\n'});
+  if (!definition.consumer_for.empty()) added += pack_entry({.name = "flag-piped-input", .mode = S_IFREG | 0644});
+  return Copier(to, false, definition.instance).service(definition.dir, to, definition.name, std::move(added));
 }
 
 Result<> copy_legacy_service(const std::string& from, FdView to) {

@@ -27,6 +27,8 @@ struct ServiceFile {
     /// One name, or a list of them.
     names,
     command_line,
+    /// A number, or `${VARIABLE:-DEFAULT}`.
+    count,
     directory,
   };
   enum Place {
@@ -70,7 +72,7 @@ inline constexpr auto service_files = [] {
       {"data", directory, copied, s6, none, "The service's own files"},
       {"env", directory, copied, s6, none, "Likewise, by custom for `s6-envdir`"},
       {"instance", directory, copied, s6, none, "For s6's instance tools"},
-      {"instances", directory, copied, s6, none, "Likewise"},
+      {"instances", directory, copied, s6, none, "Likewise, if it is a directory"},
       {"log", directory, live_only, s6, none, "A service that reads this one's stdout"},
       {"flag-on-demand", flag, live_only, own, none,
        "In `log`: run only from the first output until the service stops"},
@@ -98,6 +100,7 @@ inline constexpr auto service_files = [] {
       {"producer-for", names, definition_only, s6, none, "The longrun that reads this one's stdout"},
       {"consumer-for", names, definition_only, s6, none, "The longruns whose stdout this one reads"},
       {"pipeline-name", names, definition_only, s6, none, "In the last consumer: a bundle of the whole pipeline"},
+      {"instances", count, definition_only, own, none, "How many [copies](services.md#instances) of a longrun to make"},
       {"flag-essential", flag, definition_only, s6, none, "Only `s6-rc -D` and the shutdown stop it"},
   });
 }();

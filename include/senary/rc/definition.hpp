@@ -31,6 +31,10 @@ struct Definition {
   std::string producer_for = {};
   Strings consumer_for = {};
   std::string pipeline_name = {};
+  /// How many copies a longrun asks for. It stays set in the bundle that `expand_instances` makes of that longrun.
+  std::optional<unsigned> instances = std::nullopt;
+  /// Which copy this is, from 1; 0 for an ordinary service.
+  unsigned instance = 0;
 };
 
 /// Reads one definition, adding all that is wrong with it to `findings`. If its type is unknown, it is an empty bundle.
@@ -51,6 +55,8 @@ struct Sources {
   std::string bundle_dir = {};
   /// What goes before /package, for an image that is seen from outside. The two paths above include it already.
   std::string root = {};
+  /// With 1, a longrun that asks for no copies can still be examined.
+  unsigned least_instances = 0;
 };
 
 /// The sources that the container's variables choose.

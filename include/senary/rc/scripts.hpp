@@ -1,7 +1,7 @@
 #pragma once
 
+#include "senary/rc/definition.hpp"
 #include "senary/sys/files.hpp"
-#include "senary/sys/strings.hpp"
 
 namespace senary::rc {
 
@@ -11,15 +11,8 @@ Result<bool> is_windows_script(FdView dir, Path path);
 /// `command`, with a cleaned copy in place of its program if that is a Windows script, which is warned of.
 Strings runnable(Strings command);
 
-/// A longrun's place in a pipeline.
-struct Plumbing {
-  /// The service that reads its output, if any.
-  std::string pipe_to = {};
-  bool piped_input = false;
-};
-
 /// Makes the live directory of a longrun from its definition. Scripts are cleaned and made executable.
-Result<> copy_definition(const std::string& from, FdView to, const Plumbing& plumbing = {});
+Result<> copy_definition(const Definition& definition, FdView to);
 
 /// The same for a directory of services.d, which is copied whole and keeps its modes.
 Result<> copy_legacy_service(const std::string& from, FdView to);
