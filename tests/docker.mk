@@ -7,5 +7,6 @@ test-docker: $(BUILD)/tests stage $(DOCKER_TREE)/unpacked
 	@SENARY_TEST_DOCKER=$(DOCKER_TREE) SENARY_TEST_DOCKER_DAEMON=$(abspath tests/docker/daemon) \
 	  tests/run $(BUILD)/tests $(STAGE) '$(or $(ONLY),[sandbox][root])'
 
-$(DOCKER_TREE)/unpacked: tests/docker/unpack
-	@$< $(@D) && touch $@
+# From Debian 13 on, the client is a package of its own.
+$(DOCKER_TREE)/unpacked: tests/unpack-debian
+	@$< $(@D) docker.io containerd runc tini $$(apt-cache depends docker.io | grep -o ' docker-cli$$') && touch $@

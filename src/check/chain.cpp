@@ -61,7 +61,7 @@ class Splitter {
       calls[place].words = call.words.first(*own_words);
       call = {.words = call.words.subspan(*own_words),
               .by_shell = call.by_shell && is_listed(name, "builtin command time"),
-              .is_applet = name == "busybox" || name == "senary",
+              .is_applet = name == "busybox" || (name == "senary" && *own_words == 1),
               .is_conditional = call.is_conditional || calls.size() > place + 1};
     }
   }
@@ -71,8 +71,7 @@ class Splitter {
   std::optional<size_t> count_own_words(const Call& call) {
     const std::string_view name = call.name();
     const WordSpan words = call.words;
-    if (name == "senary")
-      return words.size() > 1 && words[1].text == "run-as" ? std::optional<size_t>(1) : std::nullopt;
+    if (name == "senary") return count_senary_words(words);
     if (name == "find") find_actions(call);
     auto loader = find_loader(name);
     if (!loader || (call.by_shell && is_listed(call.program().text, shadowed_by_builtins))) return std::nullopt;
@@ -93,6 +92,14 @@ class Splitter {
     if (next < words.size() && words[next].text == "--") ++next;
     if (next >= words.size() || words[next].text.starts_with('-')) return std::nullopt;
     return next;
+  }
+
+  static std::optional<size_t> count_senary_words(WordSpan words) {
+    if (words.size() < 2) return std::nullopt;
+    if (words[1].text == "run-as") return 1;
+    const auto dashes = std::find_if(words.begin(), words.end(), [](const Word& word) { return word.text == "--"; });
+    if (dashes == words.end() || !is_listed(words[1].text, "schedule with-env")) return std::nullopt;
+    return static_cast<size_t>(dashes - words.begin()) + 1;
   }
 
   /// Returns the place of the first operand, and collects the letters that were given.

@@ -18,8 +18,7 @@ constexpr Millis loop_window = 30s;
 /// A run that is shorter than this has ended at once.
 constexpr Millis brief_run = 2s;
 
-std::string read_own_note(const ServiceDir& service, const Status& status) {
-  const char* file = status.up() ? waiting_file : elsewhere_file;
+std::string read_own_note(const ServiceDir& service, const Status& status, const char* file) {
   const std::string content = read_file(service.fd(), file, largest_setting, Links::refuse).ignoring_error();
   const std::string prefix = status.up() ? text("{} ", status.pid) : "";
   return content.starts_with(prefix) ? printable(trim(content.substr(prefix.size()))) : "";
@@ -70,6 +69,8 @@ void judge_running(const Observation& seen, WallTime now, Condition& found) {
     found.note = "paused; s6-svc -c resumes it";
   } else if (!found.ready) {
     found.note = seen.has_ready_check ? "ready-check has not passed yet" : "it has not announced readiness yet";
+  } else if (!seen.remark.empty()) {
+    found.note = seen.remark;
   } else if (history.once) {
     found.note = "it will not be restarted";
   } else if (history.crashes > 0) {
@@ -140,7 +141,8 @@ Result<Observation> observe(const ServiceDir& service) {
                      .has_finish = files.flag("finish"),
                      .has_down_file = files.flag("down"),
                      .is_on_demand = files.flag("flag-on-demand"),
-                     .own_note = read_own_note(service, status)};
+                     .own_note = read_own_note(service, status, status.up() ? waiting_file : elsewhere_file),
+                     .remark = status.up() ? read_own_note(service, status, note_file) : ""};
 }
 
 Condition judge(const Observation& seen, WallTime now) {

@@ -109,6 +109,17 @@ Result<Strings> parse_command_line(std::string_view content) {
   return lexer.has_blocks() ? Strings{"execlineb", "-Pc", std::string(content)} : words;
 }
 
+std::string quote_word(std::string_view word) {
+  std::string escaped;
+  for (const char byte : word) {
+    const unsigned code = static_cast<unsigned char>(byte);
+    if (byte == '"' || byte == '\\') escaped += '\\';
+    escaped += byte == '\n' ? "\\n" : code < ' ' ? text("\\0x{:02x}", code) : std::string(1, byte);
+  }
+  const bool is_plain = !word.empty() && escaped == word && word.find_first_of(" #{}$'") == std::string_view::npos;
+  return is_plain ? escaped : text("\"{}\"", escaped);
+}
+
 Result<Strings> resolve_command_line(std::string_view content) {
   Strings words = TRY(parse_command_line(content));
   if (words.empty()) return words;

@@ -54,7 +54,7 @@ void command_line(std::string_view input) {
 void definitions(std::string_view input) {
   const Strings known = split(
       "type up down run contents dependencies timeout-up timeout-down producer-for consumer-for "
-      "pipeline-name flag-essential notification-fd down-signal contents.d/a dependencies.d/b");
+      "instances pipeline-name flag-essential notification-fd down-signal contents.d/a dependencies.d/b");
   std::map<std::string, std::string> files;
   while (!input.empty()) {
     std::string_view entry = take(input, ';');

@@ -15,7 +15,7 @@ struct Target {
 };
 
 /// Each has its seeds in the directory of that name.
-constexpr std::array<Target, 11> targets{{{"status", status},
+constexpr std::array<Target, 15> targets{{{"status", status},
                                           {"history", history},
                                           {"settings", settings},
                                           {"command-line", command_line},
@@ -25,7 +25,11 @@ constexpr std::array<Target, 11> targets{{{"status", status},
                                           {"log-lines", log_lines},
                                           {"accounts", accounts},
                                           {"gateway-state", gateway_state},
-                                          {"script", script}}};
+                                          {"script", script},
+                                          {"env-file", env_file},
+                                          {"probe", probe},
+                                          {"schedule", schedule},
+                                          {"instances", instances}}};
 
 const Target& chosen() {
   for (const Target& target : targets) {

@@ -18,6 +18,10 @@ void log_lines(std::string_view input);
 void accounts(std::string_view input);
 void gateway_state(std::string_view input);
 void script(std::string_view input);
+void env_file(std::string_view input);
+void probe(std::string_view input);
+void schedule(std::string_view input);
+void instances(std::string_view input);
 
 [[noreturn]] void broken(const char* promise, const char* file, int line);
 

@@ -15,6 +15,8 @@ std::string_view name_of(State state);
 inline constexpr const char* waiting_file = "supervise/waiting";
 /// If this file exists, something other than the supervisor runs the service. It says what does.
 inline constexpr const char* elsewhere_file = "supervise/elsewhere";
+/// A run may write its pid, a blank and a line about itself to this file. It is shown while nothing is amiss.
+inline constexpr const char* note_file = "supervise/note";
 
 /// What a service directory holds at one moment.
 struct Observation {
@@ -30,6 +32,8 @@ struct Observation {
   bool is_on_demand = false;
   /// What `waiting_file` says of the present run, or `elsewhere_file` while there is none.
   std::string own_note = {};
+  /// What `note_file` says of the present run.
+  std::string remark = {};
 
   bool has_died() const { return !deaths.empty() || status.wait_status != 0 || history.restarts > 0; }
 };

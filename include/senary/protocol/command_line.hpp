@@ -12,4 +12,7 @@ Result<Strings> parse_command_line(std::string_view content);
 /// execlineb beside this executable. An executable that was installed without one gets `parse_command_line`'s result.
 Result<Strings> resolve_command_line(std::string_view content);
 
+/// `word` as a command line or an execline script has to spell it. It is quoted only if need be, and stays on one line.
+std::string quote_word(std::string_view word);
+
 }  // namespace senary

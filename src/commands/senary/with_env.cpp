@@ -1,0 +1,55 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "senary/commands/catalog.hpp"
+#include "senary/helpers/secrets.hpp"
+#include "senary/sys/files.hpp"
+
+namespace senary::commands {
+namespace {
+
+constexpr auto options = std::to_array<Option>({
+    {0, "secret", "NAME", "Set this variable from a secret; may be repeated"},
+    {0, "file", "FILE", "Set the variables of this .env file; may be repeated"},
+    {0, "workdir", nullptr, "First go to the container's working directory"},
+});
+
+Result<> enter_working_directory() {
+  auto path = read_file(cwd, run_path("s6/workdir"), PATH_MAX);
+  if (path.failed_with(ENOENT)) return {};
+  if (!path) return path.error();
+  if (path->ends_with('\n')) path->pop_back();
+  if (chdir(path->c_str()) != 0) return os_error("enter the working directory {}", *path);
+  return {};
+}
+
+Result<int> run(const Invocation& call) {
+  const Strings secrets = call.values("secret");
+  if (!std::all_of(secrets.begin(), secrets.end(), is_variable_name))
+    return usage_error("--secret needs only the name of a variable: letters, digits and _, with no digit first");
+  if (call.has("workdir")) TRY(enter_working_directory());
+  Environment environment = Environment::current();
+  TRY(helpers::load_files_and_secrets(environment, call.values("file"), secrets));
+  return chain_load(call.operands, &environment);
+}
+
+}  // namespace
+
+constinit const Command senary_with_env{
+    .name = "senary with-env",
+    .group = "In run scripts",
+    .summary = "Run a program with secrets and the variables of .env files",
+    .operands = "-- PROGRAM [ARGUMENT]...",
+    .least_operands = 1,
+    .most_operands = unlimited,
+    .completes = Completes::programs,
+    .options = options,
+    .details =
+        "The secret NAME comes from the file that NAME_FILE names, else from /run/secrets/NAME, else from its\n"
+        "lower-case name there, else it must be set already. The files are read first, and replace what is set.",
+    .run = run,
+};
+
+}  // namespace senary::commands

@@ -1,0 +1,142 @@
+// senary add, and the instances of a longrun.
+#include "support/container.hpp"
+#include "support/test.hpp"
+
+namespace senary::test {
+namespace {
+
+/// Runs a Dockerfile's steps, requires `senary check` to have nothing to say, and boots the result.
+ContainerOptions built(const std::string& steps, ContainerOptions options = {}) {
+  options.args = {"sh", "-ec",
+                  steps +
+                      "\nsenary check >/tmp/found 2>&1 && ! test -s /tmp/found || { cat /tmp/found >/journal; exit; }\n"
+                      "exec /init sh -c 'echo cmd >/journal; exec sleep 1000'"};
+  return options;
+}
+
+std::string states(Container& box) { return box.ok("senary status | awk 'NR > 1 { print $1 \"=\" $2 }' | xargs"); }
+
+const std::string listing = "find . -type f -exec cksum {} + | sort; find . | sort";
+
+}  // namespace
+
+TEST_CASE("added services start in order, as their user, with the container's variables and directory", "[add][root]") {
+  Container box({{"vault", "hunter2\n"},
+                 {"srv/.env", "FROM_FILE=yes\n"},
+                 {"srv/show", script("echo \"$@\" $(id -u) $PWD $WHO $KEY $FROM_FILE >/journal")}},
+                built("chmod 600 /vault /srv/.env\n"
+                      "senary add last --once --needs first,web --cwd /tmp -- /srv/show last\n"
+                      "senary add web --user hermes --ready http://localhost:8080/passwd --health file:/etc -- busybox "
+                      "httpd -f -p 8080 -h /etc\n"
+                      "senary add off --if ABSENT -- sleep 1000\n"
+                      "senary add first --once --needs web --user hermes --secret KEY --env-file .env -- ./show first",
+                      {.env = {"WHO=me", "KEY_FILE=/vault"}, .directory = "/srv"}));
+  CHECK(box.journal() == "first 10000 /srv me hunter2 yes");
+  CHECK(box.journal(2) == "last 0 /tmp me cmd");
+  CHECK(states(box) == "first=done last=done off=skipped web=up");
+  CHECK(box.ok("find /run /etc -type f -exec grep -l 'hunter[2]' {} + || true").empty());
+  CHECK_THAT(box.log(), !Contains("hunter2") && !Contains("refused"));
+}
+
+TEST_CASE("the words of an added program stay text", "[add][root]") {
+  const std::string words = R"sh(-- /show 'a b' '$HOME' "it's" '' '{' '}' '#' '\n' '"' --once "$(printf 'x\r\ny')")sh";
+  const std::string kind = GENERATE("", "--once ", "--schedule 'every 1s' ", "--instances 1 ");
+  Container box({{"show", script("printf '[%s]' \"$@\" >/tmp/new; mv /tmp/new /tmp/words")}},
+                built("senary add a " + kind + words));
+  REQUIRE(box.journal() == "cmd");
+  box.until("test -e /tmp/words");
+  CHECK(box.ok("cat /tmp/words") == "[a b][$HOME][it's][][{][}][#][\\n][\"][--once][x\r\ny]");
+}
+
+TEST_CASE("an added service can fork, log to a directory, and be stopped in its own way", "[add][root]") {
+  Container box(
+      {{"daemon", script("sleep 1000 & echo $! >/tmp/pid")},
+       {"talker",
+        script("trap 'echo usr1 >/journal; exit' USR1; echo out$SENARY_INSTANCE; echo err >&2; sleep 1000 & wait")}},
+      built("senary add forks --pid-file /tmp/pid --critical --backoff 1s,1m -- /daemon\n"
+            "senary add talks --instances 2 --log '/var/log/a b/c' --stop-signal usr1 --stop-timeout 30s -- /talker"));
+  REQUIRE(box.journal() == "cmd");
+  CHECK(box.ok("cd /run/service; cat forks/restart-backoff talks@1/timeout-kill") == "1000 60000\n30000");
+  box.until("test \"$(senary logs talks@1 | awk '{ print $NF }' | sort | xargs)\" = 'err err out1 out2'");
+  box.ok("senary stop talks");
+  CHECK(box.journal(2) == "usr1 usr1");
+  box.ok("kill -9 $(cat /tmp/pid)");
+  CHECK(box.wait() == 137);
+}
+
+TEST_CASE("a request that is refused writes nothing", "[add]") {
+  Scratch image(Files{{"etc/services.d/old/run", idle()}, {rc_d + "c-log/type", "bundle"}});
+  image.ok("senary add --root . a --needs b -- true");
+  const std::string before = image.ok(listing);
+  const std::vector<std::tuple<std::string, int, std::string>> rows{{"a", 1, "--replace"},
+                                                                    {"base --replace", 1, "built-in"},
+                                                                    {"user --replace", 1, "already taken"},
+                                                                    {"old", 1, "services.d/old"},
+                                                                    {"c --log /l --replace", 1, "c-log already exists"},
+                                                                    {"../b", 2, "invalid name"},
+                                                                    {"b --needs a", 2, "cycle"},
+                                                                    {"b --needs user", 2, "cycle"},
+                                                                    {"b c", 2, "one NAME"},
+                                                                    {"b --ready ftp://x", 2, "invalid target"},
+                                                                    {"b --health file:x", 2, "absolute"},
+                                                                    {"b --schedule '0 0 30 2 *'", 2, "never comes"},
+                                                                    {"b --instances 1001", 2, "0 to 1000"},
+                                                                    {"b --secret A=hunter2", 2, "only the name"},
+                                                                    {"b --backoff 5,1", 2, "MIN,MAX"},
+                                                                    {"b --stop-signal LOUD", 2, "unknown signal"},
+                                                                    {"b --stop-timeout soon", 2, "milliseconds"},
+                                                                    {"b --user ''", 2, "needs a value"},
+                                                                    {"b --user x --user y", 2, "given twice"},
+                                                                    {"b --once --critical", 2, "does not go with"}};
+  for (const auto& [words, code, cause] : rows) {
+    CAPTURE(words);
+    const Outcome outcome = image.run("senary add --root . " + words + " -- true");
+    CHECK(outcome.code == code);
+    CHECK_THAT(outcome.err, Contains(cause) && !Contains("hunter2"));
+  }
+  CHECK(image.ok(listing) == before);
+}
+
+TEST_CASE("a replaced service leaves nothing of its former self, and no member of user is lost", "[add]") {
+  const Files old_style{{rc_d + "user/contents", "kept\r\n"}, {rc_d + "user/contents.d/", ""}};
+  Scratch replaced(old_style);
+  Scratch fresh(old_style);
+  replaced.ok("senary add --root . a --log /l --critical -- one; senary add --root . a --replace --once -- two");
+  fresh.ok("umask 077; senary add --root . a --once -- two");
+  CHECK(replaced.ok(listing) == fresh.ok(listing));
+  CHECK(fresh.ok("cd " + rc_d + "; cat user/contents; stat -c %a a a/up") == "kept\na\n755\n644");
+}
+
+TEST_CASE("a longrun's instances are a bundle for dependants and commands", "[instances][root]") {
+  const auto [count, workers] = GENERATE(std::pair("", "w@1=up w@2=up"), std::pair("1", "w@1=up"), std::pair("0", ""));
+  const Files worker{
+      {"instances", "\xEF\xBB\xBF${WORKERS:-2}\r\n"},
+      {"notification-fd", "3"},
+      {"run-as", "hermes"},
+      {"run", "#!/command/with-contenv sh\necho $1:$SENARY_INSTANCE >>/tmp/ran; echo >&3; exec sleep 1000\n"},
+      {"finish", script("echo finish$SENARY_INSTANCE >>/tmp/ran")}};
+  Container box(
+      definition("first", "oneshot", reporting_oneshot("first")) + longrun("w", worker, "first") +
+          oneshot("after", reporting_oneshot("after"), "w"),
+      {.env = {text("WORKERS={}", count)}, .run_mount = {"noexec"}, .prepare = "touch tmp/ran; chmod 666 tmp/ran"});
+  // With no copies, what needs the longrun still waits for what that needs.
+  REQUIRE(box.journal(3) == "+first +after cmd");
+  CHECK(states(box) == trim(text("after=done first=done {}", workers)));
+  box.ok("senary stop w");
+  const Strings ran{"", "finish1 w@1:1", "finish1 finish2 w@1:1 w@2:2"};
+  CHECK(box.ok("sort /tmp/ran | xargs") == ran[split(workers).size()]);
+  CHECK_THAT(states(box), Contains("first=done") && !Contains("=up"));
+}
+
+TEST_CASE("a bad count of instances is named by check and at the boot", "[instances][root]") {
+  const auto [written, cause] = GENERATE(std::pair("many", "invalid instances 'many'"),
+                                         std::pair("${WORKERS:-1}", "WORKERS is '1001', which is not a number"));
+  Container box(longrun("w", {{"run", idle()}, {"instances", written}}),
+                {.args = {"sh", "-c", "senary check | grep -c w/instances:.error >/journal; exec /init"},
+                 .env = {"WORKERS=1001"}});
+  CHECK(box.journal() == "1");
+  CHECK(box.wait() != 0);
+  CHECK_THAT(box.log(), Contains("w/instances: " + std::string(cause)));
+}
+
+}  // namespace senary::test
