@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "senary/account/kept_groups.hpp"
 
@@ -46,8 +47,8 @@ Result<Identity> identity_of(const Account& account) {
     }
   }
   for (const gid_t kept : kept_groups(account.name)) identity.groups.push_back(kept);
-  std::sort(identity.groups.begin(), identity.groups.end());
-  identity.groups.erase(std::unique(identity.groups.begin(), identity.groups.end()), identity.groups.end());
+  const std::set<gid_t> unique(identity.groups.begin(), identity.groups.end());
+  identity.groups.assign(unique.begin(), unique.end());
   return identity;
 }
 

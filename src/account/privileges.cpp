@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 namespace senary {
 namespace {
@@ -25,9 +26,9 @@ bool has_ids(const Identity& identity) {
 }
 
 std::vector<gid_t> as_set(std::vector<gid_t> groups, gid_t primary) {
-  groups.push_back(primary);
-  std::sort(groups.begin(), groups.end());
-  groups.erase(std::unique(groups.begin(), groups.end()), groups.end());
+  std::set<gid_t> unique(groups.begin(), groups.end());
+  unique.insert(primary);
+  groups.assign(unique.begin(), unique.end());
   return groups;
 }
 

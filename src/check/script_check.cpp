@@ -364,8 +364,10 @@ class ScriptCheck::Script final : ShellListener {
       if (name == "eval" || words.size() > 1) read_quoted(code, Language::shell);
     } else if (name == "alias") {
       on_function(std::string_view(words[0].text).substr(0, words[0].text.find('=')));
-    } else if (!call.by_shell && name == "cd") {
+    } else if ((!call.by_shell && name == "cd") || name == "execline-cd") {
       on_assignment("PWD", absolute(words[0]));
+    } else if (name == "senary" && words.size() > 1 && words[1].text == "--workdir") {
+      on_assignment("PWD", {.text = "", .certainty = Certainty::unknown});
     } else if (is_listed(name, "env s6-env export")) {
       for (size_t index = 0; index < words.size(); ++index) {
         const Word& word = words[index];
@@ -373,7 +375,7 @@ class ScriptCheck::Script final : ShellListener {
         if (word.text.starts_with("PATH="))
           on_assignment("PATH", {.text = word.text.substr(5), .certainty = word.certainty});
       }
-    } else if (is_listed(name, "s6-setuidgid setuidgid")) {
+    } else if (is_listed(name, "s6-setuidgid setuidgid") || (name == "run-as" && !words[0].text.starts_with('-'))) {
       Word user = words[0];
       user.text = user.text.substr(0, user.text.find(':'));
       if (user.text != "root" && !check_.user_names_.contains(user.text)) use(Use::Kind::user, user);

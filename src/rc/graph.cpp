@@ -1,13 +1,14 @@
 #include "senary/rc/graph.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace senary::rc {
 namespace {
 
 void sort_unique(Indices& indices) {
-  std::sort(indices.begin(), indices.end());
-  indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+  const std::set<size_t> unique(indices.begin(), indices.end());
+  indices.assign(unique.begin(), unique.end());
 }
 
 Direction opposite(Direction direction) { return direction == Direction::up ? Direction::down : Direction::up; }

@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdio>
+#include <cstring>
+#include <initializer_list>
 
 namespace {
 
@@ -50,6 +51,9 @@ int main() {
   const char* refusal = give_run_to(caller);
   if (refusal == nullptr) return 0;
   // Root writes nothing to a descriptor that the caller has chosen.
-  if (setresuid(caller, caller, caller) == 0) dprintf(STDERR_FILENO, "s6-overlay-suexec: fatal: %s\n", refusal);
+  if (setresuid(caller, caller, caller) != 0) return 1;
+  for (const char* part : {"s6-overlay-suexec: fatal: ", refusal, "\n"}) {
+    if (write(STDERR_FILENO, part, std::strlen(part)) < 0) break;
+  }
   return 1;
 }

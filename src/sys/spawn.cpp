@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <set>
 
 #include "senary/sys/directory.hpp"
 #include "senary/sys/signals.hpp"
@@ -156,9 +157,8 @@ Result<Child> start_shared(Launch& launch) {
 /// Closes the descriptors above the staging area in a few calls, however many services they belong to.
 void close_above_staging(const Launch& launch, int report) {
   if (staging.end == 0) return;
-  std::vector<int> kept{report};
-  for (const auto& one : launch.redirections) kept.push_back(one.to);
-  std::sort(kept.begin(), kept.end());
+  std::set<int> kept{report};
+  for (const auto& one : launch.redirections) kept.insert(one.to);
   unsigned first = staging.end;
   for (const int fd : kept) {
     const auto number = static_cast<unsigned>(fd);

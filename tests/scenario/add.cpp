@@ -97,6 +97,15 @@ TEST_CASE("a request that is refused writes nothing", "[add]") {
   CHECK(image.ok(listing) == before);
 }
 
+TEST_CASE("senary check sees through what senary add has written", "[add]") {
+  Scratch image(Files{{"etc/passwd", "root:x:0:0::/:/bin/sh\n"}, {"srv/job", "\177ELF"}});
+  image.ok(
+      "chmod +x srv/job; senary add --root . a --user absent --secret A --schedule @daily -- /missing\n"
+      "senary add --root . b --cwd /srv -- ./job; senary add --root . c -- ./elsewhere");
+  CHECK_THAT(image.run("senary check .").out,
+             Contains("unknown user 'absent'") && Contains("/missing") && !Contains("b/run") && !Contains("c/run"));
+}
+
 TEST_CASE("a replaced service leaves nothing of its former self, and no member of user is lost", "[add]") {
   const Files old_style{{rc_d + "user/contents", "kept\r\n"}, {rc_d + "user/contents.d/", ""}};
   Scratch replaced(old_style);
