@@ -12,7 +12,12 @@
 namespace senary {
 namespace {
 
+/// libcap-ng remembers a pid, and hears only of a plain fork. A child that `start_child` clones would ask about its
+/// parent.
+void select_own_capabilities() { capng_setpid(getpid()); }
+
 bool holds_capability(unsigned capability) {
+  select_own_capabilities();
   return capng_get_caps_process() == 0 && capng_have_capability(CAPNG_EFFECTIVE, capability) == 1;
 }
 
@@ -45,6 +50,7 @@ Error refused(const Identity& identity, const char* step, const char* capability
 
 Result<> restrict_capabilities(const std::vector<unsigned>& kept) {
   const auto sets = static_cast<capng_type_t>(CAPNG_EFFECTIVE | CAPNG_PERMITTED | CAPNG_INHERITABLE);
+  select_own_capabilities();
   capng_clear(CAPNG_SELECT_CAPS);
   for (const unsigned capability : kept) capng_update(CAPNG_ADD, sets, capability);
   // This also empties the ambient set of whatever is not kept.

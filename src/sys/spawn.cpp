@@ -68,11 +68,16 @@ void record_birth(int record, pid_t pid) {
   [[maybe_unused]] const ssize_t written = write(record, &birth, sizeof birth);
 }
 
-bool arrange_child(Launch& launch) {
+/// The child's last use of descriptors that it has not been given.
+bool leave_parent(Launch& launch) {
   const SpawnRequest& request = launch.request;
   record_birth(request.birth_record, static_cast<pid_t>(syscall(SYS_getpid)));
   if (request.directory != AT_FDCWD && fchdir(request.directory) != 0) return false;
-  if (launch.shares_descriptors && syscall(SYS_close_range, staging.end, ~0U, close_range_unshare) != 0) return false;
+  return !launch.shares_descriptors || syscall(SYS_close_range, staging.end, ~0U, close_range_unshare) == 0;
+}
+
+bool arrange_child(Launch& launch) {
+  const SpawnRequest& request = launch.request;
   if (request.grouping == Grouping::own_session && setsid() < 0) return false;
   if (request.grouping == Grouping::own_group && setpgid(0, 0) != 0) return false;
   return redirect(launch.redirections);
@@ -86,7 +91,7 @@ int exec_child(Launch& launch) {
 
 int run_shared_child(void* argument) {
   auto& launch = *static_cast<Launch*>(argument);
-  launch.error = arrange_child(launch) ? exec_child(launch) : errno;
+  launch.error = leave_parent(launch) && arrange_child(launch) ? exec_child(launch) : errno;
   _exit(exec_failed);
 }
 
@@ -172,7 +177,11 @@ bool runs_our_code(const SpawnRequest& request) { return request.prepare || requ
 
 [[noreturn]] void run_forked_child(Launch& launch, int report) {
   const SpawnRequest& request = launch.request;
+  // A parent whose descriptors we share waits for one byte, which says that we need them no longer.
+  std::string_view release = launch.shares_descriptors ? "." : "";
   const auto attempt = [&]() -> Result<> {
+    if (!leave_parent(launch)) return refused(request);
+    TRY(write_all(report, std::exchange(release, ""), "the report"));
     int above_targets = 3;
     for (const auto& one : launch.redirections) above_targets = std::max(above_targets, one.to + 1);
     if (report < above_targets) report = TRY(duplicate(report, above_targets)).release();
@@ -194,7 +203,7 @@ bool runs_our_code(const SpawnRequest& request) { return request.prepare || requ
     return launch.program.explain(exec_child(launch), cwd, "spawn");
   };
   const Error error = attempt().error();
-  const std::string message = text("{} {}", error.code, error.message.substr(0, 1000));
+  const std::string message = text("{}{} {}", release, error.code, error.message.substr(0, 1000));
   // If the parent has stopped listening, the message goes where the program's own would have.
   block_signals({SIGPIPE});
   if (!write_all(report, message, "the report"))
@@ -202,12 +211,24 @@ bool runs_our_code(const SpawnRequest& request) { return request.prepare || requ
   _exit(exec_failure_code(error.code));
 }
 
-pid_t fork_into_pid_namespace() {
+pid_t fork_with(int flags) {
+  if (flags == 0) return fork();
 #ifdef __s390__
-  return static_cast<pid_t>(syscall(SYS_clone, 0, CLONE_NEWPID | SIGCHLD, 0, 0, 0));
+  return static_cast<pid_t>(syscall(SYS_clone, 0, flags | SIGCHLD, 0, 0, 0));
 #else
-  return static_cast<pid_t>(syscall(SYS_clone, CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0));
+  return static_cast<pid_t>(syscall(SYS_clone, flags | SIGCHLD, 0, 0, 0, 0));
 #endif
+}
+
+/// Waits until a forked child has a descriptor table of its own, or has died. It has our identity until then, so no
+/// other user can hold it up.
+void await_release(pid_t child, FdView report) {
+  while (wait_for(report, POLLIN, now() + 20ms) == 0) {
+    siginfo_t end{};
+    if (waitid(P_PID, static_cast<id_t>(child), &end, WEXITED | WNOHANG | WNOWAIT) != 0 || end.si_pid != 0) return;
+  }
+  char byte = 0;
+  read_some(report, {&byte, 1});
 }
 
 /// Waits for a child's report. A child that has failed is reaped.
@@ -222,9 +243,20 @@ Result<> settle(const Child& child, Instant deadline) {
 
 Result<Child> start_forked(Launch& launch) {
   Pipe report = TRY(make_pipe());
-  const pid_t pid = launch.request.new_pid_namespace ? fork_into_pid_namespace() : fork();
+  std::vector<Redirection> staged = launch.redirections;
+  staged.push_back({.from = report.write.get(), .to = -1});
+  launch.shares_descriptors = staging.end != 0 && can_share_memory() && stage(staged);
+  const pid_t pid =
+      fork_with((launch.shares_descriptors ? CLONE_FILES : 0) | (launch.request.new_pid_namespace ? CLONE_NEWPID : 0));
+  if (pid == 0) {
+    if (launch.shares_descriptors) launch.redirections.assign(staged.begin(), staged.end() - 1);
+    run_forked_child(launch, launch.shares_descriptors ? staged.back().from : report.write.get());
+  }
+  const int fork_error = errno;
+  if (pid > 0 && launch.shares_descriptors) await_release(pid, report.read);
+  unstage(staged);
+  errno = fork_error;
   if (pid < 0) return refused(launch.request);
-  if (pid == 0) run_forked_child(launch, report.write.get());
   report.write.reset();
   Child child{.pid = pid, .report = std::move(report.read)};
   if (runs_our_code(launch.request)) return child;
