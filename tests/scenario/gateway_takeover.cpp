@@ -10,7 +10,7 @@ struct Pair {
   explicit Pair(Scanner scanner) : first(scanner, {{"home/hook", hook}}), second(scanner) {
     first.ok("senary gateway register default --start");
     first.journal();
-    first.until("grep -q hello home/logs/gateways/default/current");
+    first.until("grep -q 'logged by' home/logs/gateways/default/current");
     second.ok(text("echo 5 >{0}/home/gateway.pid; senary reconcile --home {0}/home; test -e {0}/home/gateway.pid",
                    first.dir()));
     second.until("grep -q 'gateway default is waiting' output");
