@@ -1,5 +1,7 @@
 #include "senary/supervisor/service.hpp"
 
+#include <csignal>
+
 #include "senary/protocol/control.hpp"
 #include "senary/protocol/events.hpp"
 #include "senary/sys/directory.hpp"
@@ -17,6 +19,8 @@ constexpr size_t commands_per_turn = 64;
 constexpr size_t most_unsent_events = 64;
 constexpr Millis retry_interval = 250ms;
 constexpr Millis leftovers_timeout = 10s;
+/// Zombies are mostly reaped within this time, even when hundreds of services stop at once.
+constexpr Millis reaping_time = 3s;
 
 }  // namespace
 
@@ -188,9 +192,12 @@ void Service::on_timer() {
 
 void Service::look_for_leftovers() {
   const Duration waited = now() - leftovers_.killed_at;
+  // Telling zombies from live members takes a listing of /proc, which can wait unless a start does.
+  const bool is_urgent = state_.hold == machine::Hold::leftovers || waited >= reaping_time;
   if (waited >= leftovers_timeout) {
     warn(text("process group {} has survived SIGKILL; going on", leftovers_.group));
-  } else if (group_is_alive(leftovers_.group, leftovers_.killed_at)) {
+  } else if (is_urgent ? group_is_alive(leftovers_.group, leftovers_.killed_at)
+                       : kill(-leftovers_.group, 0) == 0 || errno != ESRCH) {
     leftovers_.next_look = now() + std::clamp<Duration>(waited, 2ms, retry_interval);
     return;
   }
