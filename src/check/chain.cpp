@@ -16,7 +16,7 @@ constexpr std::string_view loaders =
     " run-as::w s6-applyuidgid:ugG: s6-background-watch:dt:w s6-env:: s6-envdir:c:w s6-envuidgid:D:w s6-fghack::"
     " s6-ipcserver:abcCGgu:w s6-maximumtime::w s6-nice:n: s6-notify-fd-from-socket:3t: s6-notifyoncheck:3cnstTw:"
     " s6-permafailon::www s6-setlock:dt:w s6-setsid:d: s6-setuidgid::w s6-softlimit:acdflmoprst: s6-svlisten:t:d"
-    " s6-svlisten1:t:w s6-tcpserver:bcCGgu:ww setuidgid::w with-contenv:: with-retries:nt:"
+    " s6-svlisten1:t:w s6-tcpserver:bcCGgu:ww setuidgid::w with-contenv:: with-log-dir::w with-retries:nt:"
     // execline.
     " background::c backtick:D:wc case::wn cd::w define:d:ww elgetopt:D:w elgetpositionals:P: elglob:d:ww emptyenv::"
     " envfile::w execline-cd::w execline-umask::w export:D:ww fdblock::w fdclose::w fdmove::ww fdreserve::w fdswap::ww"
@@ -96,7 +96,7 @@ class Splitter {
 
   static std::optional<size_t> count_senary_words(WordSpan words) {
     if (words.size() < 2) return std::nullopt;
-    if (words[1].text == "run-as") return 1;
+    if (is_listed(words[1].text, "run-as with-log-dir")) return 1;
     const auto dashes = std::find_if(words.begin(), words.end(), [](const Word& word) { return word.text == "--"; });
     if (dashes == words.end() || !is_listed(words[1].text, "schedule with-env")) return std::nullopt;
     return static_cast<size_t>(dashes - words.begin()) + 1;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "senary/helpers/recipe.hpp"
+#include "senary/protocol/command_line.hpp"
 #include "senary/rc/graph.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/lock.hpp"
@@ -21,10 +22,8 @@ class Image {
   Image(const std::string& root, const Recipe& recipe)
       : etc_(root + "/etc"), source_(etc_ + "/s6-overlay/s6-rc.d"), recipe_(recipe) {
     rc::Findings ignored;
-    definitions_ = rc::read_definitions({.etc = etc_, .root = root}, ignored);
+    definitions_ = rc::read_definitions({.etc = etc_, .root = root, .least_instances = 1}, ignored);
   }
-
-  const std::string& source() const { return source_; }
 
   /// Whether the present service of that name pipes into a logger that has no other use.
   bool has_own_logger() const {
@@ -35,12 +34,23 @@ class Image {
   Result<> check_names(bool may_replace) const {
     TRY(check_name(recipe_.name, may_replace));
     if (!recipe_.log_dir.empty()) TRY(check_name(recipe_.logger_name(), has_own_logger()));
+    for (const rc::Definition& one : definitions_) {
+      if (names_instance(one.name) && one.dir != path_of(recipe_.name)) return taken(one.name, one.dir);
+      const bool is_other_logger = !one.consumer_for.empty() && one.name != recipe_.logger_name();
+      if (is_other_logger && !recipe_.log_dir.empty() &&
+          read_file(cwd, one.dir + "/run", largest_list)
+              .ignoring_error()
+              .ends_with(text(" {}\n", quote_word(recipe_.log_dir))))
+        return failure(EEXIST, "{} already logs to {}, and two loggers cannot share a directory", one.name,
+                       recipe_.log_dir);
+    }
     const rc::Definition old = read(recipe_.name);
     if (old.consumer_for.empty() && (old.producer_for.empty() || has_own_logger())) return {};
     return failure(EEXIST, "{} is part of a pipeline, which replacing it would break", recipe_.name);
   }
 
-  Result<> check_needs() const {
+  /// Returns those that are not defined.
+  Result<Strings> check_needs() const {
     std::vector<rc::Definition> all = definitions_;
     std::erase_if(all, [&](const rc::Definition& one) { return one.dir == path_of(recipe_.name); });
     rc::Definition added{.name = recipe_.name, .dir = path_of(recipe_.name), .type = rc::Type::oneshot};
@@ -52,15 +62,25 @@ class Image {
     const rc::Graph graph = rc::build_graph(all, findings);
     const rc::Selection needed = graph.closure(graph.select(known_needs(graph)).value_or({}), rc::Direction::up);
     const auto self = graph.find(recipe_.name);
-    if (self && needed[*self]) return failure(ELOOP, "--needs makes a cycle: {} would wait for itself", recipe_.name);
-    for (const auto& need : recipe_.needs) {
-      if (!graph.names.contains(need)) report::warning("{} is not defined yet; add it before the boot", quote(need));
-    }
-    return {};
+    const auto is_own = [&](const std::string& need) { return names_instance(need); };
+    if ((self && needed[*self]) || std::any_of(recipe_.needs.begin(), recipe_.needs.end(), is_own))
+      return failure(ELOOP, "--needs makes a cycle: {} would wait for itself", recipe_.name);
+    Strings unknown = recipe_.needs;
+    std::erase_if(unknown, [&](const std::string& need) { return graph.names.contains(need); });
+    return unknown;
   }
 
  private:
   std::string path_of(const std::string& name) const { return text("{}/{}", source_, name); }
+
+  static Error taken(const std::string& name, const std::string& dir) {
+    return failure(EEXIST, "the name {} is already taken by {}", name, dir.empty() ? "a built-in service" : dir);
+  }
+
+  bool names_instance(const std::string& name) const {
+    return !recipe_.instances.empty() && name.starts_with(recipe_.name + '@') &&
+           parse_unsigned(name.substr(recipe_.name.size() + 1));
+  }
 
   rc::Definition read(const std::string& name) const {
     rc::Findings ignored;
@@ -77,11 +97,10 @@ class Image {
     for (const rc::Definition& one : definitions_) {
       const bool is_replaceable = one.dir == path_of(name) && name != "user" && name != "user2";
       if (one.pipeline_name != name && (one.name != name || is_replaceable)) continue;
-      return failure(EEXIST, "the name {} is already taken by {}", name,
-                     one.dir.empty() ? "a built-in service" : one.dir);
+      return taken(name, one.dir);
     }
     if (const std::string legacy = text("{}/services.d/{}", etc_, name); exists(cwd, legacy))
-      return failure(EEXIST, "the name {} is already taken by {}", name, legacy);
+      return taken(name, legacy);
     if (may_replace || !exists(cwd, path_of(name), Links::refuse)) return {};
     return failure(EEXIST, "{} already exists{}", path_of(name), name == recipe_.name ? "; --replace replaces it" : "");
   }
@@ -134,18 +153,24 @@ Result<> install(FdView source, const Recipe& recipe, bool had_logger) {
 }  // namespace
 
 Result<> add_service(const Recipe& recipe, const std::string& root, bool may_replace) {
+  const std::string path = root + "/etc/s6-overlay/s6-rc.d";
+  if (!exists(cwd, path)) {
+    // A refusal must not leave even this directory behind.
+    const Image empty(root, recipe);
+    TRY(empty.check_names(may_replace));
+    TRY(empty.check_needs());
+    TRY(make_directories(cwd, path));
+  }
+  const Fd source = TRY(open_directory(cwd, path));
+  TRY(lock_directory(source, now() + lock_timeout, path));
   const Image image(root, recipe);
   TRY(image.check_names(may_replace));
-  TRY(image.check_needs());
-  TRY(make_directories(cwd, image.source()));
-  const Fd source = TRY(open_directory(cwd, image.source()));
-  TRY(lock_directory(source, now() + lock_timeout, image.source()));
-  // Another `senary add` may have held the lock.
-  TRY(image.check_names(may_replace));
+  for (const auto& need : TRY(image.check_needs()))
+    report::warning("{} is not defined yet; add it before the boot", quote(need));
   best_effort(remove_tree(source, draft_name));
   const auto installed = install(source, recipe, image.has_own_logger());
   best_effort(remove_tree(source, draft_name));
-  return installed ? installed : within(image.source(), installed.error());
+  return installed ? installed : within(path, installed.error());
 }
 
 }  // namespace senary::helpers

@@ -20,7 +20,10 @@ std::string line(Strings words) {
 std::string environment_line(const Recipe& recipe) {
   Strings words{senary, "with-env"};
   if (recipe.directory.empty()) words.emplace_back("--workdir");
-  for (const auto& file : recipe.env_files) words.insert(words.end(), {"--file", file});
+  for (const auto& file : recipe.env_files) {
+    const bool is_in_cwd = !file.starts_with('/') && !recipe.directory.empty();
+    words.insert(words.end(), {"--file", is_in_cwd ? text("{}/{}", recipe.directory, file) : file});
+  }
   for (const auto& name : recipe.secrets) words.insert(words.end(), {"--secret", name});
   words.emplace_back("--");
   return words.size() == 3 ? "" : line(words);
@@ -40,9 +43,9 @@ std::string chain(const Recipe& recipe) {
     lines += line(words);
   }
   if (recipe.uses_sd_notify) lines += line({"/command/s6-notify-fd-from-socket", "-3", notification_fd});
-  if (!recipe.directory.empty()) lines += line({"/command/execline-cd", recipe.directory});
   lines += environment_line(recipe);
   if (!recipe.user.empty()) lines += line({senary, "run-as", recipe.user});
+  if (!recipe.directory.empty()) lines += line({"/command/execline-cd", recipe.directory});
   if (!recipe.pid_file.empty()) {
     Strings words{"/command/s6-background-watch", "--", recipe.pid_file};
     if (is_ready_with_pid_file(recipe)) words.insert(words.begin() + 1, {"-d", notification_fd});
@@ -73,22 +76,17 @@ DefinitionFiles service_files_of(const Recipe& recipe) {
   if (recipe.backoff)
     set("restart-backoff", text("{} {}", recipe.backoff->least.count(), recipe.backoff->most.count()));
   if (recipe.stop_timeout) set("timeout-kill", text("{}", recipe.stop_timeout->count()));
-  if (recipe.schedule.empty()) {
-    set("down-signal", recipe.stop_signal);
-  } else {
-    // A job must not outlive a scheduler that is killed, or the next one could overlap it.
-    files["flag-kill-leftovers"] = "";
-  }
+  if (recipe.schedule.empty()) set("down-signal", recipe.stop_signal);
   if (!recipe.log_dir.empty()) set("producer-for", recipe.logger_name());
   set("instances", recipe.instances);
   return files;
 }
 
 DefinitionFiles logger_files_of(const Recipe& recipe) {
-  const std::string lines =
-      line({"/command/with-contenv"}) +
-      text("/command/foreground {{ /command/s6-mkdir -p {} }}\n", quote_word(dir_name(recipe.log_dir))) +
-      line({"/command/s6-log", "-b", "n20", "s1000000", "T", recipe.log_dir});
+  Strings entering{senary, "with-log-dir", recipe.log_dir};
+  if (!recipe.user.empty()) entering.insert(entering.begin() + 2, {"--user", recipe.user});
+  const std::string lines = line({"/command/with-contenv"}) + line(entering) +
+                            line({"/command/s6-log", "-b", "n20", "s1000000", "T", recipe.log_dir});
   DefinitionFiles files{
       {"type", "longrun\n"}, {"dependencies.d/base", ""}, {"consumer-for", recipe.name + '\n'}, {"run", script(lines)}};
   if (!recipe.condition.empty()) files["condition-env"] = recipe.condition + '\n';

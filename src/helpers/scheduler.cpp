@@ -3,16 +3,40 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include <set>
+
 #include "senary/account/acting_as.hpp"
 #include "senary/control/observer.hpp"
 #include "senary/helpers/timetable.hpp"
+#include "senary/sys/backstop.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/event_loop.hpp"
+#include "senary/sys/processes.hpp"
 #include "senary/sys/report.hpp"
 #include "senary/sys/spawn.hpp"
 
 namespace senary::helpers {
 namespace {
+
+constexpr Millis stop_poll_interval = 20ms;
+
+/// The process groups in which something of a job still runs. A job may make more, as `timeout` does. If the scheduler
+/// leads its session, as a service does, everything else there is a job's.
+std::set<pid_t> groups_of(pid_t job, pid_t scheduler) {
+  std::set<pid_t> groups;
+  if (group_is_alive(job)) groups.insert(job);
+  for (const ProcessInfo& one : list_processes().ignoring_error()) {
+    if (!one.inert && one.group != scheduler && one.name != Backstop::process_name && getsid(one.pid) == scheduler)
+      groups.insert(one.group);
+  }
+  return groups;
+}
+
+void signal_job(pid_t job, pid_t scheduler, int number) {
+  for (const pid_t group : groups_of(job, scheduler)) {
+    if (const auto sent = send_signal(-group, number); !sent.failed_with(ESRCH)) report::check(sent);
+  }
+}
 
 ClockReading read_clocks() {
   timespec uptime{};
@@ -35,11 +59,14 @@ class Scheduler {
     timer_.reset(timerfd_create(CLOCK_REALTIME, TFD_NONBLOCK | TFD_CLOEXEC));
     if (!timer_) return os_error("create a timer");
     TRY(timer_watch_.start(timer_));
-    while (!is_stopping_ || job_ != 0) {
-      if (!is_stopping_) TRY(keep_time());
+    while (!is_stopping_) {
+      TRY(keep_time());
       publish_note();
       loop_.turn();
     }
+    // A shell dies of the signal at once, while the programs that it has started may need time.
+    while (job_ != 0 || (stopped_job_ != 0 && !groups_of(stopped_job_, getpid()).empty()))
+      loop_.turn(job_ != 0 ? never : now() + stop_poll_interval);
     return {};
   }
 
@@ -71,34 +98,32 @@ class Scheduler {
 
   void start_job() {
     has_overrun_ = false;
-    const auto job =
-        spawn({.arguments = command_, .grouping = leads_session_ ? Grouping::inherited : Grouping::own_group});
+    const auto job = spawn({.arguments = command_, .grouping = Grouping::own_group});
     if (!report::check(job)) {
       last_run_ = "the last run could not start: " + job.error().message;
       return;
     }
     job_ = *job;
+    backstop_.emplace([pid = job_, scheduler = getpid()](bool) { signal_job(pid, scheduler, SIGKILL); });
     loop_.expect(job_, [this](int wait_status) {
       job_ = 0;
+      if (!is_stopping_) backstop_.reset();
       last_run_ = "the last run ended with " + describe_exit(wait_status);
       if (wait_status != 0 && !is_stopping_) report::warning("{} ended with {}", name(), describe_exit(wait_status));
     });
   }
 
   void on_signal(const ReceivedSignal& signal) {
-    if (signal.number == SIGCHLD || signal.number == SIGPIPE || signal.sender == getpid()) return;
+    if (signal.number == SIGCHLD || signal.number == SIGPIPE) return;
     if (signal.number != SIGTERM && signal.number != SIGINT && signal.number != SIGQUIT) {
       if (job_ != 0) report::check(send_signal(job_, signal.number));
       return;
     }
     is_stopping_ = true;
     timer_watch_.stop();
-    if (job_ == 0) return;
-    const pid_t group = leads_session_ ? getpid() : job_;
-    const int number = stop_signal_.value_or(signal.number);
-    // We may be in that group, and must outlive the job.
-    block_signals({number});
-    for (const int one : {number, SIGCONT}) report::check(send_signal(-group, one));
+    if (job_ != 0) stopped_job_ = job_;
+    if (stopped_job_ == 0) return;
+    for (const int number : {stop_signal_.value_or(signal.number), SIGCONT}) signal_job(stopped_job_, getpid(), number);
   }
 
   void publish_note() const {
@@ -118,14 +143,15 @@ class Scheduler {
   bool shows_seconds_;
   Strings command_;
   std::optional<int> stop_signal_;
-  /// A service's job stays in its process group, so that what the supervisor sends to that group reaches it.
-  const bool leads_session_ = getsid(0) == getpid();
   const bool is_service_ = exists(cwd, "supervise/control");
   EventLoop loop_;
   Fd timer_;
   /// Waking is enough, since the loop looks at the clocks and sets the timer after every turn.
   Watch timer_watch_{loop_, [] {}};
   pid_t job_ = 0;
+  pid_t stopped_job_ = 0;
+  /// If we are killed it kills the job, which could otherwise overlap one of the next scheduler's.
+  std::optional<Backstop> backstop_;
   std::string last_run_;
   bool has_overrun_ = false;
   bool is_stopping_ = false;

@@ -49,10 +49,15 @@ Result<std::string> read_secret(const std::string& name, const std::string& path
   return value;
 }
 
-Result<> load_secret(Environment& environment, const std::string& name) {
+/// A link in `directory` stays visible to `read_source` this way.
+std::string path_in(const std::string& directory, const std::string& path) {
+  return path.starts_with('/') || directory.empty() ? path : text("{}/{}", directory, path);
+}
+
+Result<> load_secret(Environment& environment, const std::string& name, const std::string& directory) {
   const std::string pointer = name + "_FILE";
   if (const std::string path = environment.get(pointer).value_or(""); !path.empty()) {
-    const auto value = read_secret(name, path);
+    const auto value = read_secret(name, path_in(directory, path));
     if (!value) return within(pointer, value.error());
     environment.set(name, *value);
     // The entry points of many images refuse to start when both are set.
@@ -75,19 +80,24 @@ Result<> load_secret(Environment& environment, const std::string& name) {
 
 }  // namespace
 
-Result<> load_files_and_secrets(Environment& environment, const Strings& files, const Strings& secrets) {
+Result<> load_files_and_secrets(Environment& environment, const Strings& files, const Strings& secrets,
+                                const std::string& directory) {
   const std::set<std::string> names(secrets.begin(), secrets.end());
   for (const auto& path : files) {
-    const Content content = TRY(read_source(path));
+    const Content content = TRY(read_source(path_in(directory, path)));
     const Environment variables = TRY(parse_env_file(content.bytes, path));
-    for (const auto& name : names) {
-      if (content.is_untrusted && variables.get(name + "_FILE"))
-        return failure(EPERM, "another user can change {}, so root does not take {}_FILE from it", path, name);
+    for (const auto& [name, value] : variables.values()) {
+      // These would choose what root reads, or how it drops its privileges.
+      const bool steers_root =
+          name.starts_with("SENARY_") || (name.ends_with("_FILE") && names.contains(name.substr(0, name.rfind('_'))));
+      if (content.is_untrusted && steers_root)
+        return failure(EPERM, "another user can change {}, so root does not take {} from it", path, name);
     }
     environment.update(variables);
   }
   for (const auto& name : names) {
-    if (const auto loaded = load_secret(environment, name); !loaded) return within("secret " + name, loaded.error());
+    if (const auto loaded = load_secret(environment, name, directory); !loaded)
+      return within("secret " + name, loaded.error());
   }
   return {};
 }

@@ -1,9 +1,9 @@
 #include "senary/hermes/registration.hpp"
 
-#include "senary/hermes/backstop.hpp"
 #include "senary/hermes/profiles.hpp"
 #include "senary/hermes/saved_variables.hpp"
 #include "senary/hermes/stopping.hpp"
+#include "senary/sys/backstop.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/report.hpp"
 

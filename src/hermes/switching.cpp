@@ -7,11 +7,11 @@
 
 #include "senary/client/log_tail.hpp"
 #include "senary/client/waiting.hpp"
-#include "senary/hermes/backstop.hpp"
 #include "senary/hermes/gateway_lock.hpp"
 #include "senary/hermes/profiles.hpp"
 #include "senary/hermes/registration.hpp"
 #include "senary/hermes/stopping.hpp"
+#include "senary/sys/backstop.hpp"
 #include "senary/sys/report.hpp"
 #include "senary/sys/signals.hpp"
 

@@ -57,16 +57,32 @@ TEST_CASE("an added service can fork, log to a directory, and be stopped in its 
             "senary add talks --instances 2 --log '/var/log/a b/c' --stop-signal usr1 --stop-timeout 30s -- /talker"));
   REQUIRE(box.journal() == "cmd");
   CHECK(box.ok("cd /run/service; cat forks/restart-backoff talks@1/timeout-kill") == "1000 60000\n30000");
-  box.until("test \"$(senary logs talks@1 | awk '{ print $NF }' | sort | xargs)\" = 'err err out1 out2'");
+  box.until("test \"$(senary logs talks | awk '{ print $NF }' | sort | xargs)\" = 'err err out1 out2'");
   box.ok("senary stop talks");
   CHECK(box.journal(2) == "usr1 usr1");
   box.ok("kill -9 $(cat /tmp/pid)");
   CHECK(box.wait() == 137);
 }
 
+TEST_CASE("a user's link leads an added service and its logger to nothing of root's", "[add][root]") {
+  Container box(
+      {{"private/.env", "A=hunter2\n"}},
+      {.args = {"sh", "-ec",
+                "chmod 700 /private; chown hermes /opt/data; s6-setuidgid hermes ln -s /private /opt/data/link\n"
+                "senary add a --user hermes --cwd /opt/data/link --env-file .env -- env\n"
+                "senary add b --user hermes --log /opt/data/link -- sleep 1000\n"
+                "senary add c --user hermes --log /var/log/new/c -- sleep 1000; exec /init"},
+       .prepare = "mkdir -p opt/data"});
+  box.await_log("leads through a link of uid 10000");
+  box.await_log("/opt/data/link: Permission denied");
+  box.until("test -e /var/log/new/c/current");
+  CHECK(box.ok("ls -A /private; stat -c %u /var/log/new /var/log/new/c/current") == ".env\n0\n10000");
+  CHECK_THAT(box.log(), !Contains("hunter2"));
+}
+
 TEST_CASE("a request that is refused writes nothing", "[add]") {
   Scratch image(Files{{"etc/services.d/old/run", idle()}, {rc_d + "c-log/type", "bundle"}});
-  image.ok("senary add --root . a --needs b -- true");
+  image.ok("senary add --root . a --needs b --instances 0 -- true; senary add --root . d@1 --log /shared -- true");
   const std::string before = image.ok(listing);
   const std::vector<std::tuple<std::string, int, std::string>> rows{{"a", 1, "--replace"},
                                                                     {"base --replace", 1, "built-in"},
@@ -75,6 +91,9 @@ TEST_CASE("a request that is refused writes nothing", "[add]") {
                                                                     {"c --log /l --replace", 1, "c-log already exists"},
                                                                     {"../b", 2, "invalid name"},
                                                                     {"b --needs a", 2, "cycle"},
+                                                                    {"b --instances 2 --needs b@1", 2, "cycle"},
+                                                                    {"d --instances 2", 1, "d@1 is already taken"},
+                                                                    {"b --log /shared", 1, "already logs to /shared"},
                                                                     {"b --needs user", 2, "cycle"},
                                                                     {"b c", 2, "one NAME"},
                                                                     {"b --ready ftp://x", 2, "invalid target"},

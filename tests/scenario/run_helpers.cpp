@@ -61,6 +61,8 @@ TEST_CASE("a user's .env file cannot make root read another file", "[helpers][ro
   REQUIRE(box.run_as(hermes, "cp /root.env /tmp/pointer.env; ln -s /private /tmp/link.env").code == 0);
   CHECK_THAT(box.run("senary with-env --file /tmp/pointer.env --secret KEY -- env").err,
              Contains("root does not take KEY_FILE from it"));
+  CHECK_THAT(box.run("echo SENARY_KEEP_GROUPS=1 >/tmp/pointer.env; senary with-env --file /tmp/pointer.env -- env").err,
+             Contains("root does not take SENARY_KEEP_GROUPS"));
   CHECK_THAT(box.run("cd /tmp; senary with-env --file link.env -- env").err, Contains("a link of uid 10000"));
 }
 
@@ -118,6 +120,27 @@ TEST_CASE("a scheduled job never overlaps, shows in status, and gets the stop", 
   tree.ok("s6-svc -d scan/a");
   CHECK(tree.journal() == "term");
   CHECK(tree.ok("s6-svstat -u scan/a; echo >gate; s6-svwait -D scan/a; s6-svstat -e scan/a") == "true\n0");
+}
+
+TEST_CASE("a stop reaches and awaits all that a job has started, and so does a kill", "[helpers]") {
+  const std::string inner =
+      "trap 'trap \"\" TERM; echo term >$JOURNAL; read -r _ <../../gate; exit' TERM\n"
+      "echo $$ >$JOURNAL; sleep 1000 & wait";
+  Tree tree({{"scan/a/run", script("exec senary schedule 'every 1s' -- sh -c 'timeout 1000 ./inner; true'")},
+             {"scan/a/inner", script(inner)}});
+  tree.ok("mkfifo gate");
+  const std::string pid = tree.journal();
+  tree.ok("s6-svc -d scan/a");
+  CHECK(tree.journal() == "term");
+  CHECK(tree.ok("s6-svstat -u scan/a") == "true");
+  tree.ok(GENERATE("echo >gate", "s6-svc -k scan/a") + std::string("; s6-svwait -D scan/a"));
+  tree.until("! ps -o stat= " + pid + " | grep -v Z");
+}
+
+TEST_CASE("a job that signals its own process group does not stop the scheduler", "[helpers]") {
+  Tree tree({{"scan/a/run", script("exec senary schedule 'every 1s' -- sh -c 'echo $PPID >$JOURNAL; kill 0'")}});
+  const std::string scheduler = tree.journal();
+  CHECK(tree.journal() == scheduler);
 }
 
 TEST_CASE("a scheduler does not wake between runs", "[helpers]") {

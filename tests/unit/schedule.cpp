@@ -8,7 +8,6 @@ namespace senary::test {
 namespace {
 
 using namespace helpers;
-using std::chrono::floor;
 using std::chrono::minutes;
 
 Moment at(int year, unsigned month, unsigned day, Seconds time = 0s) {

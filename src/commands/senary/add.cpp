@@ -151,6 +151,15 @@ Result<helpers::Recipe> read_recipe(const Invocation& call) {
   return recipe;
 }
 
+void warn_of_likely_slips(const helpers::Recipe& recipe) {
+  const std::string& program = recipe.command[0];
+  if (program.substr(0, program.find('/')).find_first_of(" =") != std::string::npos)
+    report::warning(
+        "no shell reads the command, so its first word is taken whole as a program's name; see env or sh -c");
+  if (recipe.stop_timeout > 0ms && recipe.stop_timeout < 1s)
+    report::warning("--stop-timeout is {} ms; for seconds, add an s", recipe.stop_timeout->count());
+}
+
 Result<int> run(const Invocation& call) {
   const auto recipe = read_recipe(call);
   if (!recipe) return usage_error("{}", recipe.error().message);
@@ -160,6 +169,7 @@ Result<int> run(const Invocation& call) {
   const auto added = helpers::add_service(*recipe, root, call.has("replace"));
   if (added.failed_with(ELOOP)) return usage_error("{}", added.error().message);
   TRY(added);
+  warn_of_likely_slips(*recipe);
   return 0;
 }
 

@@ -15,10 +15,22 @@ constexpr auto options = std::to_array<Option>({
     scandir_option,
 });
 
+/// A bundle has a log if all its members write to the same one, as the instances of a longrun may.
+Result<operations::LogSource> find_shared_log(const operations::ServiceList& list, const std::string& name) {
+  const auto members = TRY(list.find_all({name}));
+  if (members.empty()) return failure(ENOENT, "{} stands for no service", name);
+  auto source = TRY(find_log(members.front()));
+  for (const auto& member : members) {
+    if (find_log(member).ignoring_error().dir != source.dir)
+      return failure(EINVAL, "the services of {} share no log; name one, such as {}", name, members.front().name);
+  }
+  return source;
+}
+
 Result<int> run(const Invocation& call) {
   const size_t count = TRY(call.number("lines", 100));
   const auto list = TRY(operations::ServiceList::open(call.value("scandir")));
-  const auto source = TRY(find_log(TRY(list.find(call.operands[0]))));
+  const auto source = TRY(find_shared_log(list, call.operands[0]));
   const ActingAs acting = TRY(source.act());
   LogPosition end;
   TRY(print(TRY(read_log_tail(cwd, source.dir, count, SIZE_MAX, &end))));

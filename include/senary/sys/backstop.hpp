@@ -4,13 +4,15 @@
 
 #include "senary/sys/fd.hpp"
 
-namespace senary::hermes {
+namespace senary {
 
-/// A child that finishes a command's change if the command dies half way, as one that a gateway runs on itself does.
+/// A child that finishes a command's work if the command is killed half way.
 /// It has a process group of its own, and shares the locks that the command held when it was made. It does nothing if
 /// the command lives to destroy this object. With no pid to spare, the command goes on without one.
 class Backstop {
  public:
+  static constexpr const char* process_name = "senary-backstop";
+
   /// `finish` runs in the child, with no standard streams. It is told whether `note_signalled` had been called.
   explicit Backstop(const std::function<void(bool has_signalled)>& finish);
   Backstop(const Backstop&) = delete;
@@ -26,4 +28,4 @@ class Backstop {
   Fd lifeline_;
 };
 
-}  // namespace senary::hermes
+}  // namespace senary

@@ -1,4 +1,4 @@
-#include "senary/hermes/backstop.hpp"
+#include "senary/sys/backstop.hpp"
 
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -7,14 +7,14 @@
 
 #include "senary/sys/spawn.hpp"
 
-namespace senary::hermes {
+namespace senary {
 namespace {
 
 constexpr char signalled = 's';
 constexpr char dismissed = 'x';
 
 [[noreturn]] void stand_by(FdView lifeline, const std::function<void(bool)>& finish) {
-  prctl(PR_SET_NAME, "senary-backstop", 0, 0, 0);
+  prctl(PR_SET_NAME, Backstop::process_name, 0, 0, 0);
   for (const int number : {SIGHUP, SIGINT, SIGTERM}) signal(number, SIG_IGN);
   // Whoever reads the command's output must not have to wait for this process too.
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(fd);
@@ -54,4 +54,4 @@ void Backstop::note_signalled() {
 
 void Backstop::hand_over() { lifeline_.reset(); }
 
-}  // namespace senary::hermes
+}  // namespace senary
