@@ -70,6 +70,7 @@ Result<> Move::send(const char* letters) {
   if (control.failed_with(ENXIO) || control.failed_with(ENOENT)) control = Error{ENXIO, "supervisor not listening"};
   if (!control) return within("unable to control " + service_->path(), control.error());
   control_ = std::move(*control);
+  awaits_run_ = order_.goal == Goal::up;
   delivery_ = Delivery::sent;
   sent_at_ = now();
   look_interval_ = 1ms;
@@ -112,7 +113,9 @@ void Move::update() {
 }
 
 void Move::take_event(char letter) {
-  if (letter == event::up) has_old_run_ = has_given_up_ = false;
+  if (letter == event::up) has_old_run_ = has_given_up_ = awaits_run_ = false;
+  // A status is written before its events are sent, so those of an end that we have read of may still come.
+  if (awaits_run_ && !has_old_run_) return;
   has_given_up_ = has_given_up_ || letter == event::failed_for_good;
   if (has_old_run_) return;
   has_risen_ = has_risen_ || letter == (notifies_ ? event::ready : event::up);

@@ -40,6 +40,15 @@ TEST_CASE("a stop or a start returns only once the supervisor has acted on it", 
   CHECK_THAT(unread.err, Contains("timed out"));
 }
 
+TEST_CASE("late events of the last run do not fail a start", "[life-cycle]") {
+  Tree tree({{"scan/a/run", idle()}, {"scan/a/down", ""}});
+  kill(tree.scanner(), SIGSTOP);
+  const pid_t start = tree.start("senary start ./scan/a");
+  tree.until("fifo=$(echo scan/a/event/ftrig1*); test -p $fifo; printf dOD >$fifo");
+  kill(tree.scanner(), SIGCONT);
+  CHECK(tree.wait(start) == 0);
+}
+
 TEST_CASE("a start of a service that is stopping waits for a new run", "[life-cycle][root]") {
   const std::string place = GENERATE(as<std::string>(), rc_d + "a/", "etc/services.d/a/");
   Files files = place == rc_d + "a/" ? longrun("a", {}) : Files();

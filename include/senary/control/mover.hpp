@@ -90,6 +90,8 @@ class Move {
   Status before_;
   /// A start has found a run, or its `finish`, from before. If that ends, the start is asked for again.
   bool has_old_run_ = false;
+  /// We have asked for a start, and no event has announced one since.
+  bool awaits_run_ = false;
   /// What the events have told: a new run got as far as the goal, a new run died, and the supervisor gave up.
   bool has_risen_ = false;
   bool has_fallen_ = false;
