@@ -174,7 +174,11 @@ class Opening {
     }
 
     const Strings words = split(reply.out);
-    const Container container = TRY(inspect_container(engine_, words.empty() ? name : words.back()));
+    const std::string id = words.empty() ? name : words.back();
+    auto found = inspect_container(engine_, id);
+    // With --rm, one that exits at once may be gone already.
+    if (found.failed_with(ESRCH)) return failure(ECHILD, "container {} exited as soon as it started", id.substr(0, 12));
+    const Container container = TRY(std::move(found));
     if (settings_.disk_mb != 0 && std::count(quota_drivers.begin(), quota_drivers.end(), container.storage_driver) == 0)
       report::warning("the storage driver {} may not enforce the disk quota", quote(container.storage_driver));
     TRY(await_readiness(container));
