@@ -28,7 +28,7 @@ Result<std::vector<Container>> inspect_all(Engine& engine, std::span<const std::
 
 Result<std::vector<Container>> list_containers(Engine& engine, const Labels& labels) {
   Labels wanted = labels;
-  wanted[label::agent] = "1";
+  wanted[label::agent] = std::string("1");
   Strings arguments{"ps", "-a", "-q", "--no-trunc"};
   for (const auto& [name, value] : wanted)
     arguments.insert(arguments.end(), {"--filter", text("label={}={}", name, value)});
