@@ -1,4 +1,4 @@
-# `make test-sanitized` and `make fuzz` share one clang build. See docs/reliability.md.
+# `make test-sanitized` and `make fuzz` share one clang build. See docs/testing.md.
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?=
 SANITIZER_PACKAGES := clang libclang-rt-dev lld
@@ -8,7 +8,7 @@ SANITIZED := $(BUILD)/sanitized
 SANITIZED_SETTINGS = BUILD=$(SANITIZED) CXX=clang++ CXXFLAGS='$(SANITIZER_FLAGS)' SANITIZING=1 EXECLINE=$(EXECLINE) \
   LINK_MODE='-fuse-ld=lld -no-pie' STAND_INS= \
   TEST_SOURCES='$(call sources_in,tests/support tests/unit)'
-# docs/reliability.md says why these cannot run under the sanitizers.
+# docs/testing.md says why these cannot run under the sanitizers.
 UNSANITIZED_TAGS := ~[faults]~[exhaustion]~[soak]~[unsanitized]~[.]
 comma := ,
 SANITIZED_CASES = $(UNSANITIZED_TAGS)$(subst $(comma),$(comma)$(UNSANITIZED_TAGS),$(ONLY))

@@ -1,4 +1,4 @@
-# The long runs behind docs/reliability.md and docs/performance.md.
+# The long runs behind docs/testing.md and docs/performance.md.
 .PHONY: soak scale
 soak: $(BUILD)/tests stage
 	@SENARY_FULL_SOAK=1 SENARY_TEST_STAGE=$(STAGE) $(BUILD)/tests '[soak]'
