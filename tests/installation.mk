@@ -2,16 +2,24 @@
 FOREIGN_ARCHES = $(filter-out $(shell uname -m),$(ARCHES))
 UNIT_TEST_SOURCES = $(addprefix tests/support/,main.cpp shell.cpp kernel.cpp) $(call sources_in,tests/unit)
 
-.PHONY: test-install test-release test-source
+.PHONY: test-install test-release test-manual test-source service-table
 test-install: deb $(BUILD)/libsenary.a
 	@src/build/need-packages s6 execline groff-base zsh pkgconf clang jq
 	@+MAKE='$(MAKE)' tests/installation/local $(DIST)/senary_$(VERSION)_$$(dpkg --print-architecture).deb
 
-test-release: dist $(BUILD)/tests $(EXECUTABLE)
+test-release: dist $(BUILD)/tests all
 	@src/build/need-packages jq $(if $(FOREIGN_ARCHES),qemu-user)
 	@+$(foreach arch,$(FOREIGN_ARCHES),$(call release_make,$(arch)) $(BUILD)/release/$(arch)/tests \
 	  TEST_SOURCES='$(UNIT_TEST_SOURCES)' &&) true
 	@tests/installation/release $(BUILD) $(VERSION) $(foreach arch,$(ARCHES),$(arch)=$(call platform_of,$(arch)))
+	@+$(if $(filter $(shell uname -m),$(ARCHES)),MAKE='$(MAKE)' tests/installation/manual $(DIST)/$(IMAGE))
+
+test-manual: image all | test-packages
+	@+MAKE='$(MAKE)' tests/installation/manual $(DIST)/$(IMAGE) '$(ONLY)'
+
+# The case that holds docs/services.md to the code can also write the page.
+service-table: $(BUILD)/tests
+	@SENARY_WRITE_TABLE=1 $< '[service-table]'
 
 test-source: $(DIST)/$(call tarball_of,source)
 	@MAKE='$(MAKE)' tests/installation/source $<
