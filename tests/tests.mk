@@ -1,5 +1,5 @@
 # `make test` runs every case; `make test ONLY='[log]'` those that a Catch2 test spec selects.
-TEST_PACKAGES := catch2 s6 execline runc busybox-static tini procps strace podman catatonit
+TEST_PACKAGES := catch2 s6 execline runc busybox-static tini procps strace podman catatonit jq
 # From version 22 clang-tidy skips system headers, which makes it several times faster.
 TIDY ?= clang-tidy-22
 LINT_PACKAGES := clang-format $(TIDY) $(subst -tidy,,$(TIDY)) shellcheck
@@ -24,7 +24,8 @@ $(BUILD)/obj/tests/%.o: tests/%.cpp $(if $(TEST_HEADER_FLAGS),$(TEST_HEADER).gch
 	@mkdir -p $(@D); echo "  CXX $<"
 	@$(CXX) $(TEST_FLAGS) $(if $(filter %/main.cpp,$<),,$(TEST_HEADER_FLAGS)) -MMD -MP -c $< -o $@
 
-$(BUILD)/tests: $(TEST_OBJECTS) $(LIBRARY_OBJECTS) $(SANDBOX_LIBRARY_OBJECTS) $(call objects_of,$(STAND_INS))
+$(BUILD)/tests: $(TEST_OBJECTS) $(LIBRARY_OBJECTS) $(SANDBOX_LIBRARY_OBJECTS) \
+  $(call objects_of,$(filter-out %/no_unwinding.cpp,$(STAND_INS)))
 	@echo "  LINK $@"
 	@$(CXX) $(CXXFLAGS) $(LINK_MODE) -Wl,--gc-sections $(LDFLAGS) $^ $(LDLIBS) -o $@
 

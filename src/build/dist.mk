@@ -38,7 +38,7 @@ $(abspath $(BUILD))/toolchain/bin/zig:
 # Debian's binaries are for glibc, so two libraries are compiled again. The headers are set apart from glibc's.
 # Boost loses a constructor that asks for the kernel's version at every start, to choose how it would copy files.
 # libcap-ng sets itself up on first use too, so its constructor would only add system calls to every start.
-$(THIRD_PARTY)/ready: | dist-packages
+$(THIRD_PARTY)/ready: src/build/cap-ng-config.h | dist-packages
 	@rm -rf $(@D) && mkdir -p $(@D)/include $(@D)/boost $(@D)/cap-ng
 	@src/build/debian-source libcap-ng-dev $(@D)/download
 	@src/build/debian-source $$(dpkg -S /usr/include/boost/version.hpp | cut -d: -f1) $(@D)/download
@@ -47,18 +47,17 @@ $(THIRD_PARTY)/ready: | dist-packages
 	@src/build/edit-once $(@D)/boost/operations.cpp '^const copy_file_data_init;' ';'
 	@src/build/edit-once $(@D)/cap-ng/src/cap-ng.c '__attribute__ *((constructor))' ''
 	@ln -s $(addprefix /usr/include/,boost catch2 fmt nlohmann cap-ng.h) $(@D)/include
-	@printf '#define %s 1\n' _GNU_SOURCE HAVE_PTHREAD_H HAVE_SYSCALL_H HAVE_LINUX_SECUREBITS_H HAVE_SYS_XATTR_H \
-	  HAVE_LINUX_MAGIC_H >$(@D)/cap-ng/config.h
+	@cp $< $(@D)/cap-ng/config.h
 	@touch $@
 
 # $(call release_make,ARCH) runs this Makefile again with the cross compiler. zig turns a plain -Oz into -Os.
 # Linked with -Os, its memcpy would move one byte at a time.
 RELEASE_FLAGS := -Os -Xclang -Oz -fomit-frame-pointer -g0 -fno-sanitize=all
-RELEASE_LINK_MODE := -static -O2
+RELEASE_LINK_MODE := -static -O2 -fno-unwind-tables -fno-asynchronous-unwind-tables
 release_make = $(MAKE) BUILD=$(BUILD)/release/$(1) THIRD_PARTY=$(THIRD_PARTY) RELEASE_ARCH=$(1) ZIG=$(ZIG) \
   CXX='$(ZIG) c++ -target $(target_$(1))' CC='$(ZIG) cc -target $(target_$(1))' PCH_SUFFIX=pch TEST_HEADER_FLAGS= \
   CXXFLAGS='$(RELEASE_FLAGS) -flto -fpch-instantiate-templates -Xclang -fno-pch-timestamp -ffile-prefix-map=$(CURDIR)=.' \
-  CPPFLAGS='-isystem $(THIRD_PARTY)/include' LINK_MODE='$(RELEASE_LINK_MODE) -s' LDLIBS= STAND_INS=src/build/no_demangler.cpp \
+  CPPFLAGS='-isystem $(THIRD_PARTY)/include' LINK_MODE='$(RELEASE_LINK_MODE) -s' LDLIBS= STAND_INS=src/build/no_unwinding.cpp \
   DOWNLOADS=$(DOWNLOADS) EXECLINE=$(BUILD)/release/$(1)/execline EXECLINE_FLAGS='$(RELEASE_FLAGS) $(RELEASE_LINK_MODE) -Os'
 
 ifndef RELEASE_ARCH
@@ -93,7 +92,7 @@ $(BUILD)/obj/cap-ng/%.o: $(THIRD_PARTY)/cap-ng/src/%.c
 .PHONY: release
 release: all
 	@! grep -q 'transaction clone for\|guard variable for' $(EXECUTABLE) || \
-	  { echo "$(EXECUTABLE) holds a demangler, although src/build/no_demangler.cpp is linked." >&2; exit 1; }
+	  { echo "$(EXECUTABLE) holds a demangler, although src/build/no_unwinding.cpp is linked." >&2; exit 1; }
 endif
 
 # $(call pack,NAME,COMMANDS) packs what COMMANDS put in $$tree. Of directories, only senary's own get an entry, so

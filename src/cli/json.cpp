@@ -1,6 +1,11 @@
 #include "senary/cli/json.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+
+#include "senary/protocol/tai64n.hpp"
+#include "senary/protocol/tuning.hpp"
 
 namespace senary {
 namespace {
@@ -36,6 +41,22 @@ JsonObject& JsonObject::number(const char* key, std::optional<int64_t> value) {
 }
 
 JsonObject& JsonObject::boolean(const char* key, bool value) { return add(key, value ? "true" : "false"); }
+
+std::string JsonObject::line() const { return text("{{{}}}\n", members_); }
+
+std::string json_time(WallTime time) {
+  const std::string stamp = readable_stamp(time, Zone::utc);
+  return text("{}T{}Z", stamp.substr(0, stamp.find(' ')), stamp.substr(stamp.find(' ') + 1, sizeof "10:00:00.123" - 1));
+}
+
+std::string json_log_line(std::string_view time, std::string_view service, int stream, std::string_view message) {
+  return text("{{\"time\": \"{}\", \"service\": {}, \"stream\": \"{}\", \"message\": {}}}\n", time,
+              json_string(service), stream == STDOUT_FILENO ? "stdout" : "stderr", json_string(message));
+}
+
+std::string json_report_line(std::string_view message) {
+  return json_log_line(json_time(wall_now()), own_log_label, STDERR_FILENO, message);
+}
 
 std::string json_array(const std::vector<JsonObject>& objects) {
   Strings items;

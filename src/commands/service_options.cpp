@@ -4,11 +4,12 @@
 
 namespace senary::commands {
 
+Result<Instant> deadline_of(const Invocation& call) { return deadline_after(TRY(call.duration("timeout", 60s))); }
+
 Result<int> run_switch(const Invocation& call, operations::Action action) {
-  const Instant deadline = deadline_after(TRY(call.duration("timeout", 60s)));
+  const Instant deadline = TRY(deadline_of(call));
   auto list = TRY(operations::ServiceList::open(call.value("scandir")));
-  const auto entries = TRY(list.find_all(call.operands));
-  return switch_services(list, entries, action, deadline, [&]() -> Result<> {
+  return switch_services(list, call.operands, action, deadline, [&](const auto& entries) -> Result<> {
     operations::Overview overview(list);
     for (const auto& entry : entries) {
       const control::Condition found = overview.row_of(entry).condition;

@@ -20,19 +20,26 @@ const char* colour_of(const Condition& condition) {
   return condition.state == State::up || condition.state == State::done ? "\033[32m" : "\033[2m";
 }
 
-std::string wrapped(std::string_view note, size_t columns) {
-  constexpr std::string_view indent = "   ";
-  std::string lines;
-  std::string line(indent);
-  for (const auto& word : split(note, " ")) {
-    if (line.size() > indent.size() && display_width(line) + 1 + display_width(word) > columns)
-      lines += std::exchange(line, indent) + '\n';
-    line += ' ' + word;
-  }
-  return lines + line + '\n';
+std::string format_size(uint64_t bytes) {
+  const uint64_t kibibytes = bytes >> 10U;
+  if (kibibytes < 1024) return text("{}K", kibibytes);
+  const bool is_huge = kibibytes >= uint64_t{1} << 20U;
+  const uint64_t tenths = kibibytes * 10 >> (is_huge ? 20U : 10U);
+  return text("{}.{}{}", tenths / 10, tenths % 10, is_huge ? 'G' : 'M');
 }
 
 }  // namespace
+
+std::string wrapped(std::string_view words, size_t columns, std::string_view indent) {
+  std::string lines;
+  std::string line;
+  for (const auto& word : split(words, " ")) {
+    if (!line.empty() && display_width(line) + 1 + display_width(word) > columns)
+      lines += std::exchange(line, "") + '\n';
+    line.append(line.empty() ? indent : " ").append(word);
+  }
+  return lines + line + '\n';
+}
 
 Screen Screen::of_stdout() {
   if (isatty(STDOUT_FILENO) != 1) return {};
@@ -41,12 +48,18 @@ Screen Screen::of_stdout() {
   return {knows_size ? size.ws_col : 80U, variable("NO_COLOR").empty() && variable("TERM") != "dumb"};
 }
 
-std::string format_rows(const std::vector<operations::Row>& services, const Screen& screen) {
+std::string format_rows(const std::vector<operations::Row>& services, const Screen& screen, bool with_usage) {
   std::vector<Strings> rows{{"NAME", "STATE", "PID", "FOR", "RESTARTS", "NOTE"}};
-  for (const auto& [name, one] : services) {
+  if (with_usage) rows[0].insert(rows[0].end() - 1, {"CPU", "MEMORY"});
+  for (const auto& [name, one, usage] : services) {
     const bool has_age = one.state != State::unsupervised && one.state != State::unknown;
     rows.push_back({name, std::string(name_of(one.state)), one.pid != 0 ? text("{}", one.pid) : "-",
-                    has_age ? control::short_duration(one.age) : "-", text("{}", one.restarts), "|"});
+                    has_age ? control::short_duration(one.age) : "-", text("{}", one.restarts)});
+    if (with_usage) {
+      rows.back().push_back(usage ? control::precise_duration(usage->cpu_time) : "-");
+      rows.back().push_back(usage ? format_size(usage->resident_bytes) : "-");
+    }
+    rows.back().emplace_back("|");
   }
   // The last column only marks where notes begin.
   Strings lines = split(format_table(rows), "\n");
@@ -68,7 +81,7 @@ std::string format_rows(const std::vector<operations::Row>& services, const Scre
     }
     if (fits(note)) line += note;
     table.append(line, 0, line.find_last_not_of(' ') + 1) += '\n';
-    if (!fits(note) && !note.empty()) table += wrapped(note, screen.columns);
+    if (!fits(note) && !note.empty()) table += wrapped(note, screen.columns, "    ");
   }
   return table;
 }

@@ -148,7 +148,9 @@ Result<Observation> observe(const ServiceDir& service) {
 Condition judge(const Observation& seen, WallTime now) {
   const Status& status = seen.status;
   const History& history = seen.history;
-  Condition found{.age = std::max<Duration>(now - status.changed_at, 0ms), .restarts = history.restarts};
+  Condition found{.changed_at = status.changed_at,
+                  .age = std::max<Duration>(now - status.changed_at, 0ms),
+                  .restarts = history.restarts};
   if (!seen.under_senary && !seen.deaths.empty())
     found.restarts = static_cast<unsigned>(seen.deaths.size() - (status.up() ? 0 : 1));
   // Stock s6 clears the wait status at a start, so the tally comes first.
@@ -187,6 +189,13 @@ Condition examine(const ServiceDir& service) {
           .note = seen.failed_with(EACCES) ? "no permission to read its state; root can allow it with senary delegate"
                                            : seen.error().message,
           .unwell = true};
+}
+
+std::string precise_duration(Duration duration) {
+  const auto milliseconds = std::chrono::floor<Millis>(duration).count();
+  if (duration < 1s) return text("{}ms", milliseconds);
+  if (duration < 100s) return text("{}.{}s", milliseconds / 1000, milliseconds / 100 % 10);
+  return duration < 24h ? text("{}s", whole_seconds(duration)) : text("{}h", whole_seconds(duration) / 3600);
 }
 
 std::string short_duration(Duration duration) {

@@ -38,11 +38,7 @@ void signal_job(pid_t job, pid_t scheduler, int number) {
   }
 }
 
-ClockReading read_clocks() {
-  timespec uptime{};
-  clock_gettime(CLOCK_BOOTTIME, &uptime);
-  return {.wall = wall_now(), .since_boot = Seconds(uptime.tv_sec) + Duration(uptime.tv_nsec)};
-}
+ClockReading read_clocks() { return {.wall = wall_now(), .since_boot = since_boot()}; }
 
 class Scheduler {
  public:

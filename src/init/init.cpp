@@ -85,7 +85,12 @@ class Init {
     working_directory_ = enter_directory(cwd, ".").ignoring_error();
     if (working_directory_) plan_.directory = working_directory_.get();
 
-    const Environment container = container_environment_now();
+    Environment container = container_environment_now();
+    if (is_true(trim(variable("SENARY_NOTIFY")))) {
+      plan_.notify_socket = variable("NOTIFY_SOCKET");
+      // A service that found the socket would announce its own readiness as the container's.
+      container.unset("NOTIFY_SOCKET");
+    }
     if (const auto state = container.get("SENARY_RUN_DIR")) setenv("SENARY_RUN_DIR", state->c_str(), 1);
     report::set_verbosity(static_cast<unsigned>(parse_unsigned(variable("S6_VERBOSITY")).value_or(2)));
     TRY(loop_.open({SIGCHLD, SIGALRM, SIGABRT, SIGHUP, SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGPWR, SIGWINCH,
@@ -102,6 +107,7 @@ class Init {
     TRY(catch_all_.start());
     report::check(labelled_output_.start());
     if (labelled_output_.pid() != 0) plan_.relay_socket = labelled_output_.socket();
+    plan_.console = labelled_output_.console();
     if (const auto started = start_sequencer(); !started) {
       labelled_output_.stop();
       catch_all_.stop();
@@ -157,7 +163,8 @@ class Init {
     prctl(PR_SET_PDEATHSIG, orphaned_signal, 0, 0, 0);
     if (getppid() != plan_.init) _exit(internal_failure);
     forget_descriptor_staging();
-    close_private_descriptors(std::array{plan_.directory, plan_.relay_socket, originals::descriptor()});
+    close_private_descriptors(
+        std::array{plan_.directory, plan_.relay_socket, plan_.console[0], plan_.console[1], originals::descriptor()});
     report::never_block(message_timeout);
     const auto code = sequence_(plan_);
     if (!code) report::error(code.error());
@@ -195,7 +202,7 @@ class Init {
     if (signal == SIGALRM || signal == SIGABRT) return scanner_.control(signal == SIGALRM ? "a" : "b");
     if (signal == halt_signal || signal == poweroff_signal) return request_shutdown();
     if (scanner_.run_signal_script(signal)) return;
-    if (signal == SIGHUP) return scanner_.control("h");
+    if (signal == SIGHUP) scanner_.control("h");
     // The sequencer knows whether CMD is to have it.
     if (sequencer_ != 0) kill(sequencer_, signal);
   }
@@ -255,8 +262,8 @@ class Init {
                    {.run_as_owner = true, .control_directory_mode = 0755, .may_be_survived = getpid() != 1},
                    {.stop_requested = [this](char /*letter*/) { request_shutdown(); },
                     .critical_exit = [this](const std::string& service, int code) { on_critical_exit(service, code); },
-                    .connect_unlogged = [this](const std::string& service,
-                                               Launch& launch) { labelled_output_.connect(service, launch); }}};
+                    .connect_output = [this](const std::string& service, Launch& launch,
+                                             bool has_log) { labelled_output_.connect(service, launch, has_log); }}};
   LabelledOutput labelled_output_{loop_};
   CatchAll catch_all_{loop_};
   Timer replacement_timer_{loop_, [this] { replace_sequencer(); }};

@@ -1,6 +1,7 @@
 #include "senary/init/labelled_output.hpp"
 
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -56,37 +57,58 @@ LabelledOutput::Held::Held(LabelledOutput& owner, std::string service, std::arra
 LabelledOutput::LabelledOutput(EventLoop& loop) : loop_(loop), retry_(loop, [this] { send_pending(); }) {}
 
 Result<> LabelledOutput::start() {
-  if (!is_true(tuning_text("SENARY_LOG_PREFIX"))) return {};
+  const std::string format = tuning_text("SENARY_LOG_FORMAT");
+  const bool is_json = is_json_format(format);
+  if (!is_json && !trim(format).empty() && lowercase(trim(format)) != "text")
+    report::warning("SENARY_LOG_FORMAT is {}, not json or text; using text", quote(format));
+  if (!is_json && !is_true(tuning_text("SENARY_LOG_PREFIX"))) return {};
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return os_error("create a socket pair");
   to_relay_.reset(ends[0]);
   relay_end_.reset(ends[1]);
-  relay_.emplace(
-      loop_, "output relay",
-      SpawnRequest{.arguments = {own_executable(), "relay-output", run_path(boot_state::kept_lines_directory)},
-                   .redirections = {{relay_end_.get(), 0}}},
-      [this] { retry_.set(now()); });
+  SpawnRequest request{.arguments = {own_executable(), "relay-output", run_path(boot_state::kept_lines_directory)},
+                       .redirections = {{relay_end_.get(), 0}}};
+  for (int stream = STDOUT_FILENO; is_json && stream <= STDERR_FILENO; ++stream) {
+    console_[stream - 1] = TRY(duplicate(stream));
+    request.redirections.push_back({.from = console_[stream - 1].get(), .to = stream});
+  }
+  if (is_json) request.arguments.emplace_back("--json");
+  relay_.emplace(loop_, "output relay", std::move(request), [this] { retry_.set(now()); });
   auto started = relay_->start();
   if (!started) relay_.reset();
-  return started;
+  return started && is_json ? label_own_output() : started;
 }
 
-void LabelledOutput::connect(const std::string& service, Launch& launch) {
-  if (!relay_ || is_closing_) return;
-  auto held = std::find_if(held_.begin(), held_.end(),
-                           [&](const Held& one) { return !one.writers.empty() && one.label == service; });
-  if (held == held_.end()) {
-    auto streams = make_streams();
-    if (!report::check(streams, service)) return;
-    held = held_.emplace(held, *this, service, std::move(streams->read_ends), std::move(streams->write_ends));
-    for (size_t index = 0; index < held->streams.size(); ++index)
-      best_effort(held->hangups[index].start(held->streams[index], Watch::For::hangup));
+Result<> LabelledOutput::label_own_output() {
+  Held& held = *TRY(hold(own_log_label));
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(held.writers[stream - 1].get(), stream);
+  console_format_ = report::set_format(nullptr);
+  send(held);
+  return {};
+}
+
+Result<LabelledOutput::Held*> LabelledOutput::hold(const std::string& service) {
+  for (Held& held : held_) {
+    if (!held.writers.empty() && held.label == service) return &held;
   }
-  for (size_t index = 0; index < held->writers.size(); ++index) {
-    if (auto writer = duplicate(held->writers[index]))
-      launch.hand_over(std::move(*writer), static_cast<int>(index) + 1);
+  Streams streams = TRY(make_streams());
+  Held& held = held_.emplace_back(*this, service, std::move(streams.read_ends), std::move(streams.write_ends));
+  for (size_t index = 0; index < held.streams.size(); ++index)
+    best_effort(held.hangups[index].start(held.streams[index], Watch::For::hangup));
+  return &held;
+}
+
+void LabelledOutput::connect(const std::string& service, Launch& launch, bool has_log) {
+  if (!relay_ || is_closing_ || (has_log && !console_[0])) return;
+  const auto held = hold(service);
+  if (!report::check(held, service)) return;
+  const std::vector<Redirection>& given = launch.plan().redirections;
+  const bool has_stdout =
+      std::any_of(given.begin(), given.end(), [](const Redirection& one) { return one.to == STDOUT_FILENO; });
+  for (int stream = has_stdout ? STDERR_FILENO : STDOUT_FILENO; stream <= STDERR_FILENO; ++stream) {
+    if (auto writer = duplicate((*held)->writers[stream - 1])) launch.hand_over(std::move(*writer), stream);
   }
-  send(*held);
+  send(**held);
   retry_.set(now());
 }
 
@@ -120,8 +142,10 @@ void LabelledOutput::let_go_if_done(Held& held) {
 }
 
 void LabelledOutput::close() {
-  if (!relay_) return;
-  is_closing_ = true;
+  if (!relay_ || std::exchange(is_closing_, true)) return;
+  if (console_format_ != nullptr) report::set_format(console_format_);
+  for (int stream = STDOUT_FILENO; console_[0] && stream <= STDERR_FILENO; ++stream)
+    dup2(console_[stream - 1].get(), stream);
   relay_->expect_exit();
   retry_.set(now());
 }

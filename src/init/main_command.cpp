@@ -26,7 +26,7 @@ int foreground_terminal() {
 
 }  // namespace
 
-void MainCommand::start(const Strings& command, FdView directory) {
+void MainCommand::start(const Strings& command, FdView directory, std::array<int, 2> console) {
   const auto restored = run_guard::restore();
   Strings arguments = split(tuning_text("S6_CMD_ARG0"));
   arguments.insert(arguments.end(), command.begin(), command.end());
@@ -34,6 +34,7 @@ void MainCommand::start(const Strings& command, FdView directory) {
   SpawnRequest request{.arguments = rc::runnable(arguments),
                        .options = {.environment = &environment, .shell_fallback = true},
                        .directory = directory};
+  if (console[1] >= 0) request.redirections = {{console[0], 1}, {console[1], 2}};
   if (tuning_number("S6_CMD_USE_TERMINAL", 0) != 0 && isatty(STDIN_FILENO) == 1)
     request.redirections = {{0, 1}, {0, 2}};
   terminal_ = foreground_terminal();

@@ -3,12 +3,16 @@
 #include <unistd.h>
 
 #include "senary/client/scan_dir.hpp"
+#include "senary/init/hangup_reload.hpp"
 #include "senary/init/labelled_output.hpp"
 #include "senary/init/main_command.hpp"
+#include "senary/init/notify.hpp"
 #include "senary/protocol/boot_state.hpp"
 #include "senary/protocol/tuning.hpp"
+#include "senary/rc/loading.hpp"
 #include "senary/rc/process.hpp"
 #include "senary/rc/scripts.hpp"
+#include "senary/rc/service_directories.hpp"
 #include "senary/rc/transition.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/report.hpp"
@@ -33,7 +37,9 @@ class Sequencer {
         {SIGCHLD, shutdown_signal, SIGTERM, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGPWR, SIGWINCH, orphaned_signal},
         [this](const ReceivedSignal& signal) { on_signal(signal); }));
     if (!plan_.shutdown_only) {
+      timeline_.emplace(loop_, plan_.began);
       if (const auto booted = boot(); !booted) stop_with(fail_boot(booted.error()));
+      timeline_->complete();
       if (!stopping()) run_command();
     }
     shut_down();
@@ -44,7 +50,10 @@ class Sequencer {
   void on_signal(const ReceivedSignal& signal) {
     if (signal.number == SIGCHLD) return command_.resume_if_suspended();
     if (getppid() != plan_.init) abandon();
-    if (signal.number == orphaned_signal) return;
+    if (signal.number == SIGHUP) {
+      if (signal.sender == plan_.init) hangup_reload_.request();
+      return;
+    }
     const bool is_diverted = signal.number != shutdown_signal && command_.running() && diverts_signals_;
     // A signal to init's whole group reaches init too, which passes it on. One to CMD's group is not meant for us.
     if ((is_diverted || shares_group_with_command_) && signal.sender != plan_.init) return;
@@ -82,9 +91,16 @@ class Sequencer {
 
   rc::Context make_context(bool shutdown) {
     rc::Context context{.loop = loop_, .live = *live_, .environment = Environment::current(), .shutdown = shutdown};
-    if (plan_.relay_socket >= 0)
-      context.output_for = [this](const std::string& service) { return pipes_to_relay(plan_.relay_socket, service); };
+    context.output_for = output_source(false);
+    context.script_output_for = output_source(true);
+    context.timeline = shutdown ? nullptr : &*timeline_;
     return context;
+  }
+
+  /// A prefix labels only services, and JSON labels the boot's scripts too.
+  rc::OutputSource output_source(bool for_scripts) const {
+    if (plan_.relay_socket < 0 || (for_scripts && plan_.console[0] < 0)) return {};
+    return [this](const std::string& name) { return pipes_to_relay(plan_.relay_socket, name); };
   }
 
   // Boot.
@@ -93,7 +109,9 @@ class Sequencer {
     TRY(await_closing_descriptor());
     if (!stopping()) run_hook();
     if (stopping()) return {};
-    live_.emplace(TRY(rc::Live::create(TRY(read_graph()), Environment::current())));
+    rc::Graph graph = TRY(rc::load_graph(rc::configured_sources()));
+    TRY(TRY(rc::ServiceDirectories::open()).lay_out(graph));
+    live_.emplace(TRY(rc::Live::create(std::move(graph), Environment::current())));
     TRY(live_->lock(now() + lock_timeout));
     TRY(tell_scanner("a", boot_scan_timeout));
     if (!stopping()) start_services();
@@ -130,9 +148,12 @@ class Sequencer {
     const bool needs_shell = hook.find_first_of("\"'$&();<>\\`|*?\n") != std::string::npos;
     std::optional<int> code;
     rc::Process process(loop_);
+    SpawnRequest request{.arguments = needs_shell ? Strings{"/bin/sh", "-c", hook} : rc::runnable(split(hook))};
+    std::vector<Fd> streams = rc::redirect_output(request, output_source(true), rc::hook_step);
+    timeline_->begin(rc::hook_step, "");
     const auto started =
-        process.start({.arguments = needs_shell ? Strings{"/bin/sh", "-c", hook} : rc::runnable(split(hook))},
-                      [&](int wait_status) { code = shell_exit_code(wait_status); });
+        process.start(std::move(request), [&](int wait_status) { code = shell_exit_code(wait_status); });
+    streams.clear();
     if (!report::check(started)) code = shell_exit_code(rc::wait_status_of(started.error()));
     wait_until([&] { return code.has_value(); }, "the hook " + hook);
     if (!code) {
@@ -140,31 +161,17 @@ class Sequencer {
       while (!code) loop_.turn();
       return;
     }
+    timeline_->end(rc::hook_step, *code != 0);
     const bool fatal = *code != 0 && failure_policy() == OnFailure::stop;
     const report::Level level = *code != 0 ? report::Level::warning : report::Level::info;
     report::emit(fatal ? report::Level::fatal : level, text("hook {} exited {}", hook, *code));
     if (fatal) stop_with(*code);
   }
 
-  static Result<rc::Graph> read_graph() {
-    rc::Findings findings;
-    const rc::Sources sources = rc::configured_sources();
-    if (sources.etc != "/etc" && !is_directory(cwd, sources.etc))
-      return failure(ENOENT, "S6_RUNTIME_PROFILE names {}, which is no directory", sources.etc);
-    rc::Graph graph = rc::build_graph(rc::read_definitions(sources, findings), findings);
-    for (const auto& finding : findings.all()) {
-      const auto level =
-          finding.severity == rc::Finding::Severity::error ? report::Level::error : report::Level::warning;
-      if (finding.at_boot) report::emit(level, text("{}: {}; {}", finding.path, finding.cause, finding.remedy));
-    }
-    if (findings.has_errors()) return failure(EINVAL, "the service definitions have errors");
-    return graph;
-  }
-
   void start_services() {
     context_.emplace(make_context(false));
     const rc::Graph& graph = live_->graph();
-    boot_.emplace(*context_, graph.closure(*graph.select({rc::builtin::top}), Direction::up), Direction::up);
+    boot_.emplace(*context_, graph.boot_selection(), Direction::up);
     const Instant deadline = deadline_after(tuning_time("S6_CMD_WAIT_FOR_SERVICES_MAXTIME", 0ms));
     for (boot_->advance(); !boot_->over() && now() < deadline; boot_->advance()) {
       loop_.turn(deadline);
@@ -198,11 +205,13 @@ class Sequencer {
     }
     if (!plan_.command.empty()) {
       shares_group_with_command_ = true;
-      command_.start(plan_.command, plan_.directory);
+      command_.start(plan_.command, plan_.directory, plan_.console);
       loop_.turn(now());
       // There is no way back to a group that lies outside our PID namespace.
       shares_group_with_command_ = getpgrp() == getpid();
     }
+    if (plan_.notify_socket && !command_.exit_code())
+      report::check(notify_ready(*plan_.notify_socket), "SENARY_NOTIFY");
     while (!stop_requested_ && !command_.exit_code()) loop_.turn();
     if (!stop_requested_) stop_with(*command_.exit_code());
   }
@@ -214,17 +223,19 @@ class Sequencer {
     best_effort(boot_state::set_phase(boot_state::Phase::closing));
     // From here on, the scanner keeps nothing that it lets go of.
     report::check(tell_scanner("t"));
-    if (!live_ || !report::check(live_->unshelve())) {
+    const size_t version = live_ ? live_->version() : 0;
+    if (live_) live_->unlock();
+    if (!live_ || (!report::check(live_->refresh()) && live_->graph().services.empty())) {
       auto found = rc::Live::open(run_path("s6-rc"));
       if (!found) return;
       live_.emplace(std::move(*found));
     }
     // A worker that gets this during the shutdown starts nothing further, and ends what it is bringing up.
-    live_->unlock();
-    report::check(live_->reload());
     for (const pid_t worker : live_->workers()) kill(worker, SIGTERM);
     if (const auto locked = live_->lock(now() + lock_timeout); !locked)
       report::warning("{}; stopping regardless", locked.error().message);
+    // `senary apply` has replaced the graph, which it does only once the boot's oneshots have ended.
+    if (live_->version() != version) boot_.reset();
     rc::Context context = make_context(true);
     rc::Transition stop(context, rc::Selection(live_->graph().services.size(), true), Direction::down);
     for (stop.advance(); !stop.over(); stop.advance()) loop_.turn();
@@ -233,6 +244,8 @@ class Sequencer {
   const SequencerPlan& plan_;
   EventLoop loop_;
   MainCommand command_{loop_};
+  HangupReload hangup_reload_{loop_};
+  std::optional<rc::TimelineWriter> timeline_;
   std::optional<rc::Live> live_;
   std::optional<rc::Context> context_;
   std::optional<rc::Transition> boot_;

@@ -47,10 +47,13 @@ Result<> keep(FdView kept_dir, const std::string& label, std::string_view lines)
 
 class Stream {
  public:
-  Stream(EventLoop& loop, FdView kept_dir, std::string label, Fd input, int output)
-      : kept_dir_(kept_dir), label_(std::move(label)), input_(std::move(input)), output_(output), watch_(loop, [this] {
-          pump();
-        }) {
+  Stream(EventLoop& loop, FdView kept_dir, Labeller labeller, std::string label, Fd input, int output)
+      : kept_dir_(kept_dir),
+        labeller_(labeller),
+        label_(std::move(label)),
+        input_(std::move(input)),
+        output_(output),
+        watch_(loop, [this] { pump(); }) {
     fcntl(input_.get(), F_SETFL, O_NONBLOCK);
     report::check(watch_.start(input_));
   }
@@ -84,17 +87,14 @@ class Stream {
 
   void pass_on(std::string_view lines) const {
     best_effort(keep(kept_dir_, label_, lines));
-    const std::string prefix = text("[{}] ", printable(label_));
-    std::string labelled;
-    while (!lines.empty()) {
-      const size_t length = lines.find('\n') + 1;
-      labelled.append(prefix).append(lines.substr(0, length));
-      lines.remove_prefix(length);
-    }
-    write_lines(output_, labelled);
+    std::vector<std::string_view> each;
+    for (; !lines.empty(); lines.remove_prefix(each.back().size() + 1))
+      each.push_back(lines.substr(0, lines.find('\n')));
+    write_lines(output_, labeller_(label_, output_, each));
   }
 
   FdView kept_dir_;
+  Labeller labeller_;
   std::string label_;
   Fd input_;
   int output_;
@@ -104,7 +104,7 @@ class Stream {
 
 }  // namespace
 
-Result<> run_relay(FdView socket, const std::string& kept_dir) {
+Result<> run_relay(FdView socket, const std::string& kept_dir, Labeller labeller) {
   block_signals({SIGPIPE, SIGTERM, SIGINT, SIGHUP});
   raise_descriptor_limit();
   best_effort(make_directories(cwd, kept_dir, 0700));
@@ -117,7 +117,8 @@ Result<> run_relay(FdView socket, const std::string& kept_dir) {
     if (arrival.failed_with(EPIPE)) arrivals.stop();
     if (!arrival) return;
     int output = STDOUT_FILENO;
-    for (Fd& input : arrival->descriptors) streams.emplace_back(loop, kept, arrival->bytes, std::move(input), output++);
+    for (Fd& input : arrival->descriptors)
+      streams.emplace_back(loop, kept, labeller, arrival->bytes, std::move(input), output++);
   });
   TRY(arrivals.start(socket));
   while (arrivals.active() || !streams.empty()) {

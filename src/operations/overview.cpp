@@ -56,9 +56,7 @@ std::vector<WallTime> find_orphan_starts(const ServiceList& list) {
   for (const ProcessInfo& one : processes) {
     if (one.name == "s6-svscan") adopters.insert(one.pid);
   }
-  timespec uptime{};
-  clock_gettime(CLOCK_BOOTTIME, &uptime);
-  const WallTime booted_at = wall_now() - std::chrono::seconds(uptime.tv_sec) - Duration(uptime.tv_nsec);
+  const WallTime booted_at = wall_now() - since_boot();
   const Duration tick = Duration(1s) / sysconf(_SC_CLK_TCK);
   std::vector<WallTime> starts;
   for (const ProcessInfo& one : processes) {
@@ -74,13 +72,12 @@ std::vector<WallTime> find_orphan_starts(const ServiceList& list) {
 Overview::Overview(const ServiceList& list) : list_(list), live_(list.live()) {
   if (live_ == nullptr) return;
   obstacles_ = find_obstacles(*live_);
-  in_boot_ = live_->graph().select({rc::builtin::top}).value_or(rc::Selection(obstacles_.size()));
-  in_boot_ = live_->graph().closure(in_boot_, rc::Direction::up);
+  in_boot_ = live_->graph().boot_selection();
 }
 
 Condition Overview::of_oneshot(size_t node) const {
   const rc::Record& record = live_->record(node);
-  Condition found{.age = std::max<Duration>(wall_now() - record.changed_at, 0ms)};
+  Condition found{.changed_at = record.changed_at, .age = std::max<Duration>(wall_now() - record.changed_at, 0ms)};
   if (record.wait_status) found.last_exit = shell_exit_code(*record.wait_status);
   switch (record.state) {
     case rc::State::up: found.state = State::done; break;
@@ -101,7 +98,7 @@ Condition Overview::of_oneshot(size_t node) const {
 /// For a service of s6-rc that is down.
 void Overview::add_record(size_t node, Condition& found) const {
   const rc::Record& record = live_->record(node);
-  const WallTime changed_at = wall_now() - found.age;
+  const WallTime changed_at = found.changed_at;
   if (record.state == rc::State::failed && changed_at < record.changed_at + failure_aftermath) {
     found.state = State::failed;
     found.note = live_->problem(node);
@@ -115,7 +112,15 @@ void Overview::add_record(size_t node, Condition& found) const {
   const bool is_left =
       record.state == rc::State::left_by_restart && !(is_longrun && has_run_since_restart(*live_, node));
   found.unwell = is_left || (is_current && record.state == rc::State::missed_by_boot);
-  if (is_left) {
+  if (record.pending != rc::Pending::none) {
+    const rc::Indices& needs = live_->graph().services[node].needs;
+    const auto absent =
+        std::find_if(needs.begin(), needs.end(), [&](size_t need) { return !live_->record(need).counts_as_up(); });
+    // A need that is missing fails the health check by itself, unless someone has stopped it.
+    found.unwell = absent == needs.end();
+    found.note = found.unwell ? "senary apply has yet to start it"
+                              : text("senary apply starts it once {} is up", live_->graph().services[*absent].name());
+  } else if (is_left) {
     found.note = "a restart stopped it and did not bring it back; senary start does";
   } else if (has_run) {
     return;

@@ -60,7 +60,9 @@ Result<Entry> ServiceList::find(const std::string& name) const {
     if (may_be_name && is_absent(dir)) dir = ServiceDir::open(text("{}/{}", scan_dir, name));
   }
   const bool is_unknown = is_absent(dir) || dir.failed_with(ENAMETOOLONG);
-  if (is_unknown && (exists(cwd, name + "/run") || exists(cwd, name + "/supervise")) && !name.empty()) {
+  // Among the definitions, the name of a bundle of instances is also the path of a directory with a `run`.
+  const bool may_be_path = !name.empty() && !(live_ && live_->graph().names.contains(name));
+  if (is_unknown && may_be_path && (exists(cwd, name + "/run") || exists(cwd, name + "/supervise"))) {
     dir = ServiceDir::open(name);
   } else if (is_unknown) {
     const auto known = names();

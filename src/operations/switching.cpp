@@ -3,34 +3,18 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <list>
 
-#include "senary/operations/logs.hpp"
-#include "senary/rc/worker.hpp"
+#include "senary/operations/moves.hpp"
 
 namespace senary::operations {
 namespace {
 
 using control::Order;
-using control::Outcome;
 using rc::Direction;
 using rc::Selection;
 
-constexpr size_t tail_lines = 10;
-/// How long a logger may need for a dead service's last words.
-constexpr Millis logging_lag = 100ms;
-
 bool is_up_for_good(const control::Observation& seen) {
   return seen.status.want_up && control::judge(seen, wall_now()).state == control::State::up;
-}
-
-/// Whether this process belongs to a service, which a restart may stop.
-bool is_called_by_service(const ServiceList& list) {
-  const Strings names = list.names().ignoring_error();
-  return std::any_of(names.begin(), names.end(), [&, session = getsid(0)](const std::string& name) {
-    const auto entry = list.find(name);
-    return entry && entry->dir && entry->dir->status().ignoring_error().pid == session;
-  });
 }
 
 class Switch {
@@ -38,8 +22,8 @@ class Switch {
   Switch(ServiceList& list, rc::Worker& worker, Action action)
       : list_(list), live_(list.live()), worker_(worker), action_(action) {}
 
-  bool run(const std::vector<Entry>& entries) {
-    const auto opened = open(entries);
+  bool run(const Strings& names, std::vector<Entry>& entries) {
+    const auto opened = open(names, entries);
     if (const auto moved = opened ? move() : opened; !moved) {
       report::error(moved.error());
       ok_ = false;
@@ -50,13 +34,14 @@ class Switch {
 
  private:
   /// Divides the entries into those that s6-rc moves and the rest.
-  Result<> open(const std::vector<Entry>& entries) {
+  Result<> open(const Strings& names, std::vector<Entry>& entries) {
     const bool any_of_rc =
         std::any_of(entries.begin(), entries.end(), [](const Entry& one) { return one.node.has_value(); });
-    const auto locked = any_of_rc ? live_->lock(worker_.deadline()) : Result<>();
-    if (locked.failed_with(EBUSY))
-      return failure(EBUSY, "timed out: another transition, such as the boot, is under way");
+    const size_t version = any_of_rc ? live_->version() : 0;
+    const auto locked = any_of_rc ? worker_.lock(*live_) : Result<>();
     if (!locked && !locked.failed_with(EACCES)) return locked;
+    // The lock may have been held by `senary apply`.
+    if (any_of_rc && live_->version() != version) entries = TRY(list_.find_all(names));
     if (any_of_rc && locked) chosen_.resize(live_->graph().services.size());
     for (const Entry& entry : entries) {
       if (entry.node && locked) {
@@ -77,15 +62,14 @@ class Switch {
     if (action_ != Action::start) {
       if (!chosen_.empty()) TRY(stop_in_order());
       has_begun_ = true;
-      TRY(move_directly(direct_, {.goal = Order::Goal::down, .letters = "d"}));
+      ok_ = TRY(move_directly(worker_, direct_, {.goal = Order::Goal::down, .letters = "d"}));
       if (action_ == Action::stop || !ok_) return {};
     }
     if (!chosen_.empty()) TRY(start_in_order());
-    Order start{.goal = Order::Goal::up, .letters = "u", .crash_fails = true, .trial = control::usual_trial};
-    TRY(move_directly(direct_, start));
-    // The transition has started these, and all that is left is their trial.
-    start.letters = "";
-    return move_directly(chosen_longruns_, start);
+    const Order start{.goal = Order::Goal::up, .letters = "u", .crash_fails = true, .trial = control::usual_trial};
+    ok_ = TRY(move_directly(worker_, direct_, start));
+    ok_ = TRY(hold_trial(worker_, chosen_longruns_)) && ok_;
+    return {};
   }
 
   Result<> stop_in_order() {
@@ -132,38 +116,8 @@ class Switch {
   }
 
   Result<> transit(const Selection& selection, Direction direction) {
-    const rc::Transition& transition = *TRY(worker_.move(selection, direction));
-    for (const size_t index : transition.failed())
-      explain(TRY(list_.find(live_->graph().services[index].name())), direction, live_->problem(index));
-    if (transition.succeeded()) return {};
+    if (TRY(move_in_order(list_, worker_, selection, direction))) return {};
     return failure(ECANCELED, "not every service could be {}", direction == Direction::up ? "started" : "stopped");
-  }
-
-  Result<> move_directly(const std::vector<const Entry*>& entries, Order order) {
-    const Direction direction = order.goal == Order::Goal::up ? Direction::up : Direction::down;
-    order.deadline = worker_.deadline();
-    std::list<control::WatchedMove> moves;
-    Strings pending;
-    for (const Entry* entry : entries) {
-      auto dir = ServiceDir::open(entry->dir->path());
-      if (dir && !dir->supervised().value_or(true)) dir = Error{ENXIO, control::examine(*dir).note};
-      if (!dir) {
-        explain(*entry, direction, dir.error().message);
-        continue;
-      }
-      control::WatchedMove& move = moves.emplace_back(worker_.loop(), std::move(*dir));
-      const auto begun = move.begin(order, [&, entry](Outcome outcome) {
-        pending.erase(std::find(pending.begin(), pending.end(), entry->name));
-        if (outcome == Outcome::skipped) report::warning("{} is skipped: {}", entry->name, move.trouble());
-        if (outcome == Outcome::failed) explain(*entry, direction, move.trouble());
-        if (outcome == Outcome::timed_out)
-          explain(*entry, direction, "timed out: " + control::examine(*entry->dir).note);
-      });
-      if (begun) pending.push_back(entry->name);
-      if (!begun) explain(*entry, direction, begun.error().message);
-    }
-    // Each move ends at the deadline by itself, and says more than the worker could.
-    return worker_.await([&] { return pending.empty(); }, [&] { return join(pending, ", "); }, never);
   }
 
   /// Whether what needs this service may run. s6-rc's record of a longrun may be from a command that timed out long
@@ -210,16 +164,6 @@ class Switch {
     if (!left_down.empty()) report::error(failure(0, "these stay down until senary start: {}", join(left_down, ", ")));
   }
 
-  void explain(const Entry& entry, Direction direction, const std::string& cause) {
-    ok_ = false;
-    report::error(failure(0, "unable to {} {}: {}", direction == Direction::up ? "start" : "stop", entry.name, cause));
-    if (direction == Direction::down || !entry.dir) return;
-    sleep_until(now() + logging_lag - std::min<Duration>(control::examine(*entry.dir).age, logging_lag));
-    const Strings lines = recent_lines(entry, tail_lines);
-    if (!lines.empty()) report::line("The end of its log:");
-    for (const auto& line : lines) report::line("  " + line);
-  }
-
   ServiceList& list_;
   rc::Live* live_;
   rc::Worker& worker_;
@@ -236,17 +180,17 @@ class Switch {
 
 }  // namespace
 
-int switch_services(ServiceList& list, const std::vector<Entry>& entries, Action action, Instant deadline,
-                    const std::function<Result<>()>& on_success) {
+Result<int> switch_services(ServiceList& list, const Strings& names, Action action, Instant deadline,
+                            const std::function<Result<>(const std::vector<Entry>&)>& on_success) {
+  std::vector<Entry> entries = TRY(list.find_all(names));
   // A service that restarts itself takes the command down with it.
-  const rc::Worker::Options options{
-      .deadline = deadline,
-      .attended = true,
-      .outlives_command = action == Action::restart,
-      .outlives_signals = action == Action::restart && getsid(0) != 0 && is_called_by_service(list)};
+  const rc::Worker::Options options{.deadline = deadline,
+                                    .attended = true,
+                                    .outlives_command = action == Action::restart,
+                                    .outlives_signals = action == Action::restart && is_called_by_service(list)};
   return rc::Worker::run(options, [&](rc::Worker& worker) {
-    if (!Switch(list, worker, action).run(entries)) return 1;
-    const auto told = on_success();
+    if (!Switch(list, worker, action).run(names, entries)) return 1;
+    const auto told = on_success(entries);
     if (!told) report::error(told.error());
     return told ? 0 : 1;
   });

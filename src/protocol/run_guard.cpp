@@ -268,10 +268,10 @@ Result<> restore_variables() { return restore_if(geteuid() == 0 && (is_any_expos
 
 Result<> checkpoint() {
   TRY(restore_variables());
-  if (originals::descriptor() < 0) return {};
-  if (!TRY(originals::has(database.path))) TRY(remember(database));
-  return remember(variables);
+  return originals::descriptor() < 0 ? Result<>() : remember(variables);
 }
+
+Result<> remember_database() { return originals::find().ignoring_error() ? remember(database) : Result<>(); }
 
 bool was_exposed() { return originals::has(exposure_key).value_or(true); }
 

@@ -161,10 +161,18 @@ class DefinitionReader {
     definition_.up = command("up");
     definition_.down = command("down");
     definition_.reload = command("reload");
+    // A bad file is reported when the command runs. A shortage, though, must not pass for there being none.
+    auto user = settings_.word("run-as");
+    if (is_transient(user.error().code)) findings_.error(path("run-as"), user.error().message, "try again");
+    definition_.run_as = std::move(user).ignoring_error().value_or("");
     for (const char* file : {"producer-for", "consumer-for"}) {
       if (settings_.flag(file)) findings_.warning(path(file), "it is ignored in a oneshot", "remove it", false);
     }
-    if (const auto condition = settings_.condition(); !condition) {
+    if (const auto condition = settings_.condition()) {
+      definition_.condition = condition->value_or("");
+    } else if (is_transient(condition.error().code)) {
+      findings_.error(path("condition-env"), condition.error().message, "try again");
+    } else {
       findings_.warning(path("condition-env"), condition.error().message, "correct it; until then it is ignored",
                         false);
     }
@@ -251,15 +259,29 @@ void redirect_to_package(Strings& command, const std::string& root, const std::s
   }
 }
 
-void read_package_sources(const std::string& root, std::vector<Definition>& all, Findings& findings) {
-  const auto builtins = static_cast<ptrdiff_t>(all.size());
+constexpr const char* package_sources = "/etc/s6-rc/sources";
+
+/// Those of s6-overlay that have sources, each under one of its names.
+Strings overlay_packages(const std::string& root) {
+  Strings packages;
   std::set<FileId> seen;
   for (const auto& name : list_visible(cwd, root + "/package/admin").ignoring_error()) {
     const std::string package = "/package/admin/" + name;
-    const std::string source = root + package + "/etc/s6-rc/sources";
-    const auto info = name.starts_with("s6-overlay") ? inspect(cwd, source) : Error();
-    if (!info || !seen.insert(FileId::of(*info)).second) continue;
-    for (const auto& dir : directories_in(source, findings)) {
+    const auto info = name.starts_with("s6-overlay") ? inspect(cwd, root + package + package_sources) : Error();
+    if (info && seen.insert(FileId::of(*info)).second) packages.push_back(package);
+  }
+  return packages;
+}
+
+std::string services_directory(const Sources& sources) { return sources.etc + "/s6-overlay/s6-rc.d"; }
+std::string bundles_directory(const Sources& sources) {
+  return sources.bundle_dir.empty() ? sources.etc + "/s6-overlay/user-bundles.d" : sources.bundle_dir;
+}
+
+void read_package_sources(const std::string& root, std::vector<Definition>& all, Findings& findings) {
+  const auto builtins = static_cast<ptrdiff_t>(all.size());
+  for (const auto& package : overlay_packages(root)) {
+    for (const auto& dir : directories_in(root + package + package_sources, findings)) {
       const auto builtin = std::find_if(all.begin(), all.begin() + builtins,
                                         [&](const Definition& one) { return one.name == base_name(dir); });
       if (const auto opened = builtin != all.begin() + builtins ? enter_directory(cwd, dir) : Error()) {
@@ -280,6 +302,12 @@ Sources configured_sources() {
           .bundle_dir = tuning_text("S6_RUNTIME_BUNDLEDIR")};
 }
 
+Strings source_directories(const Sources& sources) {
+  Strings dirs{services_directory(sources), bundles_directory(sources)};
+  for (const auto& package : overlay_packages(sources.root)) dirs.push_back(sources.root + package + package_sources);
+  return dirs;
+}
+
 Definition read_definition(const std::string& dir, Findings& findings) {
   const auto opened = enter_directory(cwd, dir);
   if (opened) return DefinitionReader(dir, *opened, findings).read();
@@ -294,8 +322,8 @@ std::vector<Definition> read_definitions(const Sources& sources, Findings& findi
   if (overridden && !is_directory(cwd, sources.bundle_dir)) {
     findings.error(sources.bundle_dir, "S6_RUNTIME_BUNDLEDIR names no directory", "correct or unset the variable");
   }
-  read_source(sources.etc + "/s6-overlay/s6-rc.d", !overridden, all, findings);
-  read_source(overridden ? sources.bundle_dir : sources.etc + "/s6-overlay/user-bundles.d", true, all, findings);
+  read_source(services_directory(sources), !overridden, all, findings);
+  read_source(bundles_directory(sources), true, all, findings);
   expand_instances(all, sources.least_instances, findings);
   return all;
 }

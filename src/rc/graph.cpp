@@ -250,6 +250,10 @@ Selection Graph::closure(Selection selection, Direction direction, std::optional
   return selection;
 }
 
+Selection Graph::boot_selection() const {
+  return closure(select({builtin::top}).value_or(Selection(services.size())), Direction::up);
+}
+
 std::optional<size_t> Graph::find(const std::string& name) const {
   const auto found = names.find(name);
   if (found == names.end() || found->second.size() != 1 || services[found->second[0]].name() != name)

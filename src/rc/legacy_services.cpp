@@ -86,16 +86,19 @@ class StartJob final : public GroupJob {
     Strings installed;
     for (const auto& name : std::move(names).ignoring_error()) {
       if (!is_directory(cwd, text("{}/{}", source, name))) continue;
+      if (context_.timeline != nullptr) context_.timeline->begin(name, definition().name);
       if (const auto copied = install(source, name)) {
         installed.push_back(name);
       } else {
         note_failure(name, copied.error().message);
+        end_step(name);
       }
     }
     if (const auto scanned = tell_scanner("a"); !scanned) return finish({scanned.error().message});
-    if (tuning_number("S6_CMD_WAIT_FOR_SERVICES", 0) != 0) {
-      const Instant deadline = deadline_after(tuning_time("S6_CMD_WAIT_FOR_SERVICES_MAXTIME", 0ms));
-      for (const auto& name : installed) await(name, deadline);
+    const bool waits = tuning_number("S6_CMD_WAIT_FOR_SERVICES", 0) != 0;
+    const Instant deadline = waits ? deadline_after(tuning_time("S6_CMD_WAIT_FOR_SERVICES_MAXTIME", 0ms)) : never;
+    for (const auto& name : installed) {
+      if (!waits || !await(name, deadline)) end_step(name);
     }
     settle();
   }
@@ -115,10 +118,11 @@ class StartJob final : public GroupJob {
     return make_link("../s6/legacy-services/" + name, cwd, link);
   }
 
-  void await(const std::string& name, Instant deadline) {
+  /// Returns whether the service is now being waited for.
+  bool await(const std::string& name, Instant deadline) {
     auto dir = ServiceDir::open(run_path("s6/legacy-services/" + name));
-    if (!dir) return note_failure(name, dir.error().message);
-    if (dir->settings().flag("down")) return;
+    if (!dir) note_failure(name, dir.error().message);
+    if (!dir || dir->settings().flag("down")) return false;
     Member& member = add(name, std::move(*dir));
     const auto begun =
         member.move.begin({.goal = Order::Goal::up, .deadline = deadline}, [this, &member](auto outcome) {
@@ -126,11 +130,18 @@ class StartJob final : public GroupJob {
             const std::string trouble = member.move.trouble();
             note_failure(member.name, trouble.empty() ? "it did not become ready in time" : trouble);
           }
+          end_step(member.name);
           settle(member);
         });
-    if (begun) return;
+    if (begun) return true;
     note_failure(name, begun.error().message);
     settle(member);
+    return false;
+  }
+
+  void end_step(const std::string& name) {
+    last_step_ = name;
+    if (context_.timeline != nullptr) context_.timeline->end(name, !failed_.empty() && failed_.back() == name);
   }
 
   void note_failure(const std::string& name, const std::string& cause) {
@@ -140,10 +151,13 @@ class StartJob final : public GroupJob {
 
   void conclude() override {
     const bool fatal = !failed_.empty() && failure_policy() == OnFailure::stop;
-    finish({fatal ? "some legacy longruns failed to start: " + join(failed_, ", ") : "", 0});
+    finish({.problem = fatal ? "some legacy longruns failed to start: " + join(failed_, ", ") : "",
+            .wait_status = 0,
+            .last_step = last_step_});
   }
 
   Strings failed_;
+  std::string last_step_;
 };
 
 class StopJob final : public GroupJob {

@@ -2,11 +2,9 @@
 
 #include <unistd.h>
 
-#include "senary/client/scan_dir.hpp"
-#include "senary/protocol/events.hpp"
 #include "senary/protocol/run_directory.hpp"
 #include "senary/protocol/run_guard.hpp"
-#include "senary/rc/scripts.hpp"
+#include "senary/rc/database.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/lock.hpp"
 #include "senary/sys/report.hpp"
@@ -14,127 +12,59 @@
 namespace senary::rc {
 namespace {
 
-constexpr std::string_view database_header = "senary-rc=1";
-constexpr size_t services_per_scan = 4;
-constexpr size_t largest_database = size_t{256} << 20U;
-/// A record holds the state, whether there is a wait status, the wait status and the stamp.
+/// A record holds the state, a byte of flags, the wait status and the stamp.
 constexpr size_t record_size = 4 + packed_stamp_size;
+enum Flag : unsigned { has_wait_status = 1, is_stale = 2, start_is_pending = 4, restart_is_pending = 8 };
 
 std::string pack_record(const Record& record) {
-  std::string packed{static_cast<char>(record.state), static_cast<char>(record.wait_status.has_value())};
+  const unsigned flags = (record.wait_status ? has_wait_status : 0U) | (record.is_stale ? is_stale : 0U) |
+                         (record.pending == Pending::start ? start_is_pending : 0U) |
+                         (record.pending == Pending::restart ? restart_is_pending : 0U);
+  std::string packed{static_cast<char>(record.state), static_cast<char>(flags)};
   append_big_endian(packed, static_cast<uint64_t>(record.wait_status.value_or(0)), 2);
   return packed + pack_stamp(record.changed_at);
 }
 
-/// A list of `key=value`, in which `service` and `name` each begin a new entry.
-std::string pack_graph(const Graph& graph) {
-  Strings items{std::string(database_header)};
-  const auto add = [&](const char* key, const auto& value) { items.push_back(text("{}={}", key, value)); };
-  for (const Node& service : graph.services) {
-    const Definition& definition = service.definition;
-    add("service", definition.name);
-    add("dir", definition.dir);
-    add("longrun", int{service.is_longrun()});
-    add("essential", int{definition.essential});
-    add("timeout-up", definition.timeout_up.count());
-    add("timeout-down", definition.timeout_down.count());
-    for (const auto& word : definition.up) add("up", word);
-    for (const auto& word : definition.down) add("down", word);
-    for (const auto& word : definition.reload) add("reload", word);
-    add("producer-for", definition.producer_for);
-    for (const size_t need : service.needs) add("needs", need);
-  }
-  for (const auto& [name, members] : graph.names) {
-    add("name", name);
-    for (const size_t member : members) add("member", member);
-  }
-  return pack_strings(items);
-}
-
-Result<Graph> unpack_graph(std::string_view packed) {
-  const Strings items = unpack_strings(packed);
-  const Error damaged = failure(EPROTO, "the service database is damaged, or from another release");
-  if (items.empty() || items[0] != database_header) return damaged;
-  Graph graph;
-  Indices* members = nullptr;
-  for (const auto& item : std::span(items).subspan(1)) {
-    const std::string_view key = std::string_view(item).substr(0, item.find('='));
-    const std::string value = item.substr(std::min(item.size(), key.size() + 1));
-    const size_t number = parse_unsigned(value).value_or(0);
-    if (key == "service") graph.services.push_back({{.name = value}});
-    if (graph.services.empty()) return damaged;
-    Definition& definition = graph.services.back().definition;
-    if (key == "dir") definition.dir = value;
-    if (key == "longrun") definition.type = number != 0 ? Type::longrun : Type::oneshot;
-    if (key == "essential") definition.essential = number != 0;
-    if (key == "timeout-up") definition.timeout_up = Millis(number);
-    if (key == "timeout-down") definition.timeout_down = Millis(number);
-    if (key == "up") definition.up.push_back(value);
-    if (key == "down") definition.down.push_back(value);
-    if (key == "reload") definition.reload.push_back(value);
-    if (key == "producer-for") definition.producer_for = value;
-    if (key == "needs") graph.services.back().needs.push_back(number);
-    if (key == "name") members = &graph.names[value];
-    if (key != "member") continue;
-    if (members == nullptr || number >= graph.services.size()) return damaged;
-    members->push_back(number);
-  }
-  for (size_t index = 0; index < graph.services.size(); ++index) {
-    for (const size_t need : graph.services[index].needs) {
-      if (need >= graph.services.size()) return damaged;
-      graph.services[need].needed_by.push_back(index);
-    }
-  }
-  return graph;
-}
-
-Result<> make_service_dir(const Definition& definition, FdView parent, FdView scan_dir) {
-  const Fd dir = TRY(make_directory(parent, definition.name, 0755));
-  TRY(copy_definition(definition, dir));
-  TRY(touch(dir, "down"));
-  // The scanner would make these, but during a boot it is the busier of the two processes.
-  TRY(make_directory(dir, "supervise", 0700));
-  TRY(make_directory(dir, "event", event_directory_mode));
-  return make_link("../s6-rc/servicedirs/" + definition.name, scan_dir, definition.name);
+Record unpack_record(std::string_view packed) {
+  const unsigned flags = static_cast<unsigned char>(packed[1]);
+  Record record{.state = static_cast<State>(packed[0]),
+                .changed_at = unpack_stamp(packed.substr(4)),
+                .is_stale = (flags & is_stale) != 0};
+  if ((flags & has_wait_status) != 0) record.wait_status = static_cast<int>(read_big_endian(packed.substr(2, 2)));
+  if ((flags & start_is_pending) != 0) record.pending = Pending::start;
+  if ((flags & restart_is_pending) != 0) record.pending = Pending::restart;
+  return record;
 }
 
 }  // namespace
 
 Result<Live> Live::create(Graph graph, const Environment& environment) {
-  TRY(run_guard::restore());
   Live live;
   live.dir_ = run_path("s6-rc");
   live.graph_ = std::move(graph);
-  const Fd dir = TRY(open_directory(cwd, live.dir_));
-  const Fd service_dirs = TRY(make_directory(dir, "servicedirs", 0755));
-  const Fd scan_dir = TRY(enter_directory(cwd, run_path("service")));
-  const Record initial{.state = State::down, .wait_status = std::nullopt, .changed_at = wall_now()};
+  live.records_.assign(live.graph_.services.size(), {.changed_at = wall_now()});
   std::string records;
-  size_t longruns = 0;
-  for (const Node& service : live.graph_.services) {
-    records += pack_record(initial);
-    if (!service.is_longrun()) continue;
-    if (const auto made = make_service_dir(service.definition, service_dirs, scan_dir); !made)
-      return within(service.name(), made.error());
-    // The scanner takes these on, on another processor, while the next are made.
-    if (++longruns % services_per_scan == 0) request_scan(scan_dir);
+  for (size_t service = 0; service < live.records_.size(); ++service) {
+    live.graph_.services[service].slot = service;
+    records += pack_record(live.records_[service]);
   }
+  TRY(run_guard::restore());
+  const Fd dir = TRY(open_directory(cwd, live.dir_));
   TRY(create_file(dir, "state", records, 0644));
   TRY(create_file(dir, "lock", "", 0600));
   TRY(create_file(dir, "environment", pack_strings(environment.entries()), 0600));
   // The database comes last, since clients take it to mean that the rest is there.
-  TRY(replace_file(dir, "database", pack_graph(live.graph_)));
-  TRY(run_guard::checkpoint());
-  TRY(live.read_records());
+  const std::string database = pack_graph(live.graph_);
+  TRY(replace_file(dir, "database", database));
+  live.version_ = std::hash<std::string>()(database);
+  TRY(run_guard::remember_database());
   return live;
 }
 
 Result<Live> Live::open(const std::string& dir) {
-  TRY(run_guard::restore());
   Live live;
   live.dir_ = dir;
-  live.graph_ = TRY(unpack_graph(TRY(read_file(cwd, dir + "/database", largest_database))));
-  TRY(live.reload());
+  TRY(live.refresh());
   return live;
 }
 
@@ -143,25 +73,65 @@ void Live::shelve() {
   if (shelved_) graph_ = {};
 }
 
-Result<> Live::unshelve() {
+Result<> Live::refresh() {
   TRY(run_guard::restore());
+  auto database = read_file(cwd, dir_ + "/database", largest_database);
+  if (!database && !graph_.services.empty()) return reload();
   // The file that we hold may be one that a user could write.
-  if (shelved_ && run_guard::was_exposed()) shelved_ = TRY(open_regular(cwd, dir_ + "/database", O_RDONLY));
-  if (shelved_)
-    graph_ = TRY(unpack_graph(TRY(read_all(std::exchange(shelved_, {}), largest_database, "the database"))));
-  return {};
+  if (const Fd shelved = std::exchange(shelved_, {}); !database && shelved && !run_guard::was_exposed())
+    database = read_all(shelved, largest_database, "the database");
+  if (!database) return database.error();
+  if (const size_t version = std::hash<std::string>()(*database); version != version_ || graph_.services.empty()) {
+    graph_ = TRY(unpack_graph(*database));
+    version_ = version;
+    records_.resize(graph_.services.size());
+  }
+  return reload();
+}
+
+Result<> Live::replace_graph(Graph graph, std::vector<Record> records) {
+  TRY(run_guard::restore());
+  Selection is_taken(graph_.services.size() + graph.services.size());
+  for (const Node& service : graph_.services) {
+    if (service.slot < is_taken.size()) is_taken[service.slot] = true;
+  }
+  size_t free_slot = 0;
+  for (size_t index = 0; index < records.size(); ++index) {
+    Node& service = graph.services[index];
+    const auto former = graph_.find(service.name());
+    if (former && pack_record(records_[*former]) == pack_record(records[index])) {
+      service.slot = graph_.services[*former].slot;
+      continue;
+    }
+    while (is_taken[free_slot]) ++free_slot;
+    service.slot = free_slot++;
+    problems_.erase(service.slot);
+    TRY(write_record(service.slot, records[index]));
+  }
+  const std::string database = pack_graph(graph);
+  const size_t version = std::hash<std::string>()(database);
+  if (version != version_) TRY(replace_file(cwd, dir_ + "/database", database));
+  graph_ = std::move(graph);
+  records_ = std::move(records);
+  version_ = version;
+  return run_guard::remember_database();
 }
 
 Result<> Live::read_records() {
   const std::string packed = TRY(read_file(cwd, dir_ + "/state", largest_database));
-  if (packed.size() != graph_.services.size() * record_size) return failure(EPROTO, "{}/state is damaged", dir_);
-  records_.clear();
-  for (std::string_view rest = packed; !rest.empty(); rest.remove_prefix(record_size)) {
-    const auto wait_status = static_cast<int>(read_big_endian(rest.substr(2, 2)));
-    records_.push_back({static_cast<State>(rest[0]), rest[1] != 0 ? std::optional(wait_status) : std::nullopt,
-                        unpack_stamp(rest.substr(4))});
+  for (size_t service = 0; service < records_.size(); ++service) {
+    if (slot(service) >= packed.size() / record_size) return failure(EPROTO, "{}/state is damaged", dir_);
+    records_[service] = unpack_record(std::string_view(packed).substr(slot(service) * record_size, record_size));
   }
   return {};
+}
+
+Result<> Live::write_record(size_t slot, const Record& record) const {
+  const std::string packed = pack_record(record);
+  for (;;) {
+    if (pwrite(state_.get(), packed.data(), packed.size(), static_cast<off_t>(slot * record_size)) >= 0) return {};
+    if (errno != EINTR) return os_error("write {}/state", dir_);
+  }
 }
 
 Result<ServiceDir> Live::service_dir(size_t service) const {
@@ -179,7 +149,7 @@ Result<> Live::lock(Instant deadline) {
   Fd lock = TRY(open_regular(cwd, dir_ + "/lock", O_WRONLY));
   const auto locked = lock_for_process(lock, LockKind::exclusive, deadline, dir_ + "/lock");
   if (locked) lock_ = std::move(lock);
-  TRY(reload());
+  TRY(refresh());
   return locked;
 }
 
@@ -198,14 +168,14 @@ Result<> Live::reload() {
     Record& record = records_[service];
     if (record.changed_at != before[service].changed_at) continue;
     record.state = record.state == State::starting ? State::failed : State::up;
-    problems_[service] = "the process that ran its command was killed, so the outcome is not known";
+    problems_[slot(service)] = "the process that ran its command was killed, so the outcome is not known";
   }
   return {};
 }
 
 bool Live::claim(size_t service) {
   if (!run_guard::restore()) return true;
-  auto file = open_regular(cwd, text("{}/claim-{}", dir_, service), O_WRONLY | O_CREAT, Links::refuse, 0600);
+  auto file = open_regular(cwd, text("{}/claim-{}", dir_, slot(service)), O_WRONLY | O_CREAT, Links::refuse, 0600);
   const auto locked = file ? lock_for_process(*file, LockKind::exclusive, now(), "a claim") : file.error();
   if (locked && ftruncate(file->get(), 0) == 0) claims_[service] = std::move(*file);
   return !locked.failed_with(EBUSY);
@@ -219,7 +189,7 @@ void Live::note_process(size_t service, pid_t pid) {
 Result<Live::Claim> Live::look_at_claim(size_t service) const {
   // Closing a second descriptor of the file would drop our own lock.
   if (claims_.contains(service)) return Claim{.is_busy = true};
-  const Fd file = TRY(open_regular(cwd, text("{}/claim-{}", dir_, service), O_RDONLY, Links::refuse));
+  const Fd file = TRY(open_regular(cwd, text("{}/claim-{}", dir_, slot(service)), O_RDONLY, Links::refuse));
   if (const auto holder = lock_holder(file)) return Claim{.is_busy = true, .holder = *holder};
   pid_t pid = 0;
   const bool has_command = pread(file.get(), &pid, sizeof pid, 0) == sizeof pid && pid > 1;
@@ -237,21 +207,29 @@ std::vector<pid_t> Live::workers() const {
 }
 
 std::string Live::problem(size_t service) const {
-  if (problems_.contains(service)) return problems_.at(service);
-  return read_file(cwd, text("{}/problem-{}", dir_, service), 65536).value_or("");
+  if (problems_.contains(slot(service))) return problems_.at(slot(service));
+  return read_file(cwd, text("{}/problem-{}", dir_, slot(service)), 65536).value_or("");
 }
 
 void Live::set_problem(size_t service, std::string_view problem) {
-  problems_[service] = problem;
-  best_effort(replace_file(cwd, text("{}/problem-{}", dir_, service), problem));
+  problems_[slot(service)] = problem;
+  best_effort(replace_file(cwd, text("{}/problem-{}", dir_, slot(service)), problem));
 }
 
 void Live::set(size_t service, State state, std::optional<int> wait_status) {
-  records_[service] = {.state = state, .wait_status = wait_status, .changed_at = wall_now()};
-  const std::string packed = pack_record(records_[service]);
-  if (pwrite(state_.get(), packed.data(), packed.size(), static_cast<off_t>(service * record_size)) < 0) {
-    report::warning("{}", os_error("write {}/state", dir_).message);
-  }
+  Record& record = records_[service];
+  record.state = state;
+  record.wait_status = wait_status;
+  record.changed_at = wall_now();
+  report::check(write_record(slot(service), record));
+}
+
+Result<> Live::mark(size_t service, Pending pending, bool is_stale) {
+  Record& record = records_[service];
+  if (record.pending == pending && record.is_stale == is_stale) return {};
+  record.pending = pending;
+  record.is_stale = is_stale;
+  return write_record(slot(service), record);
 }
 
 }  // namespace senary::rc

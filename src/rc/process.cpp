@@ -1,5 +1,7 @@
 #include "senary/rc/process.hpp"
 
+#include <unistd.h>
+
 #include "senary/account/acting_as.hpp"
 #include "senary/protocol/run_guard.hpp"
 #include "senary/sys/processes.hpp"
@@ -19,6 +21,13 @@ size_t running_processes = 0;
 constinit Instant give_up_at = never;
 
 }  // namespace
+
+std::vector<Fd> redirect_output(SpawnRequest& request, const OutputSource& source, const std::string& name) {
+  std::vector<Fd> streams = source ? source(name) : std::vector<Fd>();
+  int target = STDOUT_FILENO;
+  for (const Fd& stream : streams) request.redirections.push_back({.from = stream.get(), .to = target++});
+  return streams;
+}
 
 bool Retry::after(const Error& error) {
   if (!is_transient(error.code)) return false;

@@ -49,7 +49,10 @@ class ScriptStageJob final : public Job {
   void start() override {
     dir_ = text("{}/{}.d", configured_sources().etc, stage());
     auto names = fixes_attributes_ && is_finishing_ ? Strings() : list_visible(cwd, dir_);
-    if (!names) note_failure(dir_, names.error().message);
+    if (!names) {
+      say(Level::warning, names.error().message);
+      failed_.push_back(dir_);
+    }
     remaining_ = std::move(names).ignoring_error();
     std::reverse(remaining_.begin(), remaining_.end());
     run_next();
@@ -60,44 +63,52 @@ class ScriptStageJob final : public Job {
       current_ = text("{}/{}", dir_, remaining_.back());
       remaining_.pop_back();
       say(Level::info, text("{} {}", fixes_attributes_ ? "applying" : "running", current_));
+      begin_step();
       if (run_current()) return;
     }
     const OnFailure policy = failed_.empty() || is_finishing_ || is_cut_short_ ? OnFailure::go_on : failure_policy();
     const std::string problem = text(
         "some {}: {}", fixes_attributes_ ? "files failed to apply" : "scripts exited nonzero", join(failed_, ", "));
     if (policy == OnFailure::warn) say(Level::warning, problem);
-    finish({.problem = policy == OnFailure::stop ? problem : "", .wait_status = 0});
+    finish({.problem = policy == OnFailure::stop ? problem : "", .wait_status = 0, .last_step = step_});
+  }
+
+  void begin_step() {
+    const std::string before = std::exchange(step_, text("{}.d/{}", stage(), base_name(current_)));
+    if (context_.timeline != nullptr) context_.timeline->begin(step_, before.empty() ? definition().name : before);
+  }
+
+  void end_step(bool failed) {
+    if (failed) failed_.push_back(current_);
+    if (context_.timeline != nullptr) context_.timeline->end(step_, failed);
   }
 
   /// False if it has failed to start, for good.
   bool run_current() {
     const auto started = launch();
     if (started || retry_.after(started.error())) return true;
-    note_failure(current_, started.error().message);
+    say(Level::warning, started.error().message);
+    end_step(true);
     return false;
   }
 
   Result<> launch() {
     const Fd working_dir = TRY(enter_directory(cwd, context_.live.dir()));
     const Environment environment = with_guarded_path(context_.environment);
-    const SpawnRequest request{
+    SpawnRequest request{
         .arguments = fixes_attributes_ ? Strings{own_executable(), "fix-attrs", current_} : runnable({current_}),
         .options = {.environment = &environment},
         .directory = working_dir.get()};
+    const std::vector<Fd> streams = redirect_output(request, context_.script_output_for, step_);
     TRY(process_.start(request, [this](int wait_status) {
       timer_.set(never);
       if (!fixes_attributes_) say(Level::info, text("{} exited {}", current_, shell_exit_code(wait_status)));
-      if (wait_status != 0) failed_.push_back(current_);
+      end_step(wait_status != 0);
       run_next();
     }));
     context_.live.note_process(service_, process_.pid());
     if (is_finishing_) timer_.set(deadline_after(tuning_time("S6_KILL_FINISH_MAXTIME", stop_timeout())));
     return {};
-  }
-
-  void note_failure(const std::string& path, const std::string& message) {
-    say(Level::warning, message);
-    failed_.push_back(path);
   }
 
   void expire() {
@@ -114,6 +125,8 @@ class ScriptStageJob final : public Job {
   /// The next one is last.
   Strings remaining_;
   std::string current_;
+  /// Its name in the timeline and the log.
+  std::string step_;
   Strings failed_;
   Process process_;
   Timer timer_;

@@ -3,6 +3,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <set>
+
 #include "senary/protocol/run_directory.hpp"
 #include "senary/protocol/run_guard.hpp"
 #include "senary/protocol/snapshot.hpp"
@@ -15,6 +17,7 @@ namespace senary::rc {
 namespace {
 
 constexpr size_t largest_copy = size_t{1} << 30U;
+constexpr size_t largest_digested_script = size_t{1} << 20U;
 constexpr int deepest_copy = 64;
 
 void warn_of_cleaning(const std::string& path) {
@@ -25,15 +28,26 @@ void warn_of_cleaning(const std::string& path) {
 /// Copies a service from the image, where only root can have put it, into a live directory.
 class Copier {
  public:
-  Copier(FdView destination, bool is_legacy, unsigned instance = 0) : is_legacy_(is_legacy), instance_(instance) {
-    struct statvfs mount {};
-    noexec_ = fstatvfs(destination, &mount) == 0 && (mount.f_flag & ST_NOEXEC) != 0;
+  Copier(bool noexec, bool is_legacy, unsigned instance = 0)
+      : is_legacy_(is_legacy), instance_(instance), noexec_(noexec) {}
+
+  /// `name` is the scanner's name for the service.
+  Result<> install_legacy(const std::string& from, FdView to, const std::string& name) {
+    const std::string log = from + "/log";
+    const bool has_logger = name.find('/') == std::string::npos && is_directory(cwd, log);
+    if (has_logger) TRY(install_legacy(log, TRY(make_directory(to, "log", 0755)), name + "/log"));
+    const std::string snapshot = TRY(service(from, has_logger));
+    return run_guard::install_service(to, name, live_mode(TRY(inspect(cwd, from))) | S_IRWXU, snapshot);
   }
 
-  /// `name` is the scanner's name for the service, and `snapshot` holds files to add to it.
-  Result<> service(const std::string& from, FdView to, const std::string& name, std::string snapshot = {}) const {
-    const bool may_have_logger = is_legacy_ && name.find('/') == std::string::npos;
+  /// The size and time of each program that has been linked, which stand for its content.
+  const std::string& linked() const { return linked_; }
+
+  Result<std::string> service(const std::string& from, bool has_logger = false) {
+    std::string snapshot;
     for (const auto& entry : TRY(list_directory(cwd, from))) {
+      // The number of copies is no part of any one of them.
+      if (instance_ != 0 && entry == "instances") continue;
       const std::string path = text("{}/{}", from, entry);
       const ServiceFile* known = find_service_file(entry);
       if (known != nullptr && known->type == ServiceFile::script) {
@@ -43,15 +57,13 @@ class Copier {
       } else if (known != nullptr && run_guard::decides_identity(*known) && exists(cwd, path)) {
         const std::string content = TRY(read_file(cwd, path, largest_copy));
         snapshot += pack_entry({.name = entry, .mode = S_IFREG | 0644, .content = content});
-      } else if (may_have_logger && entry == "log" && is_directory(cwd, path)) {
-        TRY(service(path, TRY(make_directory(to, entry, 0755)), name + "/log"));
-      } else if (is_legacy_ ? entry != "supervise" && entry != "event"
+      } else if (is_legacy_ ? entry != "supervise" && entry != "event" && (entry != "log" || !has_logger)
                             : known != nullptr && known->place == ServiceFile::copied) {
         snapshot += TRY(anything(path, 0));
       }
       if (snapshot.size() > largest_copy) return too_large(from);
     }
-    return run_guard::install_service(to, name, live_mode(TRY(inspect(cwd, from))) | S_IRWXU, snapshot);
+    return snapshot;
   }
 
  private:
@@ -66,15 +78,16 @@ class Copier {
     return is_legacy_ ? original.st_mode & (getegid() == 0 ? 0775U : 0755U) : 0755;
   }
 
-  static std::string link_to(const std::string& path, std::string_view name) {
+  std::string link_to(const std::string& path, const FileInfo& info, std::string_view name) {
+    linked_ += text("{} {}.{}\n", info.st_size, info.st_mtim.tv_sec, info.st_mtim.tv_nsec);
     return pack_entry({.name = name, .mode = S_IFLNK, .content = path});
   }
 
-  Result<std::string> script(const std::string& path, const std::string& name) const {
+  Result<std::string> script(const std::string& path, const std::string& name) {
     const Fd source = TRY(open_regular(cwd, path, O_RDONLY));
     const FileInfo info = TRY(inspect(source));
     const ScriptHead head(source);
-    if (head.is_elf() && (info.st_mode & 0111U) != 0) return link_to(path, name);
+    if (head.is_elf() && (info.st_mode & 0111U) != 0) return link_to(path, info, name);
     std::string content = TRY(read_all(source, largest_copy, path));
     if (head.is_windows_text()) {
       // A definition has been warned of when it was read.
@@ -84,7 +97,7 @@ class Copier {
     return pack_entry({.name = name, .mode = S_IFREG | live_mode(info), .content = content});
   }
 
-  Result<std::string> anything(const std::string& path, int depth) const {
+  Result<std::string> anything(const std::string& path, int depth) {
     if (depth > deepest_copy) return failure(ELOOP, "{} is nested more than {} deep", path, deepest_copy);
     // A relative link at the top would lead elsewhere from the copy, so what it leads to is copied.
     const FileInfo info = TRY(inspect(cwd, path, depth == 0 && exists(cwd, path) ? Links::follow : Links::refuse));
@@ -100,7 +113,8 @@ class Copier {
       const Fd source = TRY(open_regular(cwd, path, O_RDONLY));
       const ScriptHead head = (info.st_mode & 0111U) != 0 ? ScriptHead(source) : ScriptHead::of_content("");
       const bool needs_cleaning = head.is_windows_text() && head.cleaned_shebang();
-      if (!head.bytes().empty() && !needs_cleaning && (noexec_ || head.is_elf())) return link_to(path, base_name(path));
+      if (!head.bytes().empty() && !needs_cleaning && (noexec_ || head.is_elf()))
+        return link_to(path, info, base_name(path));
       content = TRY(read_all(source, largest_copy, path));
       if (needs_cleaning) content = TRY(clean_text(content, path));
     }
@@ -113,7 +127,24 @@ class Copier {
   bool is_legacy_;
   unsigned instance_;
   bool noexec_;
+  std::string linked_;
 };
+
+/// All that decides what a oneshot's `up` and `down` do, as far as its definition shows.
+Result<std::string> describe_oneshot(const Definition& oneshot) {
+  std::string description = text("{}\n{}\n", oneshot.run_as, oneshot.condition);
+  for (const Strings* command : {&oneshot.up, &oneshot.down}) {
+    description += text("{}\n{}", command->size(), pack_strings(*command));
+    for (const std::string& word : *command) {
+      if (!word.starts_with("/etc/s6-overlay/") && !word.starts_with(oneshot.dir + '/')) continue;
+      // The word may name no file. But a shortage must not look like a change, which would run the oneshot again.
+      auto script = read_file(cwd, word, largest_digested_script);
+      if (is_transient(script.error().code)) return script;
+      description += std::move(script).ignoring_error();
+    }
+  }
+  return description;
+}
 
 Result<std::string> cleaned_copy(const std::string& path) {
   const FileInfo info = TRY(inspect(cwd, path));
@@ -147,16 +178,36 @@ Strings runnable(Strings command) {
   return command;
 }
 
-Result<> copy_definition(const Definition& definition, FdView to) {
-  std::string added;
-  if (!definition.producer_for.empty())
-    added += pack_entry({.name = "pipe-to", .mode = S_IFREG | 0644, .content = definition.producer_for + '\n'});
-  if (!definition.consumer_for.empty()) added += pack_entry({.name = "flag-piped-input", .mode = S_IFREG | 0644});
-  return Copier(to, false, definition.instance).service(definition.dir, to, definition.name, std::move(added));
+bool is_noexec(FdView dir) {
+  struct statvfs mount {};
+  return fstatvfs(dir, &mount) == 0 && (mount.f_flag & ST_NOEXEC) != 0;
+}
+
+Result<Copy> copy_definition(const Definition& definition, bool noexec) {
+  Copy copy;
+  if (definition.dir.empty()) return copy;
+  std::string description;
+  if (definition.type == Type::longrun) {
+    Copier copier(noexec, false, definition.instance);
+    copy.snapshot = TRY(copier.service(definition.dir));
+    if (!definition.producer_for.empty())
+      copy.snapshot +=
+          pack_entry({.name = "pipe-to", .mode = S_IFREG | 0644, .content = definition.producer_for + '\n'});
+    if (!definition.consumer_for.empty())
+      copy.snapshot += pack_entry({.name = "flag-piped-input", .mode = S_IFREG | 0644});
+    description = text("{}\n{}", std::hash<std::string>()(copy.snapshot), copier.linked());
+  } else {
+    description = TRY(describe_oneshot(definition));
+  }
+  std::set<std::string> needs;
+  for (const Reference& need : definition.dependencies) needs.insert(need.name);
+  for (const std::string& need : needs) description += need + '\n';
+  copy.digest = std::hash<std::string>()(description);
+  return copy;
 }
 
 Result<> copy_legacy_service(const std::string& from, FdView to) {
-  return Copier(to, true).service(from, to, std::string(base_name(from)));
+  return Copier(is_noexec(to), true).install_legacy(from, to, std::string(base_name(from)));
 }
 
 }  // namespace senary::rc

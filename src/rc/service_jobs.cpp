@@ -69,10 +69,14 @@ class OneshotJob final : public Job {
     const Fd working_dir = TRY(enter_directory(cwd, context_.live.dir()));
     SpawnRequest request{
         .arguments = runnable(command()), .options = {.environment = &environment}, .directory = working_dir.get()};
-    if (const auto user = dir ? TRY(settings.run_as()) : std::nullopt) run_as_user(request, environment, *user);
-    const std::vector<Fd> streams = context_.output_for ? context_.output_for(definition().name) : std::vector<Fd>();
-    for (size_t index = 0; index < streams.size(); ++index)
-      request.redirections.push_back({streams[index].get(), static_cast<int>(index) + 1});
+    if (!definition().run_as.empty()) {
+      const auto user = resolve_identity(definition().run_as);
+      if (!user) return within("run-as", user.error());
+      run_as_user(request, environment, *user);
+    } else if (const auto user = dir ? TRY(settings.run_as()) : std::nullopt) {
+      run_as_user(request, environment, *user);
+    }
+    const std::vector<Fd> streams = redirect_output(request, context_.output_for, definition().name);
     TRY(process_.start(request, [this](int wait_status) { on_exit(wait_status); }));
     context_.live.note_process(service_, process_.pid());
     return {};

@@ -24,13 +24,15 @@ bool must_move(const Live& live, size_t service, Direction direction) {
   return record.is_moving() || (dir && !control::is_stopped(dir->status().ignoring_error()));
 }
 
-Transition::Transition(Context& context, const Selection& selection, Direction direction)
+Transition::Transition(Context& context, const Selection& selection, Direction direction, Selection spared)
     : context_(context),
       direction_(direction),
       schedule_(context.live.graph(), selection, direction),
+      spared_(std::move(spared)),
       report_interval_(first_report),
       report_timer_(context.loop, [this] { report_waiting(); }),
       join_timer_(context.loop, [] {}) {
+  spared_.resize(selection.size());
   report_timer_.set(now() + report_interval_);
 }
 
@@ -42,7 +44,9 @@ void Transition::advance() {
   look_at_joined();
   while (const auto service = frozen_ ? std::nullopt : schedule_.next()) {
     const bool is_oneshot = !context_.live.graph().services[*service].is_longrun();
-    if (is_oneshot && context_.live.record(*service).is_moving()) {
+    if (spared_[*service]) {
+      schedule_.done(*service);
+    } else if (is_oneshot && context_.live.record(*service).is_moving()) {
       wait_for_other(*service);
     } else {
       begin(*service);
@@ -86,19 +90,36 @@ void Transition::begin(size_t service) {
   const bool up = direction_ == Direction::up;
   // Slots are stopped even if the boot never came as far as starting them.
   const bool is_due_anyway = context_.shutdown && node.name() == builtin::legacy_services;
+  if (!up && !context_.applying) drop_pending_start(service);
   if (!is_due_anyway && !must_move(live, service, direction_)) {
+    if (up) drop_pending_start(service);
     if (!up && live.record(service).state != State::down) live.set(service, State::down);
     return schedule_.done(service);
   }
   if (!node.is_longrun() && !live.claim(service)) return wait_for_other(service);
   say(report::Level::info, text("service {}: {}", node.name(), up ? "starting" : "stopping"));
   live.set(service, up ? State::starting : State::stopping);
+  if (context_.timeline != nullptr) note_beginning(service);
   Running& running = running_[service] = {make_job(context_, service, direction_), live.record(service).changed_at};
   running.job->run([this, service](const Job::Outcome& outcome) {
     conclude(service, outcome);
     context_.live.release(service);
     ended_.push_back(service);
   });
+}
+
+void Transition::drop_pending_start(size_t service) {
+  report::check(context_.live.mark(service, Pending::none, context_.live.record(service).is_stale));
+}
+
+void Transition::note_beginning(size_t service) {
+  const Live& live = context_.live;
+  const Node& node = live.graph().services[service];
+  const auto last = std::max_element(node.needs.begin(), node.needs.end(), [&](size_t one, size_t other) {
+    return live.record(one).changed_at < live.record(other).changed_at;
+  });
+  context_.timeline->begin(node.name(), last == node.needs.end() ? hook_step : live.graph().services[*last].name(),
+                           node.is_builtin() ? BootStep::Kind::stage : BootStep::Kind::step);
 }
 
 void Transition::conclude(size_t service, const Job::Outcome& outcome) {
@@ -114,11 +135,12 @@ void Transition::conclude(size_t service, const Job::Outcome& outcome) {
   const bool up = direction_ == Direction::up;
   const bool skipped = outcome.kind == Job::Outcome::skipped;
   const bool failed = !outcome.problem.empty() && !skipped;
+  const bool is_forgiven = context_.applying && !up && !live.graph().services[service].is_longrun();
   State state = up ? State::up : context_.stopped_state;
   if (failed) {
     say(report::Level::warning, text("unable to {} service {}: {}", up ? "start" : "stop", name, outcome.problem));
     failed_.push_back(service);
-    state = up ? State::failed : State::up;
+    if (!is_forgiven) state = up ? State::failed : State::up;
   } else if (skipped) {
     say(report::Level::info, text("service {} skipped: {}", name, outcome.problem));
     state = State::skipped;
@@ -127,12 +149,15 @@ void Transition::conclude(size_t service, const Job::Outcome& outcome) {
   }
   if (!outcome.problem.empty()) live.set_problem(service, outcome.problem);
   live.set(service, state, outcome.wait_status);
-  if (!failed || context_.shutdown) schedule_.done(service);
+  if (up) drop_pending_start(service);
+  if (context_.timeline != nullptr) context_.timeline->end(name, failed, outcome.last_step);
+  if (!failed || is_forgiven || context_.shutdown) schedule_.done(service);
 }
 
 Indices Transition::held_back() const {
   Indices left = schedule_.left();
-  std::erase_if(left, [&](size_t service) { return !must_move(context_.live, service, direction_); });
+  std::erase_if(left,
+                [&](size_t service) { return spared_[service] || !must_move(context_.live, service, direction_); });
   return left;
 }
 

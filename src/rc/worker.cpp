@@ -3,6 +3,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <list>
+
 #include "senary/protocol/boot_state.hpp"
 #include "senary/sys/spawn.hpp"
 
@@ -68,6 +70,12 @@ int Worker::run(const Options& options, const std::function<int(Worker&)>& work)
   return code;
 }
 
+Result<> Worker::lock(Live& live) const {
+  auto locked = live.lock(options_.deadline);
+  return locked.failed_with(EBUSY) ? failure(EBUSY, "timed out: another transition, such as the boot, is under way")
+                                   : locked;
+}
+
 Result<> Worker::open(Live* live) {
   block_signals({SIGPIPE});
   raise_descriptor_limit();
@@ -99,10 +107,10 @@ Result<> Worker::await(const std::function<bool()>& is_done, const std::function
   return {};
 }
 
-Result<const Transition*> Worker::move(const Selection& selection, Direction direction) {
+Result<const Transition*> Worker::move(const Selection& selection, Direction direction, Selection spared) {
   if (is_interrupted_) return failure(EINTR, "interrupted");
   if (is_shutting_down()) return failure(ECANCELED, "the container is shutting down");
-  Transition& transition = transition_.emplace(*context_, selection, direction);
+  Transition& transition = transition_.emplace(*context_, selection, direction, std::move(spared));
   const auto is_over = [&] {
     transition.advance();
     return transition.over();
@@ -114,6 +122,26 @@ Result<const Transition*> Worker::move(const Selection& selection, Direction dir
   if (awaited) return &transition;
   transition.interrupt(awaited.failed_with(EINTR) ? options_.on_signal : Interruption::leave);
   return awaited.error();
+}
+
+Result<> Worker::reload(const Selection& selection, const std::function<void(size_t, const std::string&)>& on_end) {
+  std::list<std::unique_ptr<Job>> jobs;
+  for (size_t service = 0; service < selection.size(); ++service) {
+    if (!selection[service]) continue;
+    jobs.emplace_back(make_reload_job(*context_, service))->run([&, service](const Job::Outcome& outcome) {
+      on_end(service, outcome.problem);
+    });
+  }
+  const auto is_over = [&] {
+    jobs.remove_if([](const auto& job) { return job->is_finished(); });
+    return jobs.empty();
+  };
+  auto awaited = await(
+      is_over, [&] { return jobs.front()->activity(); }, options_.deadline);
+  // A reload has no outcome to record, so one that nobody waits for is ended.
+  for (const auto& job : jobs) job->interrupt(Interruption::shutdown);
+  while (!is_over()) loop_.turn();
+  return awaited;
 }
 
 void Worker::linger(FdView answer, int code) {

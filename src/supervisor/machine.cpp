@@ -392,6 +392,7 @@ class Reaction {
     state_.deadline = state_.excused_until = never;
     if (state_.cause != Cause::health_check) history_.problem.clear();
     history_.check_problem.clear();
+    history_.last_pid = state_.cause == Cause::stop ? 0 : group;
     status_.pid = 0;
     status_.wait_status = wait_status;
     status_.paused = status_.ready = false;

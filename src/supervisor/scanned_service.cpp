@@ -207,11 +207,10 @@ Result<> ScannedService::connect(Launch& launch) {
   const bool is_catch_all = scanner_.catch_all_ == this;
   if (launch.script() == Script::run && reads_pipe()) launch.redirect(TRY(input().reader()), 0);
   if (is_catch_all && scanner_.options_.console >= 0) launch.redirect(scanner_.options_.console, 2);
-  if (LogPipe* pipe = TRY(output())) {
-    launch.redirect(TRY(pipe->writer()), 1);
-  } else if (!is_logger_ && !is_catch_all && scanner_.hooks_.connect_unlogged) {
-    scanner_.hooks_.connect_unlogged(service_.name(), launch);
-  }
+  LogPipe* pipe = TRY(output());
+  if (pipe != nullptr) launch.redirect(TRY(pipe->writer()), 1);
+  if (!is_catch_all && scanner_.hooks_.connect_output)
+    scanner_.hooks_.connect_output(service_.name(), launch, pipe != nullptr || is_logger_);
   return {};
 }
 

@@ -55,7 +55,10 @@ std::optional<ProcessInfo> inspect_process(pid_t pid) {
       .start_time = field(22),
       .name = line.substr(name_start + 1, name_end - name_start - 1),
       .wait_status = fields.size() >= 50 ? static_cast<int>(field(52)) : 0,
-      .has_wait_status = fields.size() >= 50 && (field(9) & exiting) != 0};
+      .has_wait_status = fields.size() >= 50 && (field(9) & exiting) != 0,
+      .session = static_cast<pid_t>(field(6)),
+      .cpu_ticks = field(14) + field(15) + field(16) + field(17),
+      .resident_pages = fields.size() >= 22 ? field(24) : 0};
 }
 
 Result<std::vector<ProcessInfo>> list_processes() {

@@ -16,6 +16,11 @@ unsigned verbosity = 2;
 bool may_block = true;
 Millis patience_left = 0ms;
 size_t dropped = 0;
+Format line_format = nullptr;
+
+std::string formatted(std::string_view line) {
+  return line_format != nullptr ? line_format(line) : printable(line) + '\n';
+}
 
 bool write_or_drop(std::string_view bytes) {
   // Opened for each message: they are rare, and stderr may have been redirected since the last.
@@ -40,6 +45,8 @@ std::string_view program() { return program_name.data(); }
 
 void set_verbosity(unsigned level) { verbosity = level; }
 
+Format set_format(Format format) { return std::exchange(line_format, format); }
+
 void never_block(Millis patience) {
   may_block = false;
   patience_left = patience;
@@ -47,12 +54,12 @@ void never_block(Millis patience) {
 
 void line(std::string_view content) {
   const int saved = errno;
-  std::string bytes = printable(content) + '\n';
+  std::string bytes = formatted(content);
   if (may_block) {
     best_effort(write_all(STDERR_FILENO, bytes, "stderr"));
   } else {
     if (dropped > 0)
-      bytes = text("{}: warning: {} messages were dropped: stderr was full\n{}", program(), dropped, bytes);
+      bytes = formatted(text("{}: warning: {} messages were dropped: stderr was full", program(), dropped)) + bytes;
     dropped = write_or_drop(bytes) ? 0 : dropped + 1;
   }
   errno = saved;

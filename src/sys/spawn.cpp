@@ -62,9 +62,8 @@ bool redirect(std::vector<Redirection>& redirections) {
 }
 
 void record_birth(int record, pid_t pid) {
-  timespec time{};
-  if (record < 0 || clock_gettime(CLOCK_BOOTTIME, &time) != 0) return;
-  const Birth birth{pid, time.tv_sec * int64_t{1'000'000'000} + time.tv_nsec};
+  if (record < 0) return;
+  const Birth birth{pid, since_boot().count()};
   [[maybe_unused]] const ssize_t written = write(record, &birth, sizeof birth);
 }
 

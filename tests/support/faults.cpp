@@ -119,11 +119,14 @@ std::vector<Point> points_in(const std::string& trace, std::string after, Fault 
 /// Returns the trace.
 std::string run_with(const Experiment& experiment, const Point& point) {
   const auto place = experiment.place();
+  const std::string& first = experiment.first_fails;
+  const std::string options =
+      point.strace_options + (first.empty() ? "" : text(" -e inject={}:error=EMFILE:when=1", first));
   // With no padding the heap grows by pages, which gives more places for allocation to fail.
   const Outcome outcome =
       place->run(text("FAULT='{}' CAUSE='{}' INJECT=\"strace -E MALLOC_TOP_PAD_=0 -y -o $PWD/trace {}\"\n{}\n{}",
-                      point.fault, point.cause, point.strace_options, prelude, experiment.script));
-  const std::string trace = read_file(cwd, place->dir() + "/trace", SIZE_MAX).value_or("");
+                      point.fault, point.cause, options, prelude, experiment.script));
+  const std::string trace = place->run(text("grep -av '^{}(' trace", first)).out + '\n';
   std::string struck;
   for (const std::string& line : split(trace, "\n")) {
     if (struck.size() < 400 && (line.ends_with("(INJECTED)") || line.ends_with("= ?"))) struck += line + '\n';

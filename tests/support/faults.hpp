@@ -25,9 +25,11 @@ enum class Fault {
 struct Experiment {
   std::string script;
   /// Makes a new place for each run.
-  std::function<std::unique_ptr<Scratch>()> place;
+  std::function<std::unique_ptr<Place>()> place;
   /// Calls are left alone until after the first with this name. By default, until the C library has started.
   std::string after = {};
+  /// If given, the first call of this name fails in every run, and none of its others does.
+  std::string first_fails = {};
 };
 
 /// Runs the script once to list the program's calls, and then once for each of `sample` faults chosen from them.

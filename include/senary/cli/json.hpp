@@ -1,5 +1,6 @@
 #pragma once
 
+#include "senary/sys/clock.hpp"
 #include "senary/sys/strings.hpp"
 
 namespace senary {
@@ -11,6 +12,8 @@ class JsonObject {
   JsonObject& string(const char* key, std::optional<std::string_view> value);
   JsonObject& number(const char* key, std::optional<int64_t> value);
   JsonObject& boolean(const char* key, bool value);
+  /// The object and a newline, for a stream of them.
+  std::string line() const;
 
  private:
   friend std::string json_array(const std::vector<JsonObject>& objects);
@@ -21,5 +24,13 @@ class JsonObject {
 
 /// A document that is an array of objects, one a line.
 std::string json_array(const std::vector<JsonObject>& objects);
+
+/// RFC 3339 in UTC, to the millisecond: `2026-05-29T10:00:00.123Z`.
+std::string json_time(WallTime time);
+
+/// A line of the container's log under SENARY_LOG_FORMAT=json. `stream` is 1 or 2.
+std::string json_log_line(std::string_view time, std::string_view service, int stream, std::string_view message);
+/// The same for a message of senary's own, as `report::set_format` takes it.
+std::string json_report_line(std::string_view message);
 
 }  // namespace senary

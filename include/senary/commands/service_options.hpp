@@ -12,10 +12,11 @@ inline constexpr const char* services_group = "Services";
 inline constexpr Option scandir_option{0, "scandir", "DIR",
                                        "The scan directory (default: $S6_PROFILE_GATEWAY_SCANDIR, else /run/service)"};
 
-inline constexpr auto switching_options = std::to_array<Option>({
-    {0, "timeout", "MS", "Give up after MS milliseconds (default 60000; 0 for never)"},
-    scandir_option,
-});
+inline constexpr Option timeout_option{0, "timeout", "MS",
+                                       "Give up after MS milliseconds (default 60000; 0 for never)"};
+Result<Instant> deadline_of(const Invocation& call);
+
+inline constexpr std::array switching_options{timeout_option, scandir_option};
 
 /// All of `senary start`, `stop` and `restart`.
 Result<int> run_switch(const Invocation& call, operations::Action action);

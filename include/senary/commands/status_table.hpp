@@ -13,6 +13,9 @@ struct Screen {
 };
 
 /// One row a service. A note that does not fit the screen goes below its row, wrapped.
-std::string format_rows(const std::vector<operations::Row>& services, const Screen& screen);
+std::string format_rows(const std::vector<operations::Row>& services, const Screen& screen, bool with_usage = false);
+
+/// Breaks `words` into lines that fit, each of which starts with `indent`.
+std::string wrapped(std::string_view words, size_t columns, std::string_view indent);
 
 }  // namespace senary::commands

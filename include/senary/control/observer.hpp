@@ -51,7 +51,8 @@ struct Condition {
   /// 0 unless `run` is running.
   pid_t pid = 0;
   bool ready = false;
-  /// The time since the last start or death.
+  /// The last start or death, and the time since.
+  WallTime changed_at = {};
   Duration age = 0ms;
   unsigned restarts = 0;
   /// 128 plus the signal, if there was one.
@@ -74,6 +75,8 @@ inline bool is_stopping(const Status& status, const History& history) {
   return status.up() && (status.want_up ? history.restart_pending : !history.once);
 }
 
+/// `12ms`, `3.4s`, `125s`, `30h`: at most six characters.
+std::string precise_duration(Duration duration);
 /// `3s`, `5m 2s`, `2h 5m`, `3d 2h`
 std::string short_duration(Duration duration);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <csignal>
 
 #include "senary/sys/fd.hpp"
@@ -9,7 +10,7 @@ namespace senary::init {
 
 /// What init sends the sequencer to start the shutdown. Any other signal from init may be one to pass on to CMD.
 inline constexpr int shutdown_signal = SIGALRM;
-/// What the sequencer gets if an init that is not PID 1 is killed.
+/// What the sequencer gets if an init that is not PID 1 is killed. Init also passes its own SIGHUP on.
 inline constexpr int orphaned_signal = SIGHUP;
 
 struct SequencerPlan {
@@ -18,6 +19,11 @@ struct SequencerPlan {
   int directory = AT_FDCWD;
   /// Where to hand the output of oneshots, if it is to be labelled.
   int relay_socket = -1;
+  /// If all output is labelled, the stdout and stderr that CMD is to have.
+  std::array<int, 2> console = {-1, -1};
+  /// The container's NOTIFY_SOCKET, if SENARY_NOTIFY is set.
+  std::optional<std::string> notify_socket = std::nullopt;
+  Instant began = now();
   pid_t init = 0;
   /// It takes over from a sequencer that died.
   bool shutdown_only = false;

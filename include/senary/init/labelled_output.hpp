@@ -4,19 +4,22 @@
 
 #include "senary/init/helper.hpp"
 #include "senary/supervisor/launch.hpp"
+#include "senary/sys/report.hpp"
 
 namespace senary::init {
 
-/// With SENARY_LOG_PREFIX: runs the relay and gives it pipes from the services. Init never reads them, so a slow
-/// reader of the container's log cannot hold it up. It does hold them, so that they survive the relay.
+/// With SENARY_LOG_PREFIX or SENARY_LOG_FORMAT=json: runs the relay and gives it pipes from the services. Init never
+/// reads them, so a slow reader of the container's log cannot hold it up. It does hold them, so that they survive the
+/// relay.
 class LabelledOutput {
  public:
   explicit LabelledOutput(EventLoop& loop);
 
-  /// Does nothing unless SENARY_LOG_PREFIX asks for it.
+  /// Does nothing unless one of them asks for it. With JSON, init's own stdout and stderr lead to the relay too, and so
+  /// does whatever inherits them.
   Result<> start();
-  /// If it cannot, the script keeps init's own streams.
-  void connect(const std::string& service, Launch& launch);
+  /// If it cannot, the script keeps init's own streams. Only JSON labels a service that `has_log`.
+  void connect(const std::string& service, Launch& launch, bool has_log);
   /// From now on the relay ends once every writer has.
   void close();
   /// Closes, and waits until the relay has passed on what is left.
@@ -25,6 +28,8 @@ class LabelledOutput {
   pid_t pid() const { return relay_ ? relay_->pid() : 0; }
   /// For `pipes_to_relay`; -1 if there is no relay.
   int socket() const { return to_relay_.get(); }
+  /// With JSON, the stdout and stderr that init had before; else -1.
+  std::array<int, 2> console() const { return {console_[0].get(), console_[1].get()}; }
 
  private:
   struct Held {
@@ -40,6 +45,8 @@ class LabelledOutput {
     std::array<Watch, 2> hangups;
   };
 
+  Result<Held*> hold(const std::string& service);
+  Result<> label_own_output();
   bool send(Held& held);
   void send_pending();
   void on_hangup(Held& held, size_t stream);
@@ -48,6 +55,8 @@ class LabelledOutput {
   EventLoop& loop_;
   Fd to_relay_;
   Fd relay_end_;
+  std::array<Fd, 2> console_;
+  report::Format console_format_ = nullptr;
   std::optional<Helper> relay_;
   std::list<Held> held_;
   bool is_closing_ = false;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "senary/sys/event_loop.hpp"
 #include "senary/sys/strings.hpp"
 
@@ -11,8 +13,9 @@ class MainCommand {
  public:
   explicit MainCommand(EventLoop& loop) : loop_(loop) {}
 
-  /// If it cannot start, that is reported and counts as an exit with 126 or 127.
-  void start(const Strings& command, FdView directory);
+  /// If it cannot start, that is reported and counts as an exit with 126 or 127. `console` has its stdout and stderr,
+  /// or -1 for ours.
+  void start(const Strings& command, FdView directory, std::array<int, 2> console);
   bool running() const { return pid_ != 0; }
   std::optional<int> exit_code() const { return exit_code_; }
 

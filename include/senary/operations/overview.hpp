@@ -6,9 +6,17 @@
 
 namespace senary::operations {
 
+/// What the processes of a service's present run have used.
+struct Usage {
+  Duration cpu_time = 0ms;
+  uint64_t resident_bytes = 0;
+};
+
 struct Row {
   std::string name;
   control::Condition condition;
+  /// Only `measure_usage` sets it.
+  std::optional<Usage> usage = std::nullopt;
 };
 
 /// The observer's verdicts, with what only the whole container can add: how oneshots went, what keeps a service from

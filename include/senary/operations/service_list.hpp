@@ -8,9 +8,9 @@ namespace senary::operations {
 struct Entry {
   std::string name;
   /// Absent for a oneshot.
-  std::optional<ServiceDir> dir;
+  std::optional<ServiceDir> dir = std::nullopt;
   /// Its place in the s6-rc graph.
-  std::optional<size_t> node;
+  std::optional<size_t> node = std::nullopt;
 };
 
 /// The services of a scan directory and, under senary's /init, of s6-rc.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <string>
 
 #include "senary/protocol/tai64n.hpp"
@@ -32,6 +34,8 @@ struct History {
   unsigned failed_checks = 0;
   /// Why the last `ready-check` or `health-check` could not be started; empty otherwise.
   std::string check_problem = {};
+  /// The pid of the last run, if it ended without being told to stop.
+  pid_t last_pid = 0;
 
   bool operator==(const History&) const = default;
 };

@@ -25,9 +25,11 @@ Result<> restore();
 /// `restore` in /init itself. In any other process it costs nothing and does nothing.
 Result<> restore_if_guarding();
 
-/// `restore` with a look at each variable too, after which the variables and the service database that are there now
-/// become the originals. /init calls it when it has written the database, and after each boot script.
+/// `restore` with a look at each variable too, after which the variables that are there now become the originals.
+/// /init calls it after each boot script.
 Result<> checkpoint();
+/// Makes the service database that has just been written the original.
+Result<> remember_database();
 
 /// `restore` with a look at each variable too.
 Result<> restore_variables();

@@ -20,6 +20,10 @@ inline Millis stop_timeout() { return tuning_time("SENARY_STOP_TIMEOUT", 0ms); }
 /// S6_KILL_GRACETIME: the time between SIGTERM and SIGKILL for whatever the shutdown finds running.
 inline Millis kill_grace() { return tuning_time("S6_KILL_GRACETIME", 3s); }
 
+/// Whether a value of SENARY_LOG_FORMAT asks for JSON, and the service that senary's own lines then belong to.
+inline bool is_json_format(std::string_view value) { return lowercase(trim(value)) == "json"; }
+inline constexpr const char* own_log_label = "senary";
+
 /// `environment` with the PATH that root's scripts are to have now.
 Environment with_guarded_path(Environment environment);
 

@@ -28,6 +28,10 @@ struct Definition {
   Strings up = {};
   Strings down = {};
   Strings reload = {};
+  /// A oneshot's `run-as`, as written. Its `down` may have to run when the definition is gone.
+  std::string run_as = {};
+  /// The variable that a oneshot's `condition-env` names.
+  std::string condition = {};
   std::string producer_for = {};
   Strings consumer_for = {};
   std::string pipeline_name = {};
@@ -61,6 +65,9 @@ struct Sources {
 
 /// The sources that the container's variables choose.
 Sources configured_sources();
+
+/// The directories that may hold definitions. Some need not exist.
+Strings source_directories(const Sources& sources);
 
 /// The image's definitions, and those that every boot has: `base`, `top`, `user`, `user2` and the legacy stages.
 /// Under /package/admin/s6-overlay*/etc/s6-rc/sources, an image may add to the members and dependencies of those.

@@ -19,6 +19,10 @@ struct Node {
   /// What must be up before it; what must be down before it stops.
   Indices needs = {};
   Indices needed_by = {};
+  /// The place of its record in the live state.
+  size_t slot = 0;
+  /// It differs between two definitions if the service has to be restarted to go from one to the other.
+  uint64_t digest = 0;
 
   const std::string& name() const { return definition.name; }
   bool is_longrun() const { return definition.type == Type::longrun; }
@@ -35,6 +39,8 @@ struct Graph {
   Result<Selection> select(const Strings& wanted) const;
   /// The selection and all that has to move before it can, not going through `barrier`.
   Selection closure(Selection selection, Direction direction, std::optional<size_t> barrier = std::nullopt) const;
+  /// The services that a boot starts.
+  Selection boot_selection() const;
   /// The service of that name, which is not a bundle.
   std::optional<size_t> find(const std::string& name) const;
 };

@@ -4,6 +4,8 @@
 
 #include "senary/control/mover.hpp"
 #include "senary/rc/live.hpp"
+#include "senary/rc/process.hpp"
+#include "senary/rc/timeline.hpp"
 
 namespace senary::rc {
 
@@ -19,8 +21,14 @@ struct Context {
   bool attended = false;
   /// What a service that has stopped is recorded as.
   State stopped_state = State::down;
-  /// May add streams to the command of a oneshot. The descriptors stay open until it has started.
-  std::function<std::vector<Fd>(const std::string& service)> output_for = {};
+  /// The transition is that of `senary apply`. A stop leaves pending starts as they are, and goes on past a oneshot
+  /// whose `down` fails, since that command may have left with its definition.
+  bool applying = false;
+  /// Where the output of oneshots goes, and that of the scripts of cont-init.d and cont-finish.d.
+  OutputSource output_for = {};
+  OutputSource script_output_for = {};
+  /// Set for the boot.
+  TimelineWriter* timeline = nullptr;
 };
 
 /// Why the jobs of a transition are told to hurry.
@@ -44,6 +52,8 @@ class Job {
     std::string problem = {};
     std::optional<int> wait_status = std::nullopt;
     Kind kind = completed;
+    /// For the timeline: the step that a built-in stage has ended with.
+    std::string last_step = {};
   };
 
   Job(Context& context, size_t service) : context_(context), service_(service) {}

@@ -22,11 +22,22 @@ enum class State : char {
   reviving = 'v',
 };
 
+/// A start that `senary apply` has decided on and not yet made. It lets a later run finish what a killed one began.
+enum class Pending {
+  none,
+  start,
+  /// The service was running, so it may do without a need that was stopped behind s6-rc's back.
+  restart,
+};
+
 struct Record {
   State state = State::down;
   /// How a oneshot's last command ended. A longrun that a restart has left down has one if it had ended by then.
-  std::optional<int> wait_status;
+  std::optional<int> wait_status = std::nullopt;
   WallTime changed_at;
+  Pending pending = Pending::none;
+  /// `senary apply` has begun to rewrite its directory, which may now match no definition.
+  bool is_stale = false;
 
   bool counts_as_up() const { return state == State::up || state == State::skipped || state == State::reviving; }
   bool is_moving() const { return state == State::starting || state == State::stopping; }
@@ -35,7 +46,7 @@ struct Record {
 /// The running container's services and how each stands, kept in /run/s6-rc.
 class Live {
  public:
-  /// Writes the state for a boot, with everything down, and links each longrun into the scan directory.
+  /// Writes the state for a boot, with everything down.
   static Result<Live> create(Graph graph, const Environment& environment);
   /// ENOENT if no boot has made one.
   static Result<Live> open(const std::string& dir);
@@ -46,9 +57,16 @@ class Live {
   /// The variables that oneshots get, whoever starts them.
   Result<Environment> environment() const;
 
-  /// Takes the lock that transitions need, and reads the state anew. EBUSY at the deadline.
+  /// Takes the lock that transitions need, and refreshes. EBUSY at the deadline.
   Result<> lock(Instant deadline);
   void unlock() { lock_.reset(); }
+  /// Reads the graph anew if `senary apply` has replaced it, and then the state.
+  Result<> refresh();
+  /// It changes with the graph, and then every index of a service is void.
+  size_t version() const { return version_; }
+  /// Takes effect in one step, with a record for each new service. A record that differs from its namesake's gets a
+  /// slot that the old graph does not use, so whoever still has that graph reads and writes nothing of the new.
+  Result<> replace_graph(Graph graph, std::vector<Record> records);
   /// Reads the state anew. A oneshot whose transition has died with nothing left running has failed to move.
   Result<> reload();
 
@@ -64,13 +82,15 @@ class Live {
   /// The other processes that hold the lock or a claim. The caller must not hold the lock.
   std::vector<pid_t> workers() const;
 
-  /// Frees the graph for a long wait, until `unshelve`. The database stays open, so its removal does no harm.
+  /// Frees the graph for a long wait, until `refresh`. The database stays open, so its removal does no harm.
   void shelve();
-  Result<> unshelve();
 
   const Record& record(size_t service) const { return records_[service]; }
   /// Writes in place, so it needs no free space.
   void set(size_t service, State state, std::optional<int> wait_status = std::nullopt);
+
+  /// Sets the two notes of `senary apply`, which `set` leaves alone.
+  Result<> mark(size_t service, Pending pending, bool is_stale);
 
   /// Why a service's last transition failed or was skipped.
   std::string problem(size_t service) const;
@@ -82,13 +102,16 @@ class Live {
     pid_t holder = 0;
   };
 
+  size_t slot(size_t service) const { return graph_.services[service].slot; }
   Result<> read_records();
+  Result<> write_record(size_t slot, const Record& record) const;
   Result<Claim> look_at_claim(size_t service) const;
 
   std::string dir_;
   Graph graph_;
+  size_t version_ = 0;
   std::vector<Record> records_;
-  /// Those of this process, which a full disk may have kept from their files.
+  /// Those of this process by slot, which a full disk may have kept from their files.
   std::map<size_t, std::string> problems_;
   std::map<size_t, Fd> claims_;
   Fd state_;

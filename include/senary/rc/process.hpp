@@ -37,6 +37,11 @@ class Process {
   bool is_killed_ = false;
 };
 
+/// Makes a stdout and a stderr for the command of that name, or none.
+using OutputSource = std::function<std::vector<Fd>(const std::string& name)>;
+/// Gives `request` those streams, if there is a source. The result must stay open until the command has started.
+std::vector<Fd> redirect_output(SpawnRequest& request, const OutputSource& source, const std::string& name);
+
 /// Repeats a step that failed for lack of pids, descriptors or memory, which other jobs give back as they end.
 class Retry {
  public:

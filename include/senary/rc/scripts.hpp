@@ -11,10 +11,19 @@ Result<bool> is_windows_script(FdView dir, Path path);
 /// `command`, with a cleaned copy in place of its program if that is a Windows script, which is warned of.
 Strings runnable(Strings command);
 
-/// Makes the live directory of a longrun from its definition. Scripts are cleaned and made executable.
-Result<> copy_definition(const Definition& definition, FdView to);
+/// What a definition comes to in a running container.
+struct Copy {
+  /// The files of a longrun's live directory. Scripts are cleaned and made executable.
+  std::string snapshot;
+  /// For `Node::digest`. It covers those files, the dependencies as written, and a oneshot's commands with the scripts
+  /// that they name under /etc/s6-overlay or in the definition.
+  uint64_t digest = 0;
+};
+/// On a mount that is `noexec`, programs are linked in place of being copied.
+Result<Copy> copy_definition(const Definition& definition, bool noexec);
+bool is_noexec(FdView dir);
 
-/// The same for a directory of services.d, which is copied whole and keeps its modes.
+/// Makes the live directory of a service of services.d, which is copied whole and keeps its modes.
 Result<> copy_legacy_service(const std::string& from, FdView to);
 
 }  // namespace senary::rc

@@ -12,8 +12,9 @@ namespace senary::rc {
 class Transition {
  public:
   /// `selection` must be closed in `direction`. Services that already stand so are passed over. A oneshot whose command
-  /// still runs from an earlier transition is waited for first.
-  Transition(Context& context, const Selection& selection, Direction direction);
+  /// still runs from an earlier transition is waited for first. Those that are `spared` do not move, but still keep the
+  /// order between what comes before and after them.
+  Transition(Context& context, const Selection& selection, Direction direction, Selection spared = {});
 
   /// Starts what can start and frees what has ended. Call it between turns of the loop.
   void advance();
@@ -44,6 +45,8 @@ class Transition {
   };
 
   void begin(size_t service);
+  void drop_pending_start(size_t service);
+  void note_beginning(size_t service);
   void wait_for_other(size_t service);
   void look_at_joined();
   void conclude(size_t service, const Job::Outcome& outcome);
@@ -54,6 +57,7 @@ class Transition {
   Context& context_;
   Direction direction_;
   Schedule schedule_;
+  Selection spared_;
   std::map<size_t, Running> running_;
   std::vector<Joined> joined_;
   Indices ended_;

@@ -25,11 +25,16 @@ class Worker {
   /// that `work` leaves running. With no pid to spare, the command is its own worker.
   static int run(const Options& options, const std::function<int(Worker&)>& work);
 
+  /// Takes the lock that transitions need, waiting until the deadline.
+  Result<> lock(Live& live) const;
   /// Call it once `live`, which may be null, is locked. Until then a signal simply ends the worker.
   Result<> open(Live* live);
 
   /// Makes one transition, and returns it. ETIMEDOUT or EINTR says what was still being waited for.
-  Result<const Transition*> move(const Selection& selection, Direction direction);
+  Result<const Transition*> move(const Selection& selection, Direction direction, Selection spared = {});
+  /// Reloads the services side by side, and tells `on_end` what went wrong with each, if anything. It fails likewise.
+  Result<> reload(const Selection& selection,
+                  const std::function<void(size_t service, const std::string& problem)>& on_end);
 
   /// Turns the loop until `is_done`, and fails likewise.
   Result<> await(const std::function<bool()>& is_done, const std::function<std::string()>& activity, Instant deadline);

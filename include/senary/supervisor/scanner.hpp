@@ -81,8 +81,8 @@ class Scanner {
     /// The control letter `t`, `i`, `q` or `b`.
     std::function<void(char letter)> stop_requested;
     std::function<void(const std::string& service, int code)> critical_exit;
-    /// May give streams to a service that has no logger.
-    std::function<void(const std::string& service, Launch& launch)> connect_unlogged = {};
+    /// May give a script a stdout, unless it has one, and a stderr. `has_log` is set for loggers and their services.
+    std::function<void(const std::string& service, Launch& launch, bool has_log)> connect_output = {};
   };
 
   Scanner(EventLoop& loop, const Options& options, Hooks hooks);

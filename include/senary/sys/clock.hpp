@@ -18,6 +18,8 @@ using WallTime = std::chrono::time_point<std::chrono::system_clock, Duration>;
 
 Instant now();
 WallTime wall_now();
+/// The time since the machine booted, which goes on while it is suspended.
+Duration since_boot();
 
 /// The deadline for one of s6's timeouts, in which 0 means none.
 inline Instant deadline_after(Millis timeout, Instant start = now()) {

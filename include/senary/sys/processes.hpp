@@ -22,6 +22,10 @@ struct ProcessInfo {
   int wait_status = 0;
   /// False while the process runs, and under gVisor, which always reports 0.
   bool has_wait_status = false;
+  pid_t session = 0;
+  /// Its own CPU time and that of the children that it has waited for, in clock ticks.
+  uint64_t cpu_ticks = 0;
+  uint64_t resident_pages = 0;
 };
 
 std::optional<ProcessInfo> inspect_process(pid_t pid);

@@ -15,6 +15,11 @@ void set_verbosity(unsigned level);
 /// From now on a message waits at most `patience` for room on stderr. Dropped ones are counted in the next.
 void never_block(Millis patience = 0ms);
 
+/// Turns the text of a line into the bytes that are written.
+using Format = std::string (*)(std::string_view line);
+/// Null is the usual printable line. Returns the former format.
+Format set_format(Format format);
+
 enum class Level { fatal, error, warning, info };
 
 /// Writes "PROGRAM[ SUBJECT]: LEVEL: MESSAGE" to stderr as one printable line.

@@ -17,21 +17,27 @@ struct Error {
   std::string message;
 };
 
-/// An Error that Results pass up without copying it. All of it is out of line, which keeps each TRY a few instructions.
+/// An Error that Results pass up without copying it. It is one pointer whose work is never inlined, which keeps each
+/// TRY a few instructions.
 class SharedError {
  public:
   SharedError() = default;
-  explicit SharedError(const Error& error);
-  explicit SharedError(Error&& error);
-  SharedError(const SharedError& other) noexcept;
+  [[gnu::noinline]] explicit SharedError(const Error& error);
+  [[gnu::noinline]] explicit SharedError(Error&& error);
+  SharedError(const SharedError& other) noexcept : held_(share(other.held_)) {}
   SharedError& operator=(const SharedError& other) noexcept;
-  ~SharedError();
+  ~SharedError() { release(held_); }
 
   /// Code 0 and no message if it holds none.
-  operator const Error&() const;
+  operator const Error&() const { return error_of(held_); }
 
  private:
-  std::shared_ptr<const Error> error_;
+  struct Held;
+  [[gnu::noinline]] static Held* share(Held* held) noexcept;
+  [[gnu::noinline]] static void release(Held* held) noexcept;
+  [[gnu::noinline]] static const Error& error_of(const Held* held) noexcept;
+
+  Held* held_ = nullptr;
 };
 
 struct Done {};

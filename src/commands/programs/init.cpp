@@ -1,7 +1,9 @@
 #include "senary/init/init.hpp"
 
+#include "senary/cli/json.hpp"
 #include "senary/commands/catalog.hpp"
 #include "senary/init/sequencer.hpp"
+#include "senary/protocol/tuning.hpp"
 
 namespace senary::commands {
 
@@ -18,7 +20,11 @@ constinit const Command init{
         "Reads /etc/s6-overlay/s6-rc.d, /etc/cont-init.d, /etc/services.d and /etc/cont-finish.d.\n"
         "Clears and uses /run/s6, /run/s6-rc and /run/service; SENARY_RUN_DIR stands in for /run.\n"
         "Exits with CMD's code, or with that in /run/s6-linux-init-container-results/exitcode.",
-    .run = [](const Invocation& call) { return senary::init::run_init(call.operands, senary::init::run_sequencer); },
+    .run =
+        [](const Invocation& call) {
+          if (is_json_format(variable("SENARY_LOG_FORMAT"))) report::set_format(json_report_line);
+          return senary::init::run_init(call.operands, senary::init::run_sequencer);
+        },
 };
 
 }  // namespace senary::commands

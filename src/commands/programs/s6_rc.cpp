@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <list>
 
 #include "senary/commands/catalog.hpp"
 #include "senary/protocol/run_directory.hpp"
@@ -121,28 +120,18 @@ Result<int> change(rc::Worker& worker, const Selection& stopping, const Selectio
 }
 
 Result<int> reload(rc::Worker& worker, const Selection& selection, bool is_dry) {
-  std::list<std::unique_ptr<rc::Job>> jobs;
-  int code = 0;
-  for (size_t service = 0; service < selection.size(); ++service) {
-    const std::string& name = worker.context().live.graph().services[service].name();
-    if (selection[service] && is_dry) TRY(print(text("reload {}\n", name)));
-    if (!selection[service] || is_dry) continue;
-    jobs.emplace_back(make_reload_job(worker.context(), service))->run([&](const rc::Job::Outcome& outcome) {
-      if (outcome.problem.empty()) return report::info("service {} successfully reloaded", name);
-      report::warning("unable to reload service {}: {}", name, outcome.problem);
-      code = incomplete;
-    });
+  const rc::Graph& graph = worker.context().live.graph();
+  for (size_t service = 0; is_dry && service < selection.size(); ++service) {
+    if (selection[service]) TRY(print(text("reload {}\n", graph.services[service].name())));
   }
-  const auto is_over = [&] {
-    jobs.remove_if([](const auto& job) { return job->is_finished(); });
-    return jobs.empty();
-  };
-  const auto awaited = worker.await(
-      is_over, [&] { return jobs.front()->activity(); }, worker.deadline());
-  // A reload has no outcome to record, so one that nobody waits for is ended.
-  for (const auto& job : jobs) job->interrupt(rc::Interruption::shutdown);
-  while (!is_over()) worker.loop().turn();
-  TRY(awaited);
+  int code = 0;
+  if (is_dry) return code;
+  TRY(worker.reload(selection, [&](size_t service, const std::string& problem) {
+    const std::string& name = graph.services[service].name();
+    if (problem.empty()) return report::info("service {} successfully reloaded", name);
+    report::warning("unable to reload service {}: {}", name, problem);
+    code = incomplete;
+  }));
   return code;
 }
 

@@ -185,7 +185,8 @@ constinit const Command senary_add{
     .completes = Completes::files,
     .options = options,
     .details =
-        "For a Dockerfile: the service starts at the next boot, with the container's variables. No shell reads\n"
+        "For a Dockerfile: the service starts at the next boot or senary apply, with the container's variables. No "
+        "shell reads\n"
         "PROGRAM's words. A time is milliseconds, or has a unit as in 30s. Exits 1 if NAME is taken.",
     .run = run,
 };

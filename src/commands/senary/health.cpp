@@ -23,7 +23,8 @@ Result<int> run(const Invocation& call) {
     if (!scan_dir || !scanner_listens(*scan_dir).value_or(true))
       problems += text("no scanner is running on {}\n", printable(path));
   }
-  for (const auto& [name, found] : can_list ? TRY(operations::Overview(list).rows()) : std::vector<operations::Row>()) {
+  for (const auto& [name, found, usage] :
+       can_list ? TRY(operations::Overview(list).rows()) : std::vector<operations::Row>()) {
     if (!found.unwell) continue;
     problems += printable(text("{}: {}{}{}", name, name_of(found.state), found.note.empty() ? "" : ": ", found.note));
     problems += '\n';

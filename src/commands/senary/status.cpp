@@ -3,6 +3,7 @@
 #include "senary/commands/service_options.hpp"
 #include "senary/commands/status_table.hpp"
 #include "senary/operations/logs.hpp"
+#include "senary/operations/usage.hpp"
 
 namespace senary::commands {
 namespace {
@@ -11,14 +12,15 @@ using operations::Row;
 
 constexpr auto options = std::to_array<Option>({
     {0, "json", nullptr, "Print a JSON array"},
+    {'w', "wide", nullptr, "Add the CPU time and memory of each service"},
     scandir_option,
 });
 
 constexpr size_t tail_lines = 5;
 
-std::string to_json(const std::vector<Row>& rows) {
+std::string to_json(const std::vector<Row>& rows, bool with_usage) {
   std::vector<JsonObject> objects;
-  for (const auto& [name, found] : rows) {
+  for (const auto& [name, found, usage] : rows) {
     objects.emplace_back()
         .string("name", name)
         .string("state", name_of(found.state))
@@ -27,6 +29,10 @@ std::string to_json(const std::vector<Row>& rows) {
         .number("seconds", whole_seconds(found.age))
         .number("restarts", found.restarts)
         .number("last_exit", found.last_exit);
+    if (!with_usage) continue;
+    objects.back()
+        .number("cpu_ms", usage ? std::optional(usage->cpu_time / 1ms) : std::nullopt)
+        .number("memory_bytes", usage ? std::optional(static_cast<int64_t>(usage->resident_bytes)) : std::nullopt);
   }
   return json_array(objects);
 }
@@ -34,7 +40,7 @@ std::string to_json(const std::vector<Row>& rows) {
 /// What a service wrote last usually says why it failed. The overview quotes one line; a named service gets several.
 std::string add_log_lines(const operations::ServiceList& list, std::vector<Row>& rows, bool named) {
   std::string tails;
-  for (auto& [name, found] : rows) {
+  for (auto& [name, found, usage] : rows) {
     const auto entry = found.unwell && found.last_exit ? list.find(name) : Error();
     const Strings lines = entry ? recent_lines(*entry, named ? tail_lines : 1) : Strings();
     if (lines.empty()) continue;
@@ -56,11 +62,13 @@ Result<int> run(const Invocation& call) {
     if (!entries) code = fail(1, entries.error());
     for (const auto& entry : std::move(entries).ignoring_error()) rows.push_back(overview.row_of(entry));
   }
+  const bool is_wide = call.has("wide");
+  if (is_wide) measure_usage(rows);
   if (call.has("json")) {
-    TRY(print(to_json(rows)));
+    TRY(print(to_json(rows, is_wide)));
   } else if (!rows.empty() || code == 0) {
     const std::string tails = add_log_lines(list, rows, !call.operands.empty());
-    TRY(print(format_rows(rows, Screen::of_stdout()) + tails));
+    TRY(print(format_rows(rows, Screen::of_stdout(), is_wide) + tails));
   }
   return code;
 }

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "senary/rc/graph.hpp"
+
+namespace senary::rc {
+
+/// Reads the definitions and reports what is wrong with them. EINVAL if any of that is an error.
+Result<Graph> load_graph(const Sources& sources);
+
+/// EPERM if a user other than root and ourselves can change a definition, or what a link among them leads to. A boot
+/// reads the image as it was built, but in a running container such a user may have been at work.
+Result<> refuse_foreign_definitions(const Sources& sources);
+
+}  // namespace senary::rc

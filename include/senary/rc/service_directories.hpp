@@ -1,0 +1,36 @@
+#pragma once
+
+#include "senary/rc/graph.hpp"
+#include "senary/rc/scripts.hpp"
+
+namespace senary::rc {
+
+/// The live directories of longruns, in /run/s6-rc/servicedirs, and their links in the scan directory.
+class ServiceDirectories {
+ public:
+  static Result<ServiceDirectories> open();
+
+  Result<Copy> copy(const Definition& definition) const { return copy_definition(definition, noexec_); }
+
+  /// For the boot: makes and links them all, and sets every digest.
+  Result<> lay_out(Graph& graph) const;
+
+  /// A new one is wanted down, and the scanner does not see it until it is linked. One that exists must be down. It
+  /// stays the same directory, so it keeps its pipe, its history and its listeners.
+  Result<> install(const std::string& name, std::string_view snapshot) const;
+  /// Fails if the scan directory has something else of that name.
+  Result<> check_name(const std::string& name) const;
+  /// Links the longruns of `graph`, removes every other directory, and waits until the scanner has followed.
+  Result<> conform_to(const Graph& graph, Instant deadline) const;
+
+ private:
+  Result<> make(const std::string& name, std::string_view snapshot) const;
+  Result<> link(const std::string& name) const;
+  bool is_linked(const std::string& name) const;
+
+  Fd parent_;
+  Fd scan_dir_;
+  bool noexec_ = false;
+};
+
+}  // namespace senary::rc

@@ -1,0 +1,81 @@
+#include "senary/operations/reloading.hpp"
+
+#include <set>
+
+#include "senary/protocol/control.hpp"
+#include "senary/protocol/service_files.hpp"
+#include "senary/rc/worker.hpp"
+
+namespace senary::operations {
+namespace {
+
+/// The code of the errors for a service that has nothing to reload.
+constexpr int nothing_to_reload = ESRCH;
+
+Result<> signal_longrun(const ServiceDir& service) {
+  const control::Condition found = control::examine(service);
+  if (found.state == control::State::unknown) return Error{EACCES, found.note};
+  if (found.pid == 0) return failure(nothing_to_reload, "it is not running ({})", name_of(found.state));
+  if (service.under_senary()) return service.send("l");
+  // Stock s6 has had the letter only since 2.14, and ignores one that it does not know.
+  const auto signal = static_cast<int>(*TRY(read_number(service.settings(), "reload-signal")));
+  return service.send(std::string(1, letter_of_signal(signal).value_or('l')));
+}
+
+Result<> check_oneshot(const rc::Live& live, size_t service) {
+  if (live.graph().services[service].definition.reload.empty())
+    return failure(nothing_to_reload, "it is a oneshot with no reload file");
+  if (live.record(service).state != rc::State::up) return failure(nothing_to_reload, "it is not up");
+  return {};
+}
+
+int complain(const std::string& name, const std::string& cause) {
+  report::error(failure(0, "unable to reload {}: {}", name, cause));
+  return 1;
+}
+
+Result<int> run_oneshots(rc::Worker& worker, rc::Live& live, const Strings& names) {
+  const auto locked = worker.lock(live);
+  if (locked.failed_with(EACCES))
+    return failure(EACCES, "only the user that /init runs as can reload the oneshot {}", names[0]);
+  TRY(locked);
+  TRY(worker.open(&live));
+  int code = 0;
+  TRY(worker.reload(TRY(live.graph().select(names)), [&](size_t service, const std::string& problem) {
+    if (!problem.empty()) code = complain(live.graph().services[service].name(), problem);
+  }));
+  return code;
+}
+
+}  // namespace
+
+int reload_services(ServiceList& list, const Strings& names, Instant deadline) {
+  int code = 0;
+  std::set<std::string> done;
+  Strings oneshots;
+  for (const auto& name : names) {
+    auto entries = list.find_all({name});
+    if (!entries) code = complain(name, entries.error().message);
+    const bool is_bundle = entries && !list.find(name);
+    size_t passed_over = 0;
+    for (size_t index = 0; entries && index < entries->size(); ++index) {
+      const Entry& entry = (*entries)[index];
+      if (!done.insert(entry.name).second) continue;
+      const auto reloaded = entry.dir ? signal_longrun(*entry.dir) : check_oneshot(*list.live(), *entry.node);
+      if (reloaded && !entry.dir) oneshots.push_back(entry.name);
+      if (is_bundle && reloaded.failed_with(nothing_to_reload)) {
+        if (++passed_over == entries->size()) code = complain(name, "none of its services has anything to reload");
+      } else if (!reloaded) {
+        code = complain(entry.name, reloaded.error().message);
+      }
+    }
+  }
+  if (oneshots.empty()) return code;
+  return std::max(code, rc::Worker::run({.deadline = deadline, .attended = true}, [&](rc::Worker& worker) {
+                    const auto outcome = run_oneshots(worker, *list.live(), oneshots);
+                    if (!outcome) report::error(outcome.error());
+                    return outcome ? *outcome : 1;
+                  }));
+}
+
+}  // namespace senary::operations

@@ -1,0 +1,114 @@
+#include "senary/rc/service_directories.hpp"
+
+#include "senary/client/scan_dir.hpp"
+#include "senary/control/mover.hpp"
+#include "senary/protocol/run_directory.hpp"
+#include "senary/protocol/run_guard.hpp"
+#include "senary/rc/instances.hpp"
+#include "senary/sys/directory.hpp"
+
+namespace senary::rc {
+namespace {
+
+constexpr size_t services_per_scan = 4;
+constexpr Millis longest_scan = 120s;
+
+std::string link_target(const std::string& name) { return "../s6-rc/servicedirs/" + name; }
+
+/// Whether a definition can have put an entry of this name into a live directory.
+bool comes_from_definition(std::string_view name) {
+  if (name.ends_with(instance_script_suffix)) name.remove_suffix(std::string_view(instance_script_suffix).size());
+  const ServiceFile* file = find_service_file(name);
+  return (file != nullptr && file->place == ServiceFile::copied) || name == "pipe-to" || name == "flag-piped-input";
+}
+
+}  // namespace
+
+Result<ServiceDirectories> ServiceDirectories::open() {
+  TRY(run_guard::restore());
+  const std::string parent = run_path("s6-rc/servicedirs");
+  TRY(make_directories(cwd, parent));
+  ServiceDirectories directories;
+  directories.parent_ = TRY(open_directory(cwd, parent, Links::refuse));
+  directories.scan_dir_ = TRY(enter_directory(cwd, run_path("service")));
+  directories.noexec_ = is_noexec(directories.parent_);
+  return directories;
+}
+
+Result<> ServiceDirectories::lay_out(Graph& graph) const {
+  size_t longruns = 0;
+  for (Node& service : graph.services) {
+    const auto laid_out = [&]() -> Result<> {
+      const Copy copied = TRY(copy(service.definition));
+      service.digest = copied.digest;
+      if (!service.is_longrun()) return {};
+      TRY(make(service.name(), copied.snapshot));
+      return link(service.name());
+    }();
+    if (!laid_out) return within(service.name(), laid_out.error());
+    // The scanner takes these on, on another processor, while the next are made.
+    if (service.is_longrun() && ++longruns % services_per_scan == 0) request_scan(scan_dir_);
+  }
+  return {};
+}
+
+Result<> ServiceDirectories::make(const std::string& name, std::string_view snapshot) const {
+  const Fd dir = TRY(make_directory(parent_, name, 0755));
+  TRY(run_guard::install_service(dir, name, 0755, snapshot));
+  TRY(touch(dir, "down"));
+  // The scanner would make these, but during a boot it is the busier of the two processes.
+  TRY(make_directory(dir, "supervise", 0700));
+  TRY(make_directory(dir, "event", event_directory_mode));
+  return {};
+}
+
+Result<> ServiceDirectories::install(const std::string& name, std::string_view snapshot) const {
+  const auto dir = open_directory(parent_, name, Links::refuse);
+  if (dir.failed_with(ENOENT)) return make(name, snapshot);
+  if (!dir) return dir.error();
+  for (const auto& entry : TRY(list_directory(*dir))) {
+    if (comes_from_definition(entry)) TRY(remove_tree(*dir, entry));
+  }
+  return run_guard::install_service(*dir, name, 0755, snapshot);
+}
+
+Result<> ServiceDirectories::link(const std::string& name) const {
+  return make_link(link_target(name), scan_dir_, name);
+}
+
+bool ServiceDirectories::is_linked(const std::string& name) const {
+  return read_link(scan_dir_, name).ignoring_error() == link_target(name);
+}
+
+Result<> ServiceDirectories::check_name(const std::string& name) const {
+  const auto target = read_link(scan_dir_, name);
+  if (target ? *target == link_target(name) : target.failed_with(ENOENT)) return {};
+  if (!target && !target.failed_with(EINVAL)) return target.error();
+  return failure(EEXIST, "{}/{} exists already; rename one of the two services", run_path("service"), name);
+}
+
+Result<> ServiceDirectories::conform_to(const Graph& graph, Instant deadline) const {
+  Strings strays;
+  for (auto& name : TRY(list_visible(parent_))) {
+    if (const auto service = graph.find(name); service && graph.services[*service].is_longrun()) {
+      if (const auto linked = link(name); !linked.failed_with(EEXIST)) TRY(linked);
+    } else {
+      if (is_linked(name)) TRY(remove_file(scan_dir_, name));
+      strays.push_back(std::move(name));
+    }
+  }
+  TRY(tell_scanner("a", std::chrono::floor<Millis>(std::min<Duration>(deadline - now(), longest_scan))));
+  // All are told first, so that the supervisor lets go of the later ones while the earlier ones are removed.
+  for (const auto& name : strays) {
+    if (const auto stray = ServiceDir::open(name, parent_)) best_effort(stray->send("dx"));
+  }
+  for (const auto& name : strays) {
+    const ServiceDir stray = TRY(ServiceDir::open(name, parent_));
+    if (stray.supervised().value_or(true))
+      TRY(control::Move::begin(stray, {.goal = control::Order::Goal::released, .deadline = deadline})).wait();
+    TRY(remove_tree(parent_, name));
+  }
+  return {};
+}
+
+}  // namespace senary::rc

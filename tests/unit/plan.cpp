@@ -1,0 +1,173 @@
+#include "senary/rc/plan.hpp"
+
+#include <set>
+
+#include "support/test.hpp"
+
+namespace senary::test {
+namespace {
+
+using rc::Pending;
+using Kind = rc::Observed::Kind;
+
+struct Service {
+  bool is_longrun = true;
+  bool is_in_user = true;
+  /// Only services of a lower name, so that there is no cycle.
+  std::set<std::string> needs = {};
+  unsigned edits = 0;
+
+  bool has_definition_of(const Service& other) const {
+    return is_longrun == other.is_longrun && needs == other.needs && edits == other.edits;
+  }
+};
+using Services = std::map<std::string, Service>;
+
+rc::Graph graph_of(const Services& services) {
+  std::vector<rc::Definition> all{{.name = rc::builtin::top}};
+  for (const auto& [name, service] : services) {
+    if (service.is_in_user) all[0].contents.push_back({name, ""});
+    all.push_back({.name = name, .dir = name, .type = service.is_longrun ? rc::Type::longrun : rc::Type::oneshot});
+    for (const auto& need : service.needs) all.back().dependencies.push_back({need, ""});
+  }
+  rc::Findings findings;
+  rc::Graph graph = rc::build_graph(all, findings);
+  REQUIRE(findings.all().empty());
+  for (rc::Node& node : graph.services) {
+    const Service& service = services.at(node.name());
+    node.digest =
+        std::hash<std::string>()(text("{} {}", service.edits, join({service.needs.begin(), service.needs.end()}, " ")));
+  }
+  return graph;
+}
+
+/// Adds, removes, edits and rewires each of twelve services with a chance of one in `odds`.
+Services edited(Services services, std::mt19937& random, unsigned odds) {
+  const auto happens = [&] { return random() % odds == 0; };
+  for (char letter = 'a'; letter < 'm'; ++letter) {
+    const std::string name(1, letter);
+    const bool is_new = !services.contains(name);
+    if (is_new ? !happens() : odds > 1 && happens()) {
+      services.erase(name);
+      continue;
+    }
+    Service& service = services[name];
+    if (is_new || happens()) service.is_longrun = random() % 3 != 0;
+    if (is_new || happens()) service.is_in_user = random() % 4 != 0;
+    if (happens()) ++service.edits;
+    for (const auto& [other, unused] : is_new || happens() ? services : Services()) {
+      if (other < name && random() % 4 == 0) service.needs.insert(other);
+    }
+    std::erase_if(service.needs, [&](const std::string& need) { return !services.contains(need); });
+  }
+  return services;
+}
+
+rc::Observed running(bool is_longrun) {
+  return {.kind = Kind::running,
+          .is_serving = true,
+          .has_process = is_longrun,
+          .record = {.state = rc::State::up, .changed_at = {}}};
+}
+
+std::vector<rc::Observed> observed_with(const rc::Graph& graph, const rc::Selection& up) {
+  std::vector<rc::Observed> all(up.size());
+  for (size_t service = 0; service < up.size(); ++service) {
+    if (up[service]) all[service] = running(graph.services[service].is_longrun());
+  }
+  return all;
+}
+
+/// How the new graph's services stand once the plan has been carried out, or once only its stops have.
+std::vector<rc::Observed> after(const rc::Plan& plan, const std::vector<rc::Observed>& before, const rc::Graph& graph,
+                                bool has_started) {
+  std::vector<rc::Observed> all;
+  for (const rc::Plan::Successor& successor : plan.services) {
+    const bool is_untouched = successor.former && !plan.to_stop[*successor.former];
+    rc::Observed seen = is_untouched ? before[*successor.former] : rc::Observed();
+    if (successor.pending != Pending::none && seen.kind != Kind::running) seen.kind = Kind::overdue;
+    seen.record.pending = successor.pending;
+    all.push_back(successor.starts && has_started ? running(graph.services[all.size()].is_longrun()) : seen);
+  }
+  return all;
+}
+
+rc::Selection up_among(const std::vector<rc::Observed>& all) {
+  rc::Selection up;
+  for (const rc::Observed& seen : all) up.push_back(seen.kind == Kind::running);
+  return up;
+}
+
+constexpr unsigned seeds = 400;
+
+}  // namespace
+
+TEST_CASE("after a plan, just what a boot would start is up, and no more has moved than had to", "[plan]") {
+  size_t restarts = 0;
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    const Services old_services = edited({}, random, 1);
+    const Services new_services = edited(old_services, random, 8);
+    const rc::Graph old_graph = graph_of(old_services);
+    const rc::Graph graph = graph_of(new_services);
+    const auto before = observed_with(old_graph, old_graph.boot_selection());
+    const rc::Plan plan = make_plan(old_graph, before, graph);
+    const rc::Selection wanted = graph.boot_selection();
+    REQUIRE(up_among(after(plan, before, graph, true)) == wanted);
+
+    std::set<std::string> disturbed;
+    for (const auto& [name, service] : new_services) {
+      const auto former = old_graph.find(name);
+      if (!former || !before[*former].is_serving) continue;
+      const bool is_changed = !service.has_definition_of(old_services.at(name));
+      const bool is_reached = std::any_of(service.needs.begin(), service.needs.end(),
+                                          [&](const std::string& need) { return disturbed.contains(need); });
+      if (is_changed || is_reached) disturbed.insert(name);
+      const bool must_stop = is_changed || (is_reached && service.is_longrun) || !wanted[*graph.find(name)];
+      REQUIRE(plan.to_stop[*former] == must_stop);
+      restarts += must_stop ? 1 : 0;
+    }
+    for (const auto& [name, service] : old_services) {
+      if (!new_services.contains(name)) REQUIRE(plan.to_stop[*old_graph.find(name)]);
+    }
+  }
+  CHECK(restarts > seeds);
+}
+
+TEST_CASE("a plan leaves stopped what was stopped, starts nothing without its needs, and settles", "[plan]") {
+  size_t waits = 0;
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    const Services old_services = edited({}, random, 1);
+    const rc::Graph old_graph = graph_of(old_services);
+    const rc::Graph graph = graph_of(edited(old_services, random, 5));
+    const rc::Selection in_boot = old_graph.boot_selection();
+    rc::Selection stopped(in_boot.size());
+    stopped[random() % stopped.size()] = true;
+    stopped = old_graph.closure(stopped, rc::Direction::down);
+    rc::Selection up = in_boot;
+    for (size_t service = 0; service < up.size(); ++service) up[service] = up[service] && !stopped[service];
+    const auto before = observed_with(old_graph, up);
+
+    const rc::Plan plan = make_plan(old_graph, before, graph);
+    const auto result = after(plan, before, graph, true);
+    for (size_t service = 0; service < result.size(); ++service) {
+      const rc::Plan::Successor& successor = plan.services[service];
+      if (successor.former && in_boot[*successor.former] && stopped[*successor.former]) REQUIRE(!successor.starts);
+      for (const size_t need : successor.starts ? graph.services[service].needs : rc::Indices())
+        REQUIRE(result[need].kind == Kind::running);
+      waits += successor.pending != Pending::none && !successor.starts ? 1 : 0;
+    }
+    const rc::Plan again = make_plan(graph, result, graph);
+    for (const rc::Change& change : again.changes) REQUIRE(change.action == rc::Change::Action::wait);
+
+    // A run that is killed once the new graph is live leaves the starts to the next.
+    const auto interrupted = after(plan, before, graph, false);
+    REQUIRE(up_among(after(make_plan(graph, interrupted, graph), interrupted, graph, true)) == up_among(result));
+  }
+  CHECK(waits > seeds / 20);
+}
+
+}  // namespace senary::test
