@@ -84,8 +84,8 @@ constinit const Command senary_status{
     .completes = Completes::services,
     .options = options,
     .details =
-        "States: up, starting, stopping, backoff (waiting to restart), down, failed, skipped,\n"
-        "done (a oneshot) and unsupervised. NAME is a service, a bundle or a path.",
+        "States: up, starting, stopping, backoff (to restart), down, failed, skipped,\n"
+        "done (a oneshot), unsupervised, unknown. NAME is a service, a bundle or a path.",
     .run = run,
 };
 
