@@ -7,7 +7,7 @@ bench: $(NATIVE_RELEASE) $(BENCH)/probe
 	@src/build/need-packages s6 execline runit tini gosu runc busybox-static procps
 	@rm -rf $(BENCH)/senary
 	@$(MAKE) -s install-runtime EXECUTABLE=$< -o $< DESTDIR=$(BENCH)/senary PREFIX=
-	@OVERLAY='$(OVERLAY)' ROUNDS='$(ROUNDS)' tests/bench/run $(BENCH)/senary $(BENCH)/probe $(ONLY)
+	@OVERLAY='$(OVERLAY)' NITRO='$(NITRO)' DINIT='$(DINIT)' ROUNDS='$(ROUNDS)' tests/bench/run $(BENCH)/senary $(BENCH)/probe $(ONLY)
 
 $(BENCH)/probe: tests/bench/probe.cpp | $(ZIG)
 	@mkdir -p $(@D); echo "  CXX $<"

@@ -4,10 +4,12 @@
 #include <glob.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -21,9 +23,10 @@ namespace {
   _exit(1);
 }
 
+/// On the wall clock, which is the only one that a bash script can read.
 long long microseconds() {
   timespec time{};
-  clock_gettime(CLOCK_MONOTONIC, &time);
+  clock_gettime(CLOCK_REALTIME, &time);
   return time.tv_sec * 1'000'000LL + time.tv_nsec / 1000;
 }
 
@@ -37,8 +40,31 @@ void mark(long long time) {
   die(program[0]);
 }
 
-/// Spawns every service and then `command`. On SIGTERM it ends them all.
-int be_init(char** command) {
+/// Makes the nine inodes that s6's layout has for a service, with no care for modes, links or atomic writes, and enters
+/// the directory.
+void lay_out(const char* script, size_t number) {
+  std::array<char, 4096> bytes;
+  const int original = open(script, O_RDONLY);
+  const ssize_t size = read(original, bytes.data(), bytes.size());
+  const auto make_file = [&](const char* name, ssize_t length) {
+    const int file = open(name, O_WRONLY | O_CREAT, 0755);
+    return file >= 0 && (length == 0 || write(file, bytes.data(), static_cast<size_t>(length)) == length) &&
+           close(file) == 0;
+  };
+  std::array<char, 64> dir;
+  std::array<char, 64> link;
+  std::snprintf(dir.data(), dir.size(), "/run/svc%zu", number);
+  std::snprintf(link.data(), link.size(), "/run/link%zu", number);
+  const bool is_made = size > 0 && close(original) == 0 && mkdir(dir.data(), 0755) == 0 &&
+                       symlink(dir.data(), link.data()) == 0 && chdir(dir.data()) == 0 && make_file("run", size) &&
+                       mkdir("event", 03730) == 0 && mkdir("supervise", 0700) == 0 &&
+                       mkfifo("supervise/control", 0600) == 0 && make_file("supervise/lock", 0) &&
+                       make_file("supervise/death_tally", 0) && make_file("supervise/status", 43);
+  if (!is_made) die(script);
+}
+
+/// Spawns every service and then `command`, if there is one. On SIGTERM it ends them all.
+int be_init(char** command, bool with_layout) {
   sigset_t term;
   sigemptyset(&term);
   posix_spawnattr_t unblocked;
@@ -54,10 +80,11 @@ int be_init(char** command) {
   glob_t scripts{};
   glob("/etc/s6-overlay/s6-rc.d/*/run", GLOB_NOSORT, nullptr, &scripts);
   for (size_t index = 0; index < scripts.gl_pathc; ++index) {
-    char* program[] = {scripts.gl_pathv[index], nullptr};
+    if (with_layout) lay_out(scripts.gl_pathv[index], index);
+    char* program[] = {with_layout ? const_cast<char*>("./run") : scripts.gl_pathv[index], nullptr};
     start(program);
   }
-  start(command);
+  if (command[0] != nullptr) start(command);
   sigwaitinfo(&term, nullptr);
   kill(-1, SIGTERM);
   while (wait(nullptr) > 0) {
@@ -83,13 +110,14 @@ int main(int count, char** words) {
     mark(microseconds());
     for (;;) pause();
   }
+  if ((job == "init" || job == "layout") && getpid() == 1) return be_init(words + 2, job == "layout");
   if (count > 2) {
     if (job == "begin") mark(microseconds());
     if (job == "begin" || job == "chain") become(words + 2);
-    if (job == "init" && getpid() == 1) return be_init(words + 2);
     if (const long pid = std::strtol(words[2], nullptr, 10); job == "stop" && pid > 1)
       return time_stop(static_cast<pid_t>(pid));
   }
-  std::fputs("usage: probe nothing | cmd | begin PROGRAM | chain PROGRAM | init CMD (as PID 1) | stop PID\n", stderr);
+  std::fputs("usage: probe nothing | cmd | begin PROGRAM | chain PROGRAM | stop PID | as PID 1, init [CMD] or layout\n",
+             stderr);
   return 2;
 }
