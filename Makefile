@@ -62,7 +62,7 @@ PCH_SUFFIX ?= gch
 $(BUILD)/precompiled/common.hpp.$(PCH_SUFFIX): | build-packages
 	@mkdir -p $(@D)
 	@printf '#include <%s>\n' algorithm array chrono functional list map memory optional span string \
-	  unordered_map vector fmt/core.h >$(basename $@)
+	  vector fmt/core.h >$(basename $@)
 	@$(CXX) $(COMPILE_FLAGS) $(CODE_FLAGS) $(CXXFLAGS) -x c++-header $(basename $@) -o $@
 
 # It configures fmt before including it.
@@ -80,11 +80,12 @@ $(BUILD)/generated/guard.inc: src/sandbox/guard.sh
 	@{ printf 'R"script(' && grep -v '^ *#' $< && echo ')script"'; } >$@
 
 # What /init runs is linked first and in one piece, so that it maps few pages of the rest.
-INIT_CODE := $(addprefix $(BUILD)/obj/src/,main.o sys/% protocol/% client/% control/% supervisor/% rc/% init/% \
-  account/acting_as.o account/database.o account/identity.o account/privileges.o commands/catalog.o cli/command.o \
-  commands/programs/init.o)
+INIT_CODE := $(addprefix $(BUILD)/obj/src/,main.o sys/% protocol/% client/scan_dir.o client/service_dir.o control/% \
+  supervisor/% rc/% init/% account/acting_as.o account/database.o account/identity.o account/privileges.o \
+  commands/catalog.o cli/command.o commands/programs/init.o)
 $(foreach part,$(INIT_CODE),$(if $(filter $(part),$(OBJECTS)),,$(error INIT_CODE in the Makefile has $(part), which is gone)))
-$(BUILD)/senary: $(filter $(INIT_CODE),$(OBJECTS)) $(filter-out $(INIT_CODE),$(OBJECTS))
+INIT_OBJECTS := $(filter-out %/narrator.o %/plan.o %/worker.o,$(filter $(INIT_CODE),$(OBJECTS)))
+$(BUILD)/senary: $(INIT_OBJECTS) $(filter-out $(INIT_OBJECTS),$(OBJECTS))
 $(BUILD)/senary-sandbox: $(SANDBOX_OBJECTS) \
   $(filter $(addprefix $(BUILD)/obj/src/,sys/% cli/%),$(OBJECTS))
 $(BUILD)/senary $(BUILD)/senary-sandbox: $(call objects_of,$(STAND_INS))

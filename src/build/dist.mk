@@ -51,13 +51,13 @@ $(THIRD_PARTY)/ready: src/build/cap-ng-config.h | dist-packages
 	@touch $@
 
 # $(call release_make,ARCH) runs this Makefile again with the cross compiler. zig turns a plain -Oz into -Os.
-# Linked with -Os, its memcpy would move one byte at a time.
+# Linked with -Os, its memcpy would move one byte at a time. The macro picks the smaller of libc++'s two std::functions.
 RELEASE_FLAGS := -Os -Xclang -Oz -fomit-frame-pointer -g0 -fno-sanitize=all
-RELEASE_LINK_MODE := -static -O2 -fno-unwind-tables -fno-asynchronous-unwind-tables
+RELEASE_LINK_MODE := -static -O2
 release_make = $(MAKE) BUILD=$(BUILD)/release/$(1) THIRD_PARTY=$(THIRD_PARTY) RELEASE_ARCH=$(1) ZIG=$(ZIG) \
   CXX='$(ZIG) c++ -target $(target_$(1))' CC='$(ZIG) cc -target $(target_$(1))' PCH_SUFFIX=pch TEST_HEADER_FLAGS= \
   CXXFLAGS='$(RELEASE_FLAGS) -flto -fpch-instantiate-templates -Xclang -fno-pch-timestamp -ffile-prefix-map=$(CURDIR)=.' \
-  CPPFLAGS='-isystem $(THIRD_PARTY)/include' LINK_MODE='$(RELEASE_LINK_MODE) -s' LDLIBS= STAND_INS=src/build/no_unwinding.cpp \
+  CPPFLAGS='-isystem $(THIRD_PARTY)/include -D_LIBCPP_ABI_OPTIMIZED_FUNCTION' LINK_MODE='$(RELEASE_LINK_MODE) -s' LDLIBS= STAND_INS=src/build/no_unwinding.cpp \
   DOWNLOADS=$(DOWNLOADS) EXECLINE=$(BUILD)/release/$(1)/execline EXECLINE_FLAGS='$(RELEASE_FLAGS) $(RELEASE_LINK_MODE) -Os'
 
 ifndef RELEASE_ARCH
@@ -68,12 +68,14 @@ else
 CODE_FLAGS += -fno-exceptions -fno-rtti -fno-unwind-tables -fno-asynchronous-unwind-tables
 # Nor does it print a fraction.
 CODE_FLAGS += -DFMT_USE_FLOAT=0 -DFMT_USE_DOUBLE=0 -DFMT_USE_LONG_DOUBLE=0 -DFMT_USE_INT128=0
-CODE_FLAGS += -Xclang -fmerge-functions -fno-threadsafe-statics
+CODE_FLAGS += -Xclang -fmerge-functions -fno-threadsafe-statics -fno-c++-static-destructors
 # Without exceptions, nlohmann-json would abort and say nothing.
 CODE_FLAGS += -D'JSON_THROW_USER(error)=std::__libcpp_verbose_abort("senary: internal error in reading JSON\n")'
 
 THIRD_PARTY_OBJECTS := $(addprefix $(BUILD)/obj/cap-ng/,cap-ng.o lookup_table.o) \
   $(patsubst $(THIRD_PARTY)/%.cpp,$(BUILD)/obj/%.o,$(sort $(wildcard $(THIRD_PARTY)/boost/*.cpp)))
+
+$(BUILD)/senary $(BUILD)/senary-sandbox: LDFLAGS += -Wl,--no-eh-frame-hdr -T src/build/no_unwinding.ld
 
 # As an archive, so that only what senary calls is linked.
 $(BUILD)/third-party.a: $(THIRD_PARTY_OBJECTS)

@@ -153,6 +153,8 @@ void LabelledOutput::close() {
 void LabelledOutput::stop() {
   close();
   if (relay_) relay_->await_exit(now() + drain_timeout);
+  // These may lead to the catch-all logger, which waits for the end of its input.
+  console_ = {};
 }
 
 }  // namespace senary::init

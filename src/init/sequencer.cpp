@@ -93,6 +93,8 @@ class Sequencer {
     rc::Context context{.loop = loop_, .live = *live_, .environment = Environment::current(), .shutdown = shutdown};
     context.output_for = output_source(false);
     context.script_output_for = output_source(true);
+    control::FeedReader& feed = shutdown ? shutdown_feed_ : boot_feed_;
+    if (feed.start()) context.feed = &feed;
     context.timeline = shutdown ? nullptr : &*timeline_;
     return context;
   }
@@ -113,8 +115,9 @@ class Sequencer {
     TRY(TRY(rc::ServiceDirectories::open()).lay_out(graph));
     live_.emplace(TRY(rc::Live::create(std::move(graph), Environment::current())));
     TRY(live_->lock(now() + lock_timeout));
-    TRY(tell_scanner("a", boot_scan_timeout));
+    TRY(tell_scanner("A", boot_scan_timeout));
     if (!stopping()) start_services();
+    if (!stop_requested_) report::check(live_->renew_digests());
     live_->unlock();
     return {};
   }
@@ -184,6 +187,7 @@ class Sequencer {
     }
     for (const size_t service : boot_->held_back()) {
       const bool has_no_work = graph.services[service].name() == rc::builtin::legacy_services &&
+                               graph.services[service].needed_by.empty() &&
                                list_visible(cwd, rc::configured_sources().etc + "/services.d").ignoring_error().empty();
       if (!has_no_work) live_->set(service, rc::State::missed_by_boot);
     }
@@ -201,6 +205,7 @@ class Sequencer {
     if (boot_ && boot_->over()) {
       boot_.reset();
       context_.reset();
+      boot_feed_.close();
       live_->shelve();
     }
     if (!plan_.command.empty()) {
@@ -245,6 +250,8 @@ class Sequencer {
   EventLoop loop_;
   MainCommand command_{loop_};
   HangupReload hangup_reload_{loop_};
+  control::FeedReader boot_feed_{loop_, Fd(plan_.feeds[0])};
+  control::FeedReader shutdown_feed_{loop_, Fd(plan_.feeds[1])};
   std::optional<rc::TimelineWriter> timeline_;
   std::optional<rc::Live> live_;
   std::optional<rc::Context> context_;

@@ -59,7 +59,7 @@ class Application {
   Result<const rc::Plan*> prepare(bool is_dry) {
     TRY(worker_.lock(live_));
     TRY(worker_.open(&live_));
-    worker_.context().applying = true;
+    worker_.context().restarting = worker_.context().applying = true;
     if (rc::is_shutting_down()) return failure(ECANCELED, "the container is shutting down");
     if (!is_dry) TRY(await_oneshots());
     directories_ = TRY(rc::ServiceDirectories::open());
@@ -69,6 +69,9 @@ class Application {
     for (size_t service = 0; service < live_.graph().services.size(); ++service)
       observed_.push_back(TRY(observe(list_, overview, service)));
     plan_ = make_plan(live_.graph(), observed_, graph_);
+    for (size_t service = 0; service < plan_.services.size(); ++service) {
+      if (plan_.services[service].is_changed) TRY(refuse_foreign_scripts(graph_.services[service].definition));
+    }
     return &plan_;
   }
 

@@ -46,7 +46,7 @@ class Follower {
     if (!inotify_) return os_error("use inotify");
     Watch changes(loop_, [this] { take_changes(); });
     TRY(changes.start(inotify_));
-    for (const auto& dir : list_.scan_dirs()) TRY(watch(dir, IN_CREATE | IN_DELETE | IN_MOVE));
+    for (const auto& dir : list_.scan_dirs()) scan_watches_.push_back(TRY(watch(dir, IN_CREATE | IN_DELETE | IN_MOVE)));
     live_watch_ = watch(run_path("s6-rc"), IN_MODIFY | IN_MOVED_TO).value_or(-1);
     TRY(relist());
     look_at_records();
@@ -95,6 +95,12 @@ class Follower {
     for (ssize_t offset = 0; offset < size; offset += static_cast<ssize_t>(sizeof change + change.len)) {
       std::memcpy(&change, buffer.data() + offset, sizeof change);
       must_relist_ = must_relist_ || change.wd != live_watch_ || (change.mask & IN_MODIFY) == 0;
+      const char* name = buffer.data() + offset + sizeof change;
+      if ((change.mask & IN_Q_OVERFLOW) != 0) print("", {{Event::Kind::missed, wall_now()}});
+      const bool is_in_scan_dir =
+          std::find(scan_watches_.begin(), scan_watches_.end(), change.wd) != scan_watches_.end();
+      if (is_in_scan_dir && (change.mask & (IN_CREATE | IN_MOVED_TO)) != 0 && name[0] != '.' && names_.empty())
+        arrivals_.insert(name);
     }
     look_at_ = pause_ends_at_;
     alarm_.set(look_at_);
@@ -124,9 +130,16 @@ class Follower {
       if (!entries && is_transient(entries.error().code)) return entries.error();
       for (Entry& entry : std::move(entries).ignoring_error()) {
         if (!present.insert(entry.name).second) continue;
-        if (entry.node && !list_.live()->graph().services[*entry.node].is_builtin()) nodes_[entry.name] = *entry.node;
+        if (entry.node && !list_.live()->graph().services[*entry.node].is_builtin())
+          nodes_[list_.live()->graph().services[*entry.node].name()] = *entry.node;
         if (entry.dir) TRY(follow(std::move(entry)));
       }
+    }
+    for (const auto& name : std::exchange(arrivals_, {})) {
+      const auto is_in = [&](const std::string& dir) { return exists(cwd, text("{}/{}", dir, name), Links::refuse); };
+      // It has come and gone between two looks.
+      if (!services_.contains(name) && std::none_of(list_.scan_dirs().begin(), list_.scan_dirs().end(), is_in))
+        print(name, {{Event::Kind::missed, wall_now()}});
     }
     for (auto service = services_.begin(); service != services_.end();) {
       if (!present.contains(service->first)) pump(service->second);
@@ -198,10 +211,15 @@ class Follower {
       if (has_left && known->second.is_up) print(known->first, {{Event::Kind::down, wall_now()}});
       known = has_left ? recorded_.erase(known) : std::next(known);
     }
+    std::multimap<WallTime, size_t> changed;
     for (const auto& [name, node] : nodes_) {
+      const WallTime changed_at = list_.live()->record(node).changed_at;
+      if (std::exchange(recorded_[name].changed_at, changed_at) != changed_at) changed.emplace(changed_at, node);
+    }
+    for (const auto& [time, node] : changed) {
+      const std::string& name = list_.live()->graph().services[node].name();
       const rc::Record& record = list_.live()->record(node);
       Recorded& known = recorded_[name];
-      if (std::exchange(known.changed_at, record.changed_at) == record.changed_at) continue;
       const auto events = list_.live()->graph().services[node].is_longrun() ? verdict_on_longrun(name, record)
                                                                             : events_of_oneshot(record, known.is_up);
       if (has_begun_) print(name, events);
@@ -259,6 +277,9 @@ class Follower {
   ServiceList list_;
   Fd inotify_;
   int live_watch_ = -1;
+  std::vector<int> scan_watches_;
+  /// The names that have appeared in a scan directory since the last look.
+  std::set<std::string> arrivals_;
   std::map<std::string, Followed> services_;
   /// The services of s6-rc that are followed, and their places in the graph of `list_`.
   std::map<std::string, size_t> nodes_;

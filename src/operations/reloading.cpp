@@ -15,7 +15,9 @@ constexpr int nothing_to_reload = ESRCH;
 Result<> signal_longrun(const ServiceDir& service) {
   const control::Condition found = control::examine(service);
   if (found.state == control::State::unknown) return Error{EACCES, found.note};
-  if (found.pid == 0) return failure(nothing_to_reload, "it is not running ({})", name_of(found.state));
+  // One that is not ready may have no handler yet, and the signal would end it.
+  if (found.pid == 0 || found.state != control::State::up)
+    return failure(nothing_to_reload, "it is not up, but {}", name_of(found.state));
   if (service.under_senary()) return service.send("l");
   // Stock s6 has had the letter only since 2.14, and ignores one that it does not know.
   const auto signal = static_cast<int>(*TRY(read_number(service.settings(), "reload-signal")));

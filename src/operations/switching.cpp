@@ -97,6 +97,7 @@ class Switch {
       to_start_[index] = to_start_[index] || is_wanted;
     }
     has_begun_ = true;
+    worker_.context().restarting = action_ == Action::restart;
     const auto stopped = transit(stopping, Direction::down);
     if (action_ == Action::stop) return stopped;
     // A restart does not cure a dependant that had failed or never started, so it must not make it look stopped.

@@ -24,6 +24,8 @@ constexpr size_t header_size = 2 * number_size;
 struct Place {
   off_t offset = 0;
   size_t size = 0;
+
+  bool operator==(const Place&) const = default;
 };
 
 int held = -1;
@@ -64,7 +66,7 @@ Result<std::optional<Place>> locate(const std::string& key) {
     indexed = value.offset + static_cast<off_t>(value.size);
   }
   const auto found = index.find(key);
-  return found == index.end() ? std::nullopt : std::optional(found->second);
+  return found == index.end() || found->second.size == 0 ? std::nullopt : std::optional(found->second);
 }
 
 }  // namespace
@@ -114,12 +116,24 @@ Result<> keep(std::string_view key, std::string_view value) {
   return written;
 }
 
+Result<> replace(const std::string& key, std::string_view value) {
+  const auto former = TRY(locate(key));
+  TRY(keep(key, value));
+  if (former)
+    fallocate(held, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, former->offset, static_cast<off_t>(former->size));
+  return {};
+}
+
 Result<bool> has(const std::string& key) { return TRY(locate(key)).has_value(); }
 
 Result<std::optional<std::string>> read(const std::string& key) {
-  const auto place = TRY(locate(key));
-  if (!place) return std::optional<std::string>();
-  return std::optional(TRY(read_at(*place)));
+  for (auto place = TRY(locate(key)); place;) {
+    std::string value = TRY(read_at(*place));
+    // Another process may have replaced it meanwhile, and then part of it has been read as zeros.
+    const auto former = std::exchange(place, TRY(locate(key)));
+    if (former == place) return std::optional(std::move(value));
+  }
+  return std::optional<std::string>();
 }
 
 Result<Fd> lock() {

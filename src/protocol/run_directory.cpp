@@ -44,7 +44,7 @@ Result<std::optional<std::string>> unmet_condition(const std::string& name) {
 }
 
 Result<std::optional<std::string>> container_variable(const std::string& name) {
-  TRY(run_guard::restore());
+  TRY(run_guard::restore_variable_directory());
   const auto source = enter_directory(cwd, run_path(container_environment));
   if (keeps_environment() || source.failed_with(ENOENT)) return Environment::current().get(name);
   if (!source) return source.error();

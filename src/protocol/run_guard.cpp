@@ -111,7 +111,7 @@ Result<> remember(const Guarded& place) {
     snapshot += former_entries.contains(name) && is_exposed(*dir, name) ? pack_entry(former_entries[name]) : packed;
   }
   if (snapshot.empty() || !is_safe() || snapshot == former) return {};
-  return originals::keep(place.path, snapshot);
+  return originals::replace(place.path, snapshot);
 }
 
 /// The user can still make files there, as the script meant, but can no longer replace root's.
@@ -193,7 +193,7 @@ Result<Fd> restore_directory(const Guarded& place) {
   return dir;
 }
 
-Result<> note_exposure() { return was_exposed() ? Result<>() : originals::keep(exposure_key, ""); }
+Result<> note_exposure() { return was_exposed() ? Result<>() : originals::keep(exposure_key, "1"); }
 
 Result<> restore_all() {
   if (!TRY(originals::find())) return {};
@@ -262,6 +262,11 @@ Result<> begin() {
 
 Result<> restore() { return restore_if(geteuid() == 0 && is_any_exposed()); }
 
+Result<> restore_variable_directory() {
+  const auto is_open = [](const Guarded& place) { return is_exposed(cwd, run_path(place.path)); };
+  return restore_if(geteuid() == 0 && (is_top_exposed() || is_open(own_files) || is_open(variables)));
+}
+
 Result<> restore_if_guarding() { return originals::descriptor() < 0 ? Result<>() : restore(); }
 
 Result<> restore_variables() { return restore_if(geteuid() == 0 && (is_any_exposed() || is_any_variable_exposed())); }
@@ -283,13 +288,18 @@ Result<> install_service(FdView dir, const std::string& name, mode_t mode, std::
   return mode == 0755 ? Result<>() : set_mode(dir, mode, name);
 }
 
+Result<> forget_service(FdView dir, const std::string& name) {
+  best_effort(originals::find());
+  return originals::replace(TRY(service_key(dir, name)), "");
+}
+
 Result<bool> is_installed(FdView dir, const std::string& name) {
   return originals::descriptor() < 0 ? false : originals::has(TRY(service_key(dir, name)));
 }
 
-Result<bool> restore_service(FdView dir, const std::string& name) {
+Result<bool> restore_service(FdView dir, const std::string& name, Scrutiny scrutiny) {
   const auto is_exposed_script = [&](const ServiceFile& file) {
-    return decides_identity(file) && is_exposed(dir, file.name);
+    return scrutiny == Scrutiny::scripts && decides_identity(file) && is_exposed(dir, file.name);
   };
   if (!is_exposed(dir, ".") && std::none_of(service_files.begin(), service_files.end(), is_exposed_script))
     return false;

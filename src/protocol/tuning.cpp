@@ -33,7 +33,7 @@ OnFailure failure_policy() {
 
 Environment with_guarded_path(Environment environment) {
   // A user could have removed the mark of a guarded PATH. If this fails, the start that follows fails too.
-  best_effort(run_guard::restore());
+  best_effort(run_guard::restore_variable_directory());
   if (const auto path = guarded_path()) environment.set("PATH", *path);
   return environment;
 }

@@ -1,7 +1,5 @@
 #include "senary/rc/database.hpp"
 
-#include <span>
-
 namespace senary::rc {
 namespace {
 
@@ -10,8 +8,8 @@ constexpr std::string_view database_header = "senary-rc=1";
 }  // namespace
 
 std::string pack_graph(const Graph& graph) {
-  Strings items{std::string(database_header)};
-  const auto add = [&](const char* key, const auto& value) { items.push_back(text("{}={}", key, value)); };
+  std::string packed = text("{}{}", database_header, '\0');
+  const auto add = [&](const char* key, const auto& value) { packed += text("{}={}{}", key, value, '\0'); };
   for (const Node& service : graph.services) {
     const Definition& definition = service.definition;
     add("service", definition.name);
@@ -19,32 +17,37 @@ std::string pack_graph(const Graph& graph) {
     add("digest", service.digest);
     add("dir", definition.dir);
     add("longrun", int{service.is_longrun()});
-    add("essential", int{definition.essential});
-    add("timeout-up", definition.timeout_up.count());
-    add("timeout-down", definition.timeout_down.count());
+    if (definition.essential) add("essential", int{definition.essential});
+    if (definition.timeout_up != 0ms) add("timeout-up", definition.timeout_up.count());
+    if (definition.timeout_down != 0ms) add("timeout-down", definition.timeout_down.count());
     for (const auto& word : definition.up) add("up", word);
     for (const auto& word : definition.down) add("down", word);
     for (const auto& word : definition.reload) add("reload", word);
-    add("run-as", definition.run_as);
-    add("producer-for", definition.producer_for);
+    if (!definition.run_as.empty()) add("run-as", definition.run_as);
+    if (!definition.producer_for.empty()) add("producer-for", definition.producer_for);
     for (const size_t need : service.needs) add("needs", need);
   }
   for (const auto& [name, members] : graph.names) {
     add("name", name);
     for (const size_t member : members) add("member", member);
   }
-  return pack_strings(items);
+  return packed;
 }
 
 Result<Graph> unpack_graph(std::string_view packed) {
-  const Strings items = unpack_strings(packed);
+  const auto next_item = [&] {
+    const std::string_view item = packed.substr(0, packed.find('\0'));
+    packed.remove_prefix(std::min(packed.size(), item.size() + 1));
+    return item;
+  };
   const Error damaged = failure(EPROTO, "the service database is damaged, or from another release");
-  if (items.empty() || items[0] != database_header) return damaged;
+  if (next_item() != database_header) return damaged;
   Graph graph;
   Indices* members = nullptr;
-  for (const auto& item : std::span(items).subspan(1)) {
-    const std::string_view key = std::string_view(item).substr(0, item.find('='));
-    const std::string value = item.substr(std::min(item.size(), key.size() + 1));
+  while (!packed.empty()) {
+    const std::string_view item = next_item();
+    const std::string_view key = item.substr(0, item.find('='));
+    const std::string value(item.substr(std::min(item.size(), key.size() + 1)));
     const size_t number = parse_unsigned(value).value_or(0);
     if (key == "service") graph.services.push_back({.definition = {.name = value}, .slot = graph.services.size()});
     if (graph.services.empty()) return damaged;

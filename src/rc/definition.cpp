@@ -191,6 +191,7 @@ class DefinitionReader {
     definition_.consumer_for = lines("consumer-for");
     definition_.pipeline_name = one_name("pipeline-name");
     check_service_files(definition_.dir, settings_, true, findings_);
+    if (listing_) definition_.files = *listing_;
   }
 
   FdView dir_;

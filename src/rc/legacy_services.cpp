@@ -6,7 +6,7 @@
 #include "senary/protocol/service_files.hpp"
 #include "senary/protocol/tuning.hpp"
 #include "senary/rc/job.hpp"
-#include "senary/rc/scripts.hpp"
+#include "senary/rc/service_directories.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/report.hpp"
 #include "senary/sys/trust.hpp"
@@ -18,8 +18,8 @@ using control::Order;
 using report::Level;
 
 struct Member {
-  Member(EventLoop& loop, std::string service_name, ServiceDir dir)
-      : name(std::move(service_name)), move(loop, std::move(dir)) {}
+  Member(const Context& context, std::string service_name, ServiceDir dir)
+      : name(std::move(service_name)), move(context.loop, std::move(dir), context.feed) {}
 
   std::string name;
   control::WatchedMove move;
@@ -34,7 +34,7 @@ class GroupJob : public Job {
  protected:
   Member& add(const std::string& name, ServiceDir dir) {
     ++pending_;
-    return members_.emplace_back(context_.loop, name, std::move(dir));
+    return members_.emplace_back(context_, name, std::move(dir));
   }
 
   void settle(Member& member) {
@@ -172,8 +172,8 @@ class StopJob final : public GroupJob {
     const std::string from = context_.shutdown ? scan_path_ : run_path("s6/legacy-services");
     for (const auto& name : list_visible(cwd, from).ignoring_error()) {
       const std::string path = text("{}/{}", from, name);
-      // Most entries are s6-rc's, which the path shows cheaply. The rest are judged again on the opened directory.
-      if (!is_s6_rc_service(path, inspect(cwd, path))) {
+      // Most entries are s6-rc's, which the link shows cheaply. The rest are judged again on the opened directory.
+      if (read_link(cwd, path).ignoring_error() != ServiceDirectories::link_target(name)) {
         // A user's link must not get a service of root's stopped out of its turn.
         auto reached = reach_unredirected(cwd, path);
         // After `chown -R`, our own link is a user's too.
@@ -202,7 +202,7 @@ class StopJob final : public GroupJob {
       if (outcome == control::Outcome::reached) await_logger(member);
       settle_or_give_up(member, outcome);
     };
-    if (!member.move.begin(with_stop_timeout(order, name), on_end)) settle(member);
+    if (!member.move.begin(with_stop_timeout(context_, order, name), on_end)) settle(member);
   }
 
   /// The scanner closes the pipe once the service is let go of, and the logger follows when it has read the rest.
@@ -210,8 +210,9 @@ class StopJob final : public GroupJob {
     auto dir = service.move.service().logger();
     if (!dir) return;
     Member& logger = add(service.name + "/log", std::move(*dir));
-    const Order order{.goal = Order::Goal::released,
-                      .deadline = std::min(deadline_after(grace_), deadline_after(stop_timeout()))};
+    const Order order{
+        .goal = Order::Goal::released,
+        .deadline = std::min(deadline_after(grace_), deadline_after(context_.stop_timeout.value_or(0ms)))};
     if (!logger.move.begin(order, [this, &logger](auto outcome) { settle_or_give_up(logger, outcome); }))
       settle(logger);
   }

@@ -5,6 +5,7 @@
 #include "senary/protocol/run_directory.hpp"
 #include "senary/protocol/run_guard.hpp"
 #include "senary/rc/database.hpp"
+#include "senary/rc/scripts.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/lock.hpp"
 #include "senary/sys/report.hpp"
@@ -54,10 +55,7 @@ Result<Live> Live::create(Graph graph, const Environment& environment) {
   TRY(create_file(dir, "lock", "", 0600));
   TRY(create_file(dir, "environment", pack_strings(environment.entries()), 0600));
   // The database comes last, since clients take it to mean that the rest is there.
-  const std::string database = pack_graph(live.graph_);
-  TRY(replace_file(dir, "database", database));
-  live.version_ = std::hash<std::string>()(database);
-  TRY(run_guard::remember_database());
+  TRY(live.write_database(live.graph_));
   return live;
 }
 
@@ -108,11 +106,28 @@ Result<> Live::replace_graph(Graph graph, std::vector<Record> records) {
     problems_.erase(service.slot);
     TRY(write_record(service.slot, records[index]));
   }
+  TRY(write_database(graph));
+  graph_ = std::move(graph);
+  records_ = std::move(records);
+  return {};
+}
+
+Result<> Live::renew_digests() {
+  bool has_changed = false;
+  for (size_t service = 0; service < records_.size(); ++service) {
+    Node& node = graph_.services[service];
+    if (node.is_longrun() || records_[service].state != State::up) continue;
+    const uint64_t digest = TRY(copy_definition(node.definition, false)).digest;
+    has_changed = std::exchange(node.digest, digest) != digest || has_changed;
+  }
+  if (has_changed) TRY(run_guard::restore());
+  return has_changed ? write_database(graph_) : Result<>();
+}
+
+Result<> Live::write_database(const Graph& graph) {
   const std::string database = pack_graph(graph);
   const size_t version = std::hash<std::string>()(database);
   if (version != version_) TRY(replace_file(cwd, dir_ + "/database", database));
-  graph_ = std::move(graph);
-  records_ = std::move(records);
   version_ = version;
   return run_guard::remember_database();
 }

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "senary/rc/scripts.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/report.hpp"
 #include "senary/sys/trust.hpp"
@@ -19,9 +20,8 @@ Result<> refuse_if_foreign(const std::string& path, const Influence& influence) 
 }
 
 /// Follows the links in `path`. If it leads to nothing, what counts is who could put something there.
-Result<FileInfo> reach(std::string path) {
+Result<FileInfo> reach(const std::string& path) {
   auto traced = trace_path(cwd, path);
-  // Where a link leads is known only as far as it can be followed, so the way to a missing directory is not.
   if (is_absent(traced) && !exists(cwd, path, Links::refuse)) {
     TRY(reach(dir_name(path)));
     return FileInfo();
@@ -48,25 +48,31 @@ Result<Graph> load_graph(const Sources& sources) {
 }
 
 Result<> refuse_foreign_definitions(const Sources& sources) {
-  std::set<FileId> seen;
-  Strings pending;
-  const auto enter = [&](const std::string& path, const FileInfo& info) {
-    if (S_ISDIR(info.st_mode) && seen.insert(FileId::of(info)).second) pending.push_back(path);
+  std::set<std::pair<FileId, int>> seen;
+  std::vector<std::pair<std::string, int>> pending;
+  const auto enter = [&](const std::string& path, const FileInfo& info, int depth) {
+    if (S_ISDIR(info.st_mode) && seen.emplace(FileId::of(info), depth).second) pending.emplace_back(path, depth);
   };
-  const Strings roots = source_directories(sources);
-  for (const auto& root : roots) enter(root, TRY(reach(root)));
+  for (const auto& root : source_directories(sources)) enter(root, TRY(reach(root)), 0);
   while (!pending.empty()) {
-    const std::string dir = std::move(pending.back());
+    const auto [dir, depth] = std::move(pending.back());
     pending.pop_back();
-    const bool is_root = std::find(roots.begin(), roots.end(), dir) != roots.end();
     // Only the names in these two are read.
-    if (!is_root && (dir.ends_with("/contents.d") || dir.ends_with("/dependencies.d"))) continue;
-    for (const auto& name : TRY(is_root ? list_visible(cwd, dir) : list_directory(cwd, dir))) {
+    if (depth == 2 && (dir.ends_with("/contents.d") || dir.ends_with("/dependencies.d"))) continue;
+    for (const auto& name : TRY(depth == 0 ? list_visible(cwd, dir) : list_directory(cwd, dir))) {
       const std::string path = text("{}/{}", dir, name);
       const FileInfo info = TRY(inspect(cwd, path, Links::refuse));
-      if (!S_ISLNK(info.st_mode)) TRY(refuse_if_foreign(path, influence_over(info)));
-      enter(path, S_ISLNK(info.st_mode) ? TRY(reach(path)) : info);
+      TRY(refuse_if_foreign(path, influence_over(info)));
+      // Below the top of a definition, a link is copied as a link.
+      enter(path, S_ISLNK(info.st_mode) && depth < 2 ? TRY(reach(path)) : info, std::min(depth + 1, 3));
     }
+  }
+  return {};
+}
+
+Result<> refuse_foreign_scripts(const Definition& definition) {
+  for (const auto& script : own_scripts(definition)) {
+    if (S_ISREG(inspect(cwd, script).ignoring_error().st_mode)) TRY(reach(script));
   }
   return {};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 namespace senary::rc {
 namespace {
@@ -62,6 +63,8 @@ class Planner {
   /// Pairs the services of the two graphs, and removes the old ones that are left over.
   void match() {
     const Selection was_in_boot = old_.boot_selection();
+    std::set<std::string> new_dirs;
+    for (const Node& node : new_.services) new_dirs.insert(node.definition.dir);
     std::map<std::string, size_t> liveliest_of_dir;
     for (const size_t service : in_order(old_, Direction::down)) {
       const Node& node = old_.services[service];
@@ -72,8 +75,9 @@ class Planner {
         plan_.services[*successor].former = service;
       } else {
         plan_.to_stop[service] = true;
-        plan_.changes.push_back(
-            {Action::remove, node.name(), successor ? "its type has changed" : "no longer defined"});
+        const char* reason =
+            new_dirs.contains(node.definition.dir) ? "the number of instances has changed" : "no longer defined";
+        plan_.changes.push_back({Action::remove, node.name(), successor ? "its type has changed" : reason});
       }
     }
     for (size_t service = 0; service < candidates_.size(); ++service) {
@@ -146,7 +150,9 @@ class Planner {
     if (is_disturbed) return text("it depends on {}", name(*candidate.cause));
     if (seen.record.pending != Pending::none) return "an earlier apply did not get to it";
     if (seen.kind == Kind::overdue) return "it should be up";
-    return seen.kind == Kind::running && !seen.is_serving && asker ? name(*asker) + " needs it" : "";
+    if (seen.kind != Kind::running || seen.is_serving) return "";
+    if (seen.record.state == State::failed) return "its last start failed";
+    return asker ? name(*asker) + " needs it" : "";
   }
 
   /// Whether a service that is wanted can start. All that it needs has been concluded.

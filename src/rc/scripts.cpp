@@ -36,16 +36,16 @@ class Copier {
     const std::string log = from + "/log";
     const bool has_logger = name.find('/') == std::string::npos && is_directory(cwd, log);
     if (has_logger) TRY(install_legacy(log, TRY(make_directory(to, "log", 0755)), name + "/log"));
-    const std::string snapshot = TRY(service(from, has_logger));
+    const std::string snapshot = TRY(service(from, TRY(list_directory(cwd, from)), has_logger));
     return run_guard::install_service(to, name, live_mode(TRY(inspect(cwd, from))) | S_IRWXU, snapshot);
   }
 
   /// The size and time of each program that has been linked, which stand for its content.
   const std::string& linked() const { return linked_; }
 
-  Result<std::string> service(const std::string& from, bool has_logger = false) {
+  Result<std::string> service(const std::string& from, const Strings& entries, bool has_logger = false) {
     std::string snapshot;
-    for (const auto& entry : TRY(list_directory(cwd, from))) {
+    for (const auto& entry : entries) {
       // The number of copies is no part of any one of them.
       if (instance_ != 0 && entry == "instances") continue;
       const std::string path = text("{}/{}", from, entry);
@@ -88,7 +88,8 @@ class Copier {
     const FileInfo info = TRY(inspect(source));
     const ScriptHead head(source);
     if (head.is_elf() && (info.st_mode & 0111U) != 0) return link_to(path, info, name);
-    std::string content = TRY(read_all(source, largest_copy, path));
+    const bool is_whole = head.bytes().size() == static_cast<size_t>(info.st_size);
+    std::string content = is_whole ? std::string(head.bytes()) : TRY(read_all(source, largest_copy, path));
     if (head.is_windows_text()) {
       // A definition has been warned of when it was read.
       if (is_legacy_) warn_of_cleaning(path);
@@ -133,15 +134,13 @@ class Copier {
 /// All that decides what a oneshot's `up` and `down` do, as far as its definition shows.
 Result<std::string> describe_oneshot(const Definition& oneshot) {
   std::string description = text("{}\n{}\n", oneshot.run_as, oneshot.condition);
-  for (const Strings* command : {&oneshot.up, &oneshot.down}) {
+  for (const Strings* command : {&oneshot.up, &oneshot.down})
     description += text("{}\n{}", command->size(), pack_strings(*command));
-    for (const std::string& word : *command) {
-      if (!word.starts_with("/etc/s6-overlay/") && !word.starts_with(oneshot.dir + '/')) continue;
-      // The word may name no file. But a shortage must not look like a change, which would run the oneshot again.
-      auto script = read_file(cwd, word, largest_digested_script);
-      if (is_transient(script.error().code)) return script;
-      description += std::move(script).ignoring_error();
-    }
+  for (const std::string& path : own_scripts(oneshot)) {
+    // The word may name no file. But a shortage must not look like a change, which would run the oneshot again.
+    auto script = read_file(cwd, path, largest_digested_script);
+    if (is_transient(script.error().code)) return script;
+    description += std::move(script).ignoring_error();
   }
   return description;
 }
@@ -178,6 +177,16 @@ Strings runnable(Strings command) {
   return command;
 }
 
+Strings own_scripts(const Definition& oneshot) {
+  Strings paths;
+  for (const Strings* command : {&oneshot.up, &oneshot.down}) {
+    for (const std::string& word : *command) {
+      if (word.starts_with("/etc/s6-overlay/") || word.starts_with(oneshot.dir + '/')) paths.push_back(word);
+    }
+  }
+  return paths;
+}
+
 bool is_noexec(FdView dir) {
   struct statvfs mount {};
   return fstatvfs(dir, &mount) == 0 && (mount.f_flag & ST_NOEXEC) != 0;
@@ -189,7 +198,8 @@ Result<Copy> copy_definition(const Definition& definition, bool noexec) {
   std::string description;
   if (definition.type == Type::longrun) {
     Copier copier(noexec, false, definition.instance);
-    copy.snapshot = TRY(copier.service(definition.dir));
+    copy.snapshot = TRY(copier.service(
+        definition.dir, definition.files ? *definition.files : TRY(list_directory(cwd, definition.dir))));
     if (!definition.producer_for.empty())
       copy.snapshot +=
           pack_entry({.name = "pipe-to", .mode = S_IFREG | 0644, .content = definition.producer_for + '\n'});

@@ -10,10 +10,17 @@
 namespace senary::rc {
 namespace {
 
-constexpr size_t services_per_scan = 4;
 constexpr Millis longest_scan = 120s;
 
-std::string link_target(const std::string& name) { return "../s6-rc/servicedirs/" + name; }
+/// Where nobody else can write, a directory's mode can be set by its name.
+Result<> make_own_directory(FdView parent, Path name, mode_t mode) {
+  const mode_t mask = umask(0);
+  // Of all the bits, mkdir ignores only the setgid one.
+  const bool is_made =
+      mkdirat(parent, name, mode) == 0 && ((mode & S_ISGID) == 0 || fchmodat(parent, name, mode, 0) == 0);
+  umask(mask);
+  return is_made ? Result<>() : os_error("create the directory {}", name.c_str());
+}
 
 /// Whether a definition can have put an entry of this name into a live directory.
 bool comes_from_definition(std::string_view name) {
@@ -37,6 +44,7 @@ Result<ServiceDirectories> ServiceDirectories::open() {
 
 Result<> ServiceDirectories::lay_out(Graph& graph) const {
   size_t longruns = 0;
+  size_t next_look = 1;
   for (Node& service : graph.services) {
     const auto laid_out = [&]() -> Result<> {
       const Copy copied = TRY(copy(service.definition));
@@ -46,26 +54,30 @@ Result<> ServiceDirectories::lay_out(Graph& graph) const {
       return link(service.name());
     }();
     if (!laid_out) return within(service.name(), laid_out.error());
-    // The scanner takes these on, on another processor, while the next are made.
-    if (service.is_longrun() && ++longruns % services_per_scan == 0) request_scan(scan_dir_);
+    // The scanner takes these on, on another processor, while the next are made. Each look lists all that came
+    // before too, so they grow rarer.
+    if (!service.is_longrun() || ++longruns < next_look) continue;
+    best_effort(write_control(scan_dir_, ".s6-svscan/control", "A"));
+    next_look += 1 + longruns / 8;
   }
   return {};
 }
 
 Result<> ServiceDirectories::make(const std::string& name, std::string_view snapshot) const {
-  const Fd dir = TRY(make_directory(parent_, name, 0755));
+  TRY(make_own_directory(parent_, name, 0755));
+  const Fd dir = TRY(enter_directory(parent_, name, Links::refuse));
   TRY(run_guard::install_service(dir, name, 0755, snapshot));
   TRY(touch(dir, "down"));
   // The scanner would make these, but during a boot it is the busier of the two processes.
-  TRY(make_directory(dir, "supervise", 0700));
-  TRY(make_directory(dir, "event", event_directory_mode));
-  return {};
+  TRY(make_own_directory(dir, "supervise", 0700));
+  return make_own_directory(dir, "event", event_directory_mode);
 }
 
 Result<> ServiceDirectories::install(const std::string& name, std::string_view snapshot) const {
   const auto dir = open_directory(parent_, name, Links::refuse);
   if (dir.failed_with(ENOENT)) return make(name, snapshot);
   if (!dir) return dir.error();
+  TRY(run_guard::forget_service(*dir, name));
   for (const auto& entry : TRY(list_directory(*dir))) {
     if (comes_from_definition(entry)) TRY(remove_tree(*dir, entry));
   }
@@ -106,6 +118,7 @@ Result<> ServiceDirectories::conform_to(const Graph& graph, Instant deadline) co
     const ServiceDir stray = TRY(ServiceDir::open(name, parent_));
     if (stray.supervised().value_or(true))
       TRY(control::Move::begin(stray, {.goal = control::Order::Goal::released, .deadline = deadline})).wait();
+    TRY(run_guard::forget_service(stray.fd(), name));
     TRY(remove_tree(parent_, name));
   }
   return {};

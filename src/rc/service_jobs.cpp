@@ -69,11 +69,12 @@ class OneshotJob final : public Job {
     const Fd working_dir = TRY(enter_directory(cwd, context_.live.dir()));
     SpawnRequest request{
         .arguments = runnable(command()), .options = {.environment = &environment}, .directory = working_dir.get()};
-    if (!definition().run_as.empty()) {
+    const bool is_outdated = !dir || (context_.applying && script_ == Script::down);
+    if (is_outdated && !definition().run_as.empty()) {
       const auto user = resolve_identity(definition().run_as);
       if (!user) return within("run-as", user.error());
       run_as_user(request, environment, *user);
-    } else if (const auto user = dir ? TRY(settings.run_as()) : std::nullopt) {
+    } else if (const auto user = is_outdated ? std::nullopt : TRY(settings.run_as())) {
       run_as_user(request, environment, *user);
     }
     const std::vector<Fd> streams = redirect_output(request, context_.output_for, definition().name);
@@ -133,7 +134,7 @@ class LongrunJob final : public Job {
   }
 
   Result<> begin() {
-    move_.emplace(context_.loop, TRY(context_.live.service_dir(service_)));
+    move_.emplace(context_.loop, TRY(context_.live.service_dir(service_)), context_.feed);
     if (direction_ == Direction::up) {
       return move_->begin({.goal = Order::Goal::up,
                            .letters = "U",
@@ -144,11 +145,12 @@ class LongrunJob final : public Job {
     const Instant give_up_at = deadline_after(definition().timeout_down);
     // The shutdown writes no `down` file, since there may be no room for one.
     const Order order{.goal = Order::Goal::down, .letters = context_.shutdown ? "d" : "D", .deadline = give_up_at};
-    return move_->begin(with_stop_timeout(order, definition().name), [this, give_up_at](control::Outcome outcome) {
-      if (outcome == control::Outcome::failed) return finish({move_->trouble()});
-      if (outcome != control::Outcome::timed_out || now() < give_up_at) return finish({});
-      finish({text("it did not stop within timeout-down ({} ms)", definition().timeout_down.count())});
-    });
+    return move_->begin(
+        with_stop_timeout(context_, order, definition().name), [this, give_up_at](control::Outcome outcome) {
+          if (outcome == control::Outcome::failed) return finish({move_->trouble()});
+          if (outcome != control::Outcome::timed_out || now() < give_up_at) return finish({});
+          finish({text("it did not stop within timeout-down ({} ms)", definition().timeout_down.count())});
+        });
   }
 
   void on_started(control::Outcome outcome) {
@@ -186,8 +188,9 @@ class ReloadSignalJob final : public Job {
 
 }  // namespace
 
-Order with_stop_timeout(Order order, const std::string& name) {
-  order.kill_at = deadline_after(stop_timeout());
+Order with_stop_timeout(Context& context, Order order, const std::string& name) {
+  if (!context.stop_timeout) context.stop_timeout = stop_timeout();
+  order.kill_at = deadline_after(*context.stop_timeout);
   if (order.kill_at == never || order.kill_at > order.deadline) return order;
   order.kill_warning = name + " has not stopped within SENARY_STOP_TIMEOUT; killing it";
   order.deadline = order.kill_at + control::wait_after_kill;

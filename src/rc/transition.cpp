@@ -90,7 +90,7 @@ void Transition::begin(size_t service) {
   const bool up = direction_ == Direction::up;
   // Slots are stopped even if the boot never came as far as starting them.
   const bool is_due_anyway = context_.shutdown && node.name() == builtin::legacy_services;
-  if (!up && !context_.applying) drop_pending_start(service);
+  if (!up && !context_.restarting) drop_pending_start(service);
   if (!is_due_anyway && !must_move(live, service, direction_)) {
     if (up) drop_pending_start(service);
     if (!up && live.record(service).state != State::down) live.set(service, State::down);
@@ -104,6 +104,7 @@ void Transition::begin(size_t service) {
   running.job->run([this, service](const Job::Outcome& outcome) {
     conclude(service, outcome);
     context_.live.release(service);
+    if (!context_.live.graph().services[service].is_longrun()) context_.stop_timeout.reset();
     ended_.push_back(service);
   });
 }
@@ -129,12 +130,13 @@ void Transition::conclude(size_t service, const Job::Outcome& outcome) {
     is_cut_short_ = true;
     return;
   }
-  // Once the lock is given up, another transition may take a longrun over.
-  if (frozen_ && live.reload() && live.record(service).changed_at != running_[service].began_at) return;
   const std::string& name = live.graph().services[service].name();
-  const bool up = direction_ == Direction::up;
   const bool skipped = outcome.kind == Job::Outcome::skipped;
   const bool failed = !outcome.problem.empty() && !skipped;
+  if (context_.timeline != nullptr) context_.timeline->end(name, failed, outcome.last_step);
+  // Once the lock is given up, another transition may take a longrun over.
+  if (frozen_ && live.reload() && live.record(service).changed_at != running_[service].began_at) return;
+  const bool up = direction_ == Direction::up;
   const bool is_forgiven = context_.applying && !up && !live.graph().services[service].is_longrun();
   State state = up ? State::up : context_.stopped_state;
   if (failed) {
@@ -150,7 +152,6 @@ void Transition::conclude(size_t service, const Job::Outcome& outcome) {
   if (!outcome.problem.empty()) live.set_problem(service, outcome.problem);
   live.set(service, state, outcome.wait_status);
   if (up) drop_pending_start(service);
-  if (context_.timeline != nullptr) context_.timeline->end(name, failed, outcome.last_step);
   if (!failed || is_forgiven || context_.shutdown) schedule_.done(service);
 }
 

@@ -220,7 +220,7 @@ Result<bool> ScannedService::restore() {
 }
 
 Result<std::optional<uid_t>> ScannedService::script_owner() {
-  TRY(run_guard::restore_if_guarding());
+  TRY(scanner_.restore_run_directory());
   TRY(restore());
   auto owner = service_.ownership().process_owner(producer_ != nullptr ? &producer_->service_.ownership() : nullptr);
   if ((!owner || *owner) && TRY(restore())) return failure(EAGAIN, "its directory is being given to another user");
@@ -241,6 +241,12 @@ bool ScannedService::await_input() {
   if (is_logger_) input_->handle(LogPipe::Event::awaited);
   return is_logger_;
 }
+
+void ScannedService::announce(std::string_view events) {
+  if (scanner_.hooks_.announce) scanner_.hooks_.announce(id_, events);
+}
+
+bool ScannedService::is_closing() const { return scanner_.closing_; }
 
 void ScannedService::before_death() {
   // A client that hears of the service's end, and then waits for its logger, must not find the logger still idle.

@@ -94,6 +94,12 @@ void Scanner::restore_all() {
   }
 }
 
+Result<> Scanner::restore_run_directory() {
+  if (restored_in_turn_ != loop_.turns()) TRY(run_guard::restore_if_guarding());
+  restored_in_turn_ = loop_.turns();
+  return {};
+}
+
 void Scanner::remove_dangling_links() {
   for (const auto& name : list_visible(dir_).ignoring_error()) {
     if (inspect(dir_, name).failed_with(ENOENT)) best_effort(remove_file(dir_, name));
@@ -102,11 +108,12 @@ void Scanner::remove_dangling_links() {
 
 void Scanner::control(std::string_view letters) {
   const auto any_of = [&](const char* wanted) { return letters.find_first_of(wanted) != std::string_view::npos; };
-  if (letters.find_first_not_of("zabhitqnN\n") != std::string_view::npos && now() > last_complaint_ + 1s) {
+  if (letters.find_first_not_of("zaAbhitqnN\n") != std::string_view::npos && now() > last_complaint_ + 1s) {
     last_complaint_ = now();
     report::warning("ignoring an unknown control command in {}", quote(letters));
   }
   if (any_of("ah")) scan(false);
+  if (any_of("A")) scan_new_names();
   if (any_of("hnN")) prune_due_ = any_of("N") ? Exit::immediate : Exit::orderly;
   prune();
   for (const char letter : {'t', 'i', 'q', 'b'}) {
@@ -159,6 +166,18 @@ void Scanner::scan(bool quiet) {
                [&](ScannedService& one) { return one.seen_in_ != scans_ && is_removed(one.service_.dir()); });
 }
 
+void Scanner::scan_new_names() {
+  if (closing_) return;
+  report::check(run_guard::restore_if_guarding());
+  std::set<std::string> known;
+  for (const auto& [id, one] : services_) known.insert(one->service_.name());
+  const auto names = list_visible(dir_);
+  // A whole scan names what has gone wrong, and tries again.
+  if (!names || !std::all_of(names->begin(), names->end(),
+                             [&](const std::string& name) { return known.contains(name) || visit(name); }))
+    scan(false);
+}
+
 void Scanner::report_refusal(const char* name, const Error& cause) {
   if (now() >= refusals_since_ + 1s) {
     recent_refusals_.clear();
@@ -202,7 +221,7 @@ Result<> Scanner::visit(const std::string& name) {
   service->seen_in_ = scans_;
 
   const FdView dir = service->service_.dir();
-  const auto log_id = directory_id(dir, "log");
+  const auto log_id = SettingsReader(dir).absent("log") ? std::optional<FileId>() : directory_id(dir, "log");
   ScannedService* logger = service->logger_;
   Result<Owned> new_logger = log_id ? Result<Owned>() : log_id.error();
   if (logger != nullptr && (log_id ? *log_id == logger->id_ : may_be_there(log_id))) {
@@ -228,22 +247,19 @@ Result<Scanner::Owned> Scanner::adopt(FdView parent, const std::string& entry, I
   if (services_.size() >= options_.most_services)
     return failure(EMLINK, "the limit of {} services is reached", options_.most_services);
   if (!has_memory_to_spare()) return failure(ENOMEM, "memory is short");
-  Fd dir;
-  if (delegation_.possible()) {
-    const Traced traced = TRY(trace_path(parent, entry));
-    influence.include(traced.influence);
-    dir = TRY(open_directory(traced.file, "."));
-  } else {
-    dir = TRY(open_directory(parent, entry));
-  }
+  Fd dir = TRY(open_directory(parent, entry));
   TRY(descriptor_budget::admit(dir, descriptor_budget::Use::new_service));
   const FileId id = FileId::of(TRY(inspect(dir)));
   if (find(id) != nullptr) return failure(EAGAIN, "it changed during the scan");
   // What /init installed is root's, whoever has been given the way to it.
   const bool is_installed = TRY(run_guard::is_installed(dir, name));
   if (is_installed) {
-    TRY(run_guard::restore_service(dir, name));
+    TRY(run_guard::restore_service(dir, name, run_guard::Scrutiny::directory));
     influence = {};
+  } else if (delegation_.possible()) {
+    const Traced traced = TRY(trace_path(parent, entry));
+    if (!traced.file || FileId::of(traced.info) != id) return failure(EAGAIN, "it changed during the scan");
+    influence.include(traced.influence);
   }
   if (parent == dir_.get()) deletions_.watch_parent_of(entry);
   auto service = std::make_unique<ScannedService>(*this, id, std::move(dir), influence, name);

@@ -18,6 +18,7 @@ using Do = machine::Effect::Kind;
 constexpr size_t commands_per_turn = 64;
 constexpr size_t most_unsent_events = 64;
 constexpr Millis retry_interval = 250ms;
+constexpr Millis longest_deferral = 50ms;
 constexpr Millis leftovers_timeout = 10s;
 /// Zombies are mostly reaped within this time, even when hundreds of services stop at once.
 constexpr Millis reaping_time = 3s;
@@ -112,7 +113,12 @@ Result<> Service::deliver(const machine::Effect& signal) const {
 
 void Service::carry_out(const machine::Effects& effects) {
   for (const auto& effect : effects) perform(effect);
-  if (!spawning_) flush();
+  // Most services die at once when the whole tree is told to stop, and then one status does for the wish and the death.
+  if (unpublished_ && unsent_events_.empty() && up() && !state_.status.want_up && host_.is_closing()) {
+    flush_at_ = std::min(flush_at_, now() + longest_deferral);
+  } else if (!spawning_) {
+    flush();
+  }
   arm_timer();
   host_.changed();
 }
@@ -159,6 +165,7 @@ void Service::flush() {
     const auto sent = files_.notify(unsent_events_);
     if (sent || !is_transient(sent.error().code)) {
       warn_if_failed(sent);
+      host_.announce(unsent_events_);
       unsent_events_.clear();
     }
   }
@@ -171,7 +178,9 @@ void Service::release() {
   // The lock goes first, so that whoever is told finds the directory free.
   control_watch_.stop();
   files_.release();
-  warn_if_failed(files_.notify(std::exchange(unsent_events_, "") + event::released));
+  const std::string events = std::exchange(unsent_events_, "") + event::released;
+  warn_if_failed(files_.notify(events));
+  host_.announce(events);
   unpublished_ = false;
   leftovers_ = {};
   flush_at_ = never;

@@ -40,7 +40,7 @@ TEST_CASE("reload signals longruns and runs a oneshot's reload, also on SIGHUP",
 
   const Outcome failed = box.run("senary reload off plain bad");
   CHECK(failed.code == 1);
-  CHECK_THAT(failed.err, Contains("off: it is not running") && Contains("no reload file") && Contains("exit code 1"));
+  CHECK_THAT(failed.err, Contains("off: it is not up") && Contains("no reload file") && Contains("exit code 1"));
   CHECK_THAT(box.run_as(hermes, "senary reload web").err, Contains("senary delegate"));
   box.ok("senary delegate hermes /run/service/web");
   CHECK_THAT(box.run_as(hermes, "senary reload web conf").err, Contains("only the user that /init runs as"));

@@ -3,7 +3,7 @@
 #include "senary/sys/files.hpp"
 
 /// Copies of what root relies on in the run directory, kept where no chown or chmod can reach them: in a file that has
-/// no name. /init holds it open, and other processes of root find it through /proc. It is only ever appended to.
+/// no name. /init holds it open, and other processes of root find it through /proc. Records are only ever appended.
 namespace senary::originals {
 
 /// Makes the file, for this process and those that it forks.
@@ -15,6 +15,8 @@ Result<bool> find();
 
 /// Keeps `value` in place of any earlier one for `key`. Without the file it does nothing.
 Result<> keep(std::string_view key, std::string_view value);
+/// The same, and gives back the space of the earlier one. An empty value stands for none.
+Result<> replace(const std::string& key, std::string_view value);
 Result<bool> has(const std::string& key);
 Result<std::optional<std::string>> read(const std::string& key);
 

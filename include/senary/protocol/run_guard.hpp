@@ -22,6 +22,8 @@ Result<> begin();
 /// or starts a script, and must do neither if it fails. As a rule it only inspects a few directories.
 Result<> restore();
 
+/// `restore` for a reader of one variable, which inspects only the way to their directory.
+Result<> restore_variable_directory();
 /// `restore` in /init itself. In any other process it costs nothing and does nothing.
 Result<> restore_if_guarding();
 
@@ -40,10 +42,14 @@ bool was_exposed();
 /// Fills a new service directory from a snapshot, which becomes its original. `name` is the scanner's name for it.
 Result<> install_service(FdView dir, const std::string& name, mode_t mode, std::string_view snapshot);
 
+/// Drops that original, so that a directory which is later given the same inode and name cannot pass for this one.
+Result<> forget_service(FdView dir, const std::string& name);
 /// Whether `install_service` made this directory, for that name.
 Result<bool> is_installed(FdView dir, const std::string& name);
 
-/// Writes such a directory anew if it or one of its scripts is exposed, and returns whether it did.
-Result<bool> restore_service(FdView dir, const std::string& name);
+/// Until a script is about to start, it is enough that the directory is root's.
+enum class Scrutiny { directory, scripts };
+/// Writes such a directory anew if it is exposed, or one of its scripts is. Returns whether it did.
+Result<bool> restore_service(FdView dir, const std::string& name, Scrutiny scrutiny = Scrutiny::scripts);
 
 }  // namespace senary::run_guard

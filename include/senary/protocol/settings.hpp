@@ -24,7 +24,7 @@ class SettingsReader {
   bool flag(const char* name) const { return !is_unlisted(name) && exists(dir_, name); }
   /// Whether the file is known not to exist.
   bool absent(const char* name) const {
-    return is_unlisted(name) || (!exists(dir_, name, Links::refuse) && errno == ENOENT);
+    return listing_ != nullptr ? is_unlisted(name) : !exists(dir_, name, Links::refuse) && errno == ENOENT;
   }
   /// The first line that is not blank.
   Result<std::optional<std::string>> word(const char* name) const;

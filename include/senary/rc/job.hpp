@@ -21,12 +21,17 @@ struct Context {
   bool attended = false;
   /// What a service that has stopped is recorded as.
   State stopped_state = State::down;
-  /// The transition is that of `senary apply`. A stop leaves pending starts as they are, and goes on past a oneshot
-  /// whose `down` fails, since that command may have left with its definition.
+  /// A stop is only the first half of a restart, so it does not call off the starts that are pending.
+  bool restarting = false;
+  /// The definitions have changed, so a oneshot's `down` may have left with its files. Its failure holds nothing up.
   bool applying = false;
   /// Where the output of oneshots goes, and that of the scripts of cont-init.d and cont-finish.d.
   OutputSource output_for = {};
   OutputSource script_output_for = {};
+  /// Set in the sequencer.
+  control::FeedReader* feed = nullptr;
+  /// SENARY_STOP_TIMEOUT, as last read. The end of a oneshot, which may have changed it, clears this.
+  std::optional<Millis> stop_timeout = std::nullopt;
   /// Set for the boot.
   TimelineWriter* timeline = nullptr;
 };
@@ -96,6 +101,6 @@ std::unique_ptr<Job> make_script_stage_job(Context& context, size_t service, Dir
 std::unique_ptr<Job> make_legacy_services_job(Context& context, size_t service, Direction direction);
 
 /// Adds SENARY_STOP_TIMEOUT to the order that stops a service.
-control::Order with_stop_timeout(control::Order order, const std::string& name);
+control::Order with_stop_timeout(Context& context, control::Order order, const std::string& name);
 
 }  // namespace senary::rc

@@ -67,6 +67,9 @@ class Live {
   /// Takes effect in one step, with a record for each new service. A record that differs from its namesake's gets a
   /// slot that the old graph does not use, so whoever still has that graph reads and writes nothing of the new.
   Result<> replace_graph(Graph graph, std::vector<Record> records);
+  /// For the end of the boot. A oneshot that is up has run its scripts as they are now, whatever boot scripts made of
+  /// them.
+  Result<> renew_digests();
   /// Reads the state anew. A oneshot whose transition has died with nothing left running has failed to move.
   Result<> reload();
 
@@ -103,6 +106,7 @@ class Live {
   };
 
   size_t slot(size_t service) const { return graph_.services[service].slot; }
+  Result<> write_database(const Graph& graph);
   Result<> read_records();
   Result<> write_record(size_t slot, const Record& record) const;
   Result<Claim> look_at_claim(size_t service) const;

@@ -11,12 +11,15 @@ Result<bool> is_windows_script(FdView dir, Path path);
 /// `command`, with a cleaned copy in place of its program if that is a Windows script, which is warned of.
 Strings runnable(Strings command);
 
+/// The words of a oneshot's `up` and `down` that are paths under /etc/s6-overlay or in its definition.
+Strings own_scripts(const Definition& oneshot);
+
 /// What a definition comes to in a running container.
 struct Copy {
   /// The files of a longrun's live directory. Scripts are cleaned and made executable.
   std::string snapshot;
-  /// For `Node::digest`. It covers those files, the dependencies as written, and a oneshot's commands with the scripts
-  /// that they name under /etc/s6-overlay or in the definition.
+  /// For `Node::digest`. It covers those files, the dependencies as written, and a oneshot's commands and its own
+  /// scripts.
   uint64_t digest = 0;
 };
 /// On a mount that is `noexec`, programs are linked in place of being copied.

@@ -10,6 +10,9 @@ class ServiceDirectories {
  public:
   static Result<ServiceDirectories> open();
 
+  /// What the link of that name in the scan directory holds.
+  static std::string link_target(const std::string& name) { return "../s6-rc/servicedirs/" + name; }
+
   Result<Copy> copy(const Definition& definition) const { return copy_definition(definition, noexec_); }
 
   /// For the boot: makes and links them all, and sets every digest.

@@ -42,6 +42,8 @@ class ScannedService final : public Service::Host {
   bool may_be_survived() const override;
   bool intercept(char letter) override;
   bool await_input() override;
+  void announce(std::string_view events) override;
+  bool is_closing() const override;
   void before_death() override;
   void stop_container(int code) override;
   void changed() override;
@@ -83,6 +85,8 @@ class Scanner {
     std::function<void(const std::string& service, int code)> critical_exit;
     /// May give a script a stdout, unless it has one, and a stderr. `has_log` is set for loggers and their services.
     std::function<void(const std::string& service, Launch& launch, bool has_log)> connect_output = {};
+    /// Is told what is sent to the listeners of each service.
+    std::function<void(FileId service, std::string_view events)> announce = {};
   };
 
   Scanner(EventLoop& loop, const Options& options, Hooks hooks);
@@ -129,6 +133,8 @@ class Scanner {
   ScannedService* find_sibling(FdView dir, const std::string& name);
   void drop(ScannedService& service);
   void scan(bool quiet);
+  /// For the letter `A`, with which /init announces the services that it lays out. It costs known ones no system call.
+  void scan_new_names();
   /// Says the same thing at most once a second, however often scans are asked for.
   void report_refusal(const char* name, const Error& cause);
   Result<> visit(const std::string& name);
@@ -138,6 +144,8 @@ class Scanner {
   void remove_dangling_links();
   void entries_changed();
   void restore_all();
+  /// Checks the run directory before a script starts. The scripts of one turn count as starting together.
+  Result<> restore_run_directory();
   void prune();
   template <class Predicate>
   void retire_where(ScannedService::Exit how, Predicate predicate);
@@ -153,6 +161,7 @@ class Scanner {
   std::map<FileId, Owned> services_;
   std::vector<Owned> dropped_;
   ScannedService* catch_all_ = nullptr;
+  uint64_t restored_in_turn_ = 0;
   unsigned scans_ = 0;
   unsigned last_complete_scan_ = 0;
   bool closing_ = false;

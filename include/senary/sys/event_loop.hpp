@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <map>
-#include <unordered_map>
 
 #include "senary/sys/handler.hpp"
 #include "senary/sys/signals.hpp"
@@ -32,6 +31,8 @@ class EventLoop {
   /// `handler` is a DeathHandler, or anything else that can be called like one.
   void expect(pid_t child, Handler<int> handler) { children_.insert_or_assign(child, std::move(handler)); }
   void forget(pid_t child) { children_.erase(child); }
+  /// How many turns have begun.
+  uint64_t turns() const { return turns_; }
 
  private:
   friend class Timer;
@@ -46,7 +47,8 @@ class EventLoop {
   SignalQueue signals_;
   std::function<void(const ReceivedSignal&)> on_signal_;
   Timers timers_;
-  std::unordered_map<pid_t, Handler<int>> children_;
+  std::map<pid_t, Handler<int>> children_;
+  uint64_t turns_ = 0;
   bool may_have_zombies_ = true;
 };
 

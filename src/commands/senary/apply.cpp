@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "senary/cli/json.hpp"
 #include "senary/cli/table.hpp"
 #include "senary/commands/catalog.hpp"
@@ -26,7 +28,10 @@ std::string format_plan(const rc::Plan& plan, bool as_json) {
 
 Result<int> run(const Invocation& call) {
   return operations::apply_definitions(call.has("dry-run"), TRY(deadline_of(call)), [&](const rc::Plan& plan) {
-    return print(format_plan(plan, call.has("json")));
+    auto printed = print(format_plan(plan, call.has("json")));
+    // What oneshots print must not follow the document.
+    if (call.has("json")) dup2(STDERR_FILENO, STDOUT_FILENO);
+    return printed;
   });
 }
 
