@@ -32,6 +32,11 @@ bool is_about_supervision(Goal goal) { return goal == Goal::supervised || goal =
 
 }  // namespace
 
+size_t most_moves() {
+  // A move takes four descriptors, and a supervisor three for each service.
+  return static_cast<size_t>(std::max(raise_descriptor_limit() - 32, 6)) / 6;
+}
+
 bool takes_commands(const ServiceDir& service) { return service.send("") && exists(service.fd(), "supervise/status"); }
 
 Move::Move(const ServiceDir& service, Order order, Listener listener)

@@ -29,7 +29,6 @@ class Follower {
       : scan_dir_(scan_dir), names_(names), format_(format) {}
 
   Result<> run() {
-    raise_descriptor_limit();
     block_signals({SIGPIPE});
     TRY(loop_.open({SIGCHLD}, [](const ReceivedSignal&) {}));
     stop_signals_ = TRY(SignalQueue::open({SIGINT, SIGTERM, SIGHUP}));

@@ -27,22 +27,8 @@ void explain(const Entry& entry, Direction direction, const std::string& cause) 
   for (const auto& line : lines) report::line("  " + line);
 }
 
-}  // namespace
-
-Result<bool> move_in_order(const ServiceList& list, rc::Worker& worker, const rc::Selection& selection,
-                           Direction direction, rc::Selection spared) {
-  const rc::Live& live = *list.live();
-  const rc::Transition& transition = *TRY(worker.move(selection, direction, std::move(spared)));
-  for (const size_t index : transition.failed()) {
-    const std::string& name = live.graph().services[index].name();
-    explain(list.find(name).value_or({.name = name}), direction, live.problem(index));
-  }
-  return transition.succeeded();
-}
-
-Result<bool> move_directly(rc::Worker& worker, const std::vector<const Entry*>& entries, Order order) {
+Result<bool> move_at_once(rc::Worker& worker, std::span<const Entry* const> entries, const Order& order) {
   const Direction direction = order.goal == Order::Goal::up ? Direction::up : Direction::down;
-  order.deadline = worker.deadline();
   std::list<control::WatchedMove> moves;
   std::set<const Entry*> pending;
   bool has_failed = false;
@@ -75,6 +61,30 @@ Result<bool> move_directly(rc::Worker& worker, const std::vector<const Entry*>& 
   // Each move ends at the deadline by itself, and says more than the worker could.
   TRY(worker.await([&] { return pending.empty(); }, activity, never));
   return !has_failed;
+}
+
+}  // namespace
+
+Result<bool> move_in_order(const ServiceList& list, rc::Worker& worker, const rc::Selection& selection,
+                           Direction direction, rc::Selection spared) {
+  const rc::Live& live = *list.live();
+  const rc::Transition& transition = *TRY(worker.move(selection, direction, std::move(spared)));
+  for (const size_t index : transition.failed()) {
+    const std::string& name = live.graph().services[index].name();
+    explain(list.find(name).value_or({.name = name}), direction, live.problem(index));
+  }
+  return transition.succeeded();
+}
+
+Result<bool> move_directly(rc::Worker& worker, const std::vector<const Entry*>& entries, Order order) {
+  order.deadline = worker.deadline();
+  bool has_succeeded = true;
+  for (std::span rest = entries; !rest.empty();) {
+    const size_t count = std::min(rest.size(), control::most_moves());
+    has_succeeded = TRY(move_at_once(worker, rest.first(count), order)) && has_succeeded;
+    rest = rest.subspan(count);
+  }
+  return has_succeeded;
 }
 
 Result<bool> hold_trial(rc::Worker& worker, const std::vector<const Entry*>& entries) {

@@ -8,6 +8,8 @@
 namespace senary::operations {
 
 Result<ServiceList> ServiceList::open(const std::optional<std::string>& scan_dir) {
+  // Each entry holds a descriptor, and a bundle may have thousands.
+  raise_descriptor_limit();
   ServiceList list;
   const std::string own = run_path("service");
   const auto is_own = [&](const std::string& dir) {

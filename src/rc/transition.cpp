@@ -29,6 +29,7 @@ Transition::Transition(Context& context, const Selection& selection, Direction d
       direction_(direction),
       schedule_(context.live.graph(), selection, direction),
       spared_(std::move(spared)),
+      most_running_(context.feed != nullptr ? SIZE_MAX : control::most_moves()),
       report_interval_(first_report),
       report_timer_(context.loop, [this] { report_waiting(); }),
       join_timer_(context.loop, [] {}) {
@@ -42,7 +43,11 @@ void Transition::say(report::Level level, std::string_view message) const {
 
 void Transition::advance() {
   look_at_joined();
-  while (const auto service = frozen_ ? std::nullopt : schedule_.next()) {
+  const auto has_room = [&] {
+    for (const size_t service : std::exchange(ended_, {})) running_.erase(service);
+    return !frozen_ && running_.size() < most_running_;
+  };
+  while (const auto service = has_room() ? schedule_.next() : std::nullopt) {
     const bool is_oneshot = !context_.live.graph().services[*service].is_longrun();
     if (spared_[*service]) {
       schedule_.done(*service);
@@ -52,7 +57,6 @@ void Transition::advance() {
       begin(*service);
     }
   }
-  for (const size_t service : std::exchange(ended_, {})) running_.erase(service);
   if (!over() || report_timer_.deadline() == never) return;
   report_timer_.set(never);
   Strings names;

@@ -117,15 +117,58 @@ TEST_CASE("apply mends a boot that failed, and a removed oneshot's down keeps it
   Box box(
       oneshot("setup",
               {{"up", "/etc/s6-overlay/setup"}, {"down", "sh -c \"id -un >/journal; exit 3\""}, {"run-as", "hermes"}}) +
-      longrun("app", reporting_longrun("app"), "setup") + Files{{"etc/s6-overlay/setup", script("exit 1")}});
+      longrun("app", reporting_longrun("app"), "setup") +
+      definition("late", "oneshot", {{"up", ""}}, "legacy-services") + Files{{rc_d + "user2/contents.d/late", ""}} +
+      Files{{"etc/s6-overlay/setup", script("exit 1")}});
   box.journal();
   CHECK(box.ok("senary apply") == "Nothing to do.");
   CHECK_THAT(box.run("echo '#' >>../setup; senary apply").err, Contains("unable to start setup"));
   CHECK_THAT(box.run("senary apply").out, Contains("it needs setup, which has failed"));
-  CHECK(box.ok("sed -i 's/exit 1/exit 0/' ../setup; plan; senary health") == "start setup start app");
+  CHECK(box.ok("sed -i 's/exit 1/exit 0/' ../setup; plan; senary health") ==
+        "start setup start app start legacy-services start late");
   CHECK_THAT(box.run("remove setup; rm app/dependencies.d/setup; senary apply").err, Contains("unable to stop setup"));
-  CHECK(box.ok("states") == "app up");
+  CHECK(box.ok("states") == "app up late done");
   CHECK(box.rest_of_journal() == "+app -app hermes +app");
+}
+
+TEST_CASE("a start that has failed is tried again, and what waits for it is not forgotten", "[apply][root]") {
+  Box box(longrun("db", reporting_longrun("db")) + longrun("app", reporting_longrun("app"), "db"));
+  box.journal(3);
+  box.ok("touch /broken; echo 600000 600000 >db/restart-backoff; sed -i '2i [ ! -e /broken ] || exit 3' db/run");
+  for (const char* reason : {"changed", "its last start failed"}) {
+    const Outcome failed = box.run("senary apply");
+    CHECK(failed.code == 1);
+    CHECK_THAT(failed.out, Contains(reason));
+  }
+  CHECK_THAT(box.ok("senary status app"), Contains("senary apply starts it once db is up"));
+  CHECK(box.ok("rm /broken; senary restart db >/dev/null; senary health || plan") ==
+        "app: down: senary apply has yet to start it\nstart app");
+}
+
+TEST_CASE("a oneshot's script counts as it was when it ran, and only if it is root's", "[apply][root]") {
+  Box box(oneshot("gen", {{"up", "/etc/s6-overlay/gen"}, {"down", "sh -c \"id -un >/journal\""}}) +
+          Files{{"etc/s6-overlay/gen", script("echo NAME")},
+                {"etc/cont-init.d/1", script("sed -i s/NAME/filled/ /etc/s6-overlay/gen")}});
+  box.journal();
+  CHECK(box.ok("senary apply") == "Nothing to do.");
+  CHECK(box.ok("echo hermes >gen/run-as; senary apply --json") ==
+        "[\n  {\"name\": \"gen\", \"action\": \"restart\", \"reason\": \"changed\"}\n]");
+  CHECK(box.rest_of_journal() == "root");
+  CHECK_THAT(box.run("chown hermes ../gen; echo id >>../gen; senary apply").err, Contains("uid 10000 can change"));
+}
+
+TEST_CASE("apply moves more services than it has descriptors for at once", "[apply][root]") {
+  Box box(longrun("w", {{"run", idle()}, {"instances", "36"}}), {.descriptor_limit = 160});
+  box.journal();
+  CHECK(box.ok("edit w; senary apply | grep -c restart; senary health; senary restart w | grep -c 'is up'") ==
+        "36\n36");
+}
+
+TEST_CASE("repeated applies do not fill /run", "[apply][root]") {
+  Box box(longrun("a", reporting_longrun("a") + Files{{"data/big", std::string(300'000, 'x')}}),
+          {.run_mount = {"size=1m"}, .prepare = text("ln -s /absent/socket {}a/data/link", rc_d)});
+  box.journal(2);
+  CHECK(box.ok("for round in 1 2 3 4 5; do edit a; plan; done | uniq -c | xargs") == "5 restart a");
 }
 
 TEST_CASE("what apply has installed is what comes back after /run was given away", "[apply][root]") {

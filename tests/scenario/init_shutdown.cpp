@@ -150,4 +150,15 @@ TEST_CASE("a console that nobody reads holds up neither supervision nor shutdown
   CHECK(box.rest_of_journal() == "-a");
 }
 
+TEST_CASE("the status of a service that is slow to stop shows the wish during the shutdown", "[init][root]") {
+  Container box(longrun(
+      "slow",
+      {{"notification-fd", "3"},
+       {"run", script("trap 'until s6-svstat -w . | grep -q false; do :; done; echo seen >/journal; exit' TERM\n"
+                      "echo >&3; sleep 1000 & wait")}}));
+  box.journal();
+  CHECK(box.stop() == 0);
+  CHECK(box.rest_of_journal() == "seen");
+}
+
 }  // namespace senary::test

@@ -26,7 +26,7 @@ TEST_CASE("reload signals longruns and runs a oneshot's reload, also on SIGHUP",
   Container box(longrun("web", {{"run", web}, {"notification-fd", "3"}, {"reload-signal", "SIGUSR1"}}) +
                     oneshot("conf", {{"up", ""}, {"reload", say("conf")}}) + oneshot("plain", {{"up", ""}}) +
                     oneshot("bad", {{"up", ""}, {"reload", "false"}}) +
-                    definition("off", "longrun", {{"run", idle()}}) +
+                    definition("off", "longrun", {{"run", idle()}, {"notification-fd", "3"}}) +
                     definition("all", "bundle", {{"contents", "web\nplain\noff"}}, ""),
                 {.env = {"SENARY_RELOAD_ON_HUP=absent, web"}});
   box.journal();
@@ -38,9 +38,10 @@ TEST_CASE("reload signals longruns and runs a oneshot's reload, also on SIGHUP",
   CHECK(box.journal() == "usr1");
   box.await_log("no such service: absent");
 
-  const Outcome failed = box.run("senary reload off plain bad");
+  const Outcome failed = box.run("s6-svc -wu -u /run/service/off; senary reload off plain bad");
   CHECK(failed.code == 1);
-  CHECK_THAT(failed.err, Contains("off: it is not up") && Contains("no reload file") && Contains("exit code 1"));
+  CHECK_THAT(failed.err,
+             Contains("off: it is not up, but starting") && Contains("no reload file") && Contains("exit code 1"));
   CHECK_THAT(box.run_as(hermes, "senary reload web").err, Contains("senary delegate"));
   box.ok("senary delegate hermes /run/service/web");
   CHECK_THAT(box.run_as(hermes, "senary reload web conf").err, Contains("only the user that /init runs as"));
@@ -120,15 +121,21 @@ TEST_CASE("a reader of events that falls behind holds nothing up, and is told", 
   tree.ok("s6-svc -wD -d scan/a");
   tree.until("grep down events");
   kill(reader, SIGSTOP);
+  tree.until(text("grep stopped /proc/{}/status", reader));
   // The filler stands for the letters of a thousand restarts.
   tree.ok("head -c $(getconf PAGESIZE) /dev/zero | tr '\\0' s >$(ls -d scan/a/event/ftrig*); s6-svc -wu -u scan/a");
   kill(reader, SIGCONT);
   tree.until("grep missed events");
   tree.ok("s6-svc -d scan/a");
   tree.until("tail -n 1 events | grep down");
+  kill(reader, SIGSTOP);
+  tree.until(text("grep stopped /proc/{}/status", reader));
+  tree.ok("mkdir scan/brief; rmdir scan/brief");
+  kill(reader, SIGCONT);
+  tree.until("grep brief events");
   kill(reader, SIGTERM);
   CHECK(tree.wait(reader) == 0);
-  CHECK(tree.ok("jq -r .event events | xargs; ls scan/a/event") == "died down missed died down");
+  CHECK(tree.ok("jq -r .event events | xargs; ls scan/a/event") == "died down missed died down missed");
 }
 
 TEST_CASE("metrics keep names as text, and count a service's children", "[observing]") {

@@ -110,6 +110,10 @@ class Move {
   Instant next_look_;
 };
 
+/// How many moves with FIFOs of their own can be under way at once. It leaves a descriptor for each of the other
+/// services that a supervisor with the same limit could have.
+size_t most_moves();
+
 /// Whether a supervisor listens and has written a status, which stock s6 does a moment apart.
 bool takes_commands(const ServiceDir& service);
 

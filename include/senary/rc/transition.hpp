@@ -58,6 +58,7 @@ class Transition {
   Direction direction_;
   Schedule schedule_;
   Selection spared_;
+  size_t most_running_;
   std::map<size_t, Running> running_;
   std::vector<Joined> joined_;
   Indices ended_;
