@@ -25,9 +25,7 @@ Result<Content> read_source(const std::string& path) {
   std::optional<Traced> traced;
   if (geteuid() == 0 && !names_own_descriptor(path)) {
     traced = TRY(trace_path(cwd, path.starts_with('/') ? path : text("{}/{}", TRY(real_path(".")), path)));
-    if (traced->file && traced->link_owner && traced->link_owner != traced->info.st_uid)
-      return failure(EPERM, "{} leads through a link of uid {} to a file that is not theirs", path,
-                     *traced->link_owner);
+    TRY(refuse_redirection(*traced, path));
   }
   const Fd file = TRY(open_at(cwd, path, O_RDONLY | O_NONBLOCK));
   const FileInfo info = TRY(inspect(file));

@@ -5,11 +5,6 @@
 #include "senary/protocol/run_guard.hpp"
 
 namespace senary {
-namespace {
-
-constexpr uid_t nobody = 65534;
-
-}  // namespace
 
 Delegation::Delegation(FdView scan_dir) : scan_dir_(geteuid() == 0 ? int{scan_dir} : -1) {}
 
@@ -45,7 +40,7 @@ Result<SharedIdentity> Ownership::reading_identity() const {
   if (!delegation_.active()) return SharedIdentity();
   const Influence influence = TRY(directory_influence());
   if (!influence.any()) return SharedIdentity();
-  return delegation_.identity(influence.owner.value_or(delegation_.delegate().value_or(nobody)));
+  return delegation_.identity(influence.owner.value_or(delegation_.delegate().value_or(nobody_uid)));
 }
 
 Result<Influence> Ownership::influence() const {

@@ -86,11 +86,15 @@ Result<Traced> walk_path(FdView dir, const std::string& path, const WalkPolicy& 
 
 Result<Traced> trace_path(FdView dir, const std::string& path) { return walk_path(dir, path, {.may_be_absent = true}); }
 
+Result<> refuse_redirection(const Traced& traced, const std::string& path) {
+  if (!traced.file || !traced.link_owner || traced.info.st_uid == *traced.link_owner) return {};
+  return failure(EPERM, "{} leads through a link of uid {} to a file that is not theirs", path, *traced.link_owner);
+}
+
 Result<Fd> reach_unredirected(FdView dir, const std::string& path) {
   Traced traced = TRY(trace_path(dir, path));
   if (!traced.file) return failure(ENOENT, "unable to open {}: No such file or directory", path);
-  if (traced.link_owner && traced.info.st_uid != *traced.link_owner)
-    return failure(EPERM, "{} leads through a link of uid {} to a file that is not theirs", path, *traced.link_owner);
+  TRY(refuse_redirection(traced, path));
   return std::move(traced.file);
 }
 

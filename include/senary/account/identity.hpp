@@ -5,6 +5,8 @@
 
 namespace senary {
 
+constexpr uid_t nobody_uid = 65534;
+
 /// Whom a process runs as.
 struct Identity {
   uid_t uid = 0;

@@ -50,7 +50,10 @@ Result<Traced> walk_path(FdView dir, const std::string& path, const WalkPolicy& 
 /// A walk that follows every link, and whose last part may be absent. `influence` leaves out `dir` itself.
 Result<Traced> trace_path(FdView dir, const std::string& path);
 
-/// An O_PATH descriptor for `path`. EPERM if it leads through another user's link to a file that is not that user's.
+/// EPERM if the walk of `path` went through another user's link to a file that is not that user's.
+Result<> refuse_redirection(const Traced& traced, const std::string& path);
+
+/// An O_PATH descriptor for `path`, unless `refuse_redirection` objects.
 Result<Fd> reach_unredirected(FdView dir, const std::string& path);
 
 }  // namespace senary

@@ -8,8 +8,6 @@
 namespace senary::commands {
 namespace {
 
-constexpr uid_t nobody = 65534;
-
 constexpr auto options = std::to_array<Option>({
     {0, "user", "USER", "Give a new directory to this user"},
 });
@@ -29,7 +27,7 @@ Result<int> run(const Invocation& call) {
     if (call.has("user")) user = TRY(resolve_identity(*call.value("user")));
     const Influence influence = TRY(influence_on(dir));
     if (influence.owner && (!user || user->uid != *influence.owner)) user = TRY(identity_of(*influence.owner));
-    if (influence.shared && !user) user = TRY(identity_of(nobody));
+    if (influence.shared && !user) user = TRY(identity_of(nobody_uid));
     if (influence.any()) TRY(become(*std::exchange(user, std::nullopt)));
   }
   if (!exists(cwd, dir)) {
