@@ -70,17 +70,19 @@ std::vector<Event> Narrator::tell(std::string_view all_letters, const Observatio
     const size_t untold = deaths.size() - next_death;
     const Death* end = untold > 0 && untold >= deaths_to_come ? &deaths[next_death] : nullptr;
     const size_t deaths_ahead = std::max(untold, deaths_to_come);
-    const bool is_present_run = deaths_ahead == 0 && status.up();
+    // The tally is read after the status, so it may already know the end of the run that the status shows.
+    const bool is_shown_run =
+        status.up() && (deaths_ahead == 0 || (deaths_ahead == 1 && end != nullptr && end->at > status.changed_at));
     // For a run that is over, the time of its end is nearer the truth than the present.
     const WallTime by_then = end != nullptr ? end->at : now;
     if (letter == event::up) {
-      pid_ = is_present_run ? status.pid : 0;
-      if (deaths_ahead == 1 && (deaths_to_come == 1 || !status.up())) pid_ = seen.history.last_pid;
+      pid_ = deaths_ahead == 1 ? seen.history.last_pid : 0;
+      if (is_shown_run) pid_ = status.pid;
       verdict_.reset();
       last_exit_.reset();
-      events.push_back({Kind::up, is_present_run ? status.changed_at : by_then, pid_});
+      events.push_back({Kind::up, is_shown_run ? status.changed_at : by_then, pid_});
     } else if (letter == event::ready) {
-      events.push_back({Kind::ready, is_present_run && status.ready ? status.ready_at : by_then, pid_});
+      events.push_back({Kind::ready, is_shown_run && status.ready ? status.ready_at : by_then, pid_});
     } else if (letter == event::died) {
       if (deaths_ahead == 1 && pid_ == 0) pid_ = seen.history.last_pid;
       last_exit_.reset();

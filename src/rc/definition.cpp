@@ -225,7 +225,12 @@ Strings directories_in(const std::string& source, Findings& findings) {
   if (!names) findings.error(source, names.error().message, "make it a readable directory");
   Strings dirs;
   for (const auto& name : std::move(names).ignoring_error()) {
-    if (std::string dir = text("{}/{}", source, name); is_directory(cwd, dir)) dirs.push_back(std::move(dir));
+    std::string dir = text("{}/{}", source, name);
+    const auto info = inspect(cwd, dir);
+    // To pass over an entry that cannot be inspected would make `senary apply` remove its service.
+    if (!info && !is_absent(info) && !info.failed_with(ELOOP))
+      findings.error(dir, info.error().message, "make it a readable directory");
+    if (info && S_ISDIR(info->st_mode)) dirs.push_back(std::move(dir));
   }
   return dirs;
 }
