@@ -42,6 +42,13 @@ bool has_run_since_restart(const rc::Live& live, size_t node) {
   return std::count_if(deaths.begin(), deaths.end(), is_later) > (record.wait_status ? 0 : 1);
 }
 
+/// The record of a longrun whose start has failed stays as it is when a restart succeeds.
+bool is_missing(const rc::Live& live, size_t node) {
+  if (live.record(node).counts_as_up()) return false;
+  const auto dir = live.graph().services[node].is_longrun() ? live.service_dir(node) : Error();
+  return !dir || control::examine(*dir).state != State::up;
+}
+
 /// Processes that an init has adopted, as opposed to those that it supervises.
 std::vector<WallTime> find_orphan_starts(const ServiceList& list) {
   std::set<pid_t> supervised;
@@ -114,12 +121,12 @@ void Overview::add_record(size_t node, Condition& found) const {
   found.unwell = is_left || (is_current && record.state == rc::State::missed_by_boot);
   if (record.pending != rc::Pending::none) {
     const rc::Indices& needs = live_->graph().services[node].needs;
-    const auto absent =
-        std::find_if(needs.begin(), needs.end(), [&](size_t need) { return !live_->record(need).counts_as_up(); });
+    const auto absent = std::find_if(needs.begin(), needs.end(), [&](size_t need) { return is_missing(*live_, need); });
     // A need that is missing fails the health check by itself, unless someone has stopped it.
     found.unwell = absent == needs.end();
-    found.note = found.unwell ? "senary apply has yet to start it"
-                              : text("senary apply starts it once {} is up", live_->graph().services[*absent].name());
+    found.note = found.unwell
+                     ? "not started yet; if senary apply has ended, run it again"
+                     : text("it needs {}; once that is up, run senary apply", live_->graph().services[*absent].name());
   } else if (is_left) {
     found.note = "a restart stopped it and did not bring it back; senary start does";
   } else if (has_run) {

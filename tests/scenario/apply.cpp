@@ -140,9 +140,11 @@ TEST_CASE("a start that has failed is tried again, and what waits for it is not 
     CHECK(failed.code == 1);
     CHECK_THAT(failed.out, Contains(reason));
   }
-  CHECK_THAT(box.ok("senary status app"), Contains("senary apply starts it once db is up"));
-  CHECK(box.ok("rm /broken; senary restart db >/dev/null; senary health || plan") ==
-        "app: down: senary apply has yet to start it\nstart app");
+  CHECK_THAT(box.ok("senary status app"), Contains("it needs db; once that is up, run senary apply"));
+  // s6-svc leaves the record of the failure as it is, like a restart by the supervisor.
+  box.ok(text("rm /broken; {} >/dev/null", GENERATE("senary restart db", "s6-svc -wU -u /run/service/db")));
+  CHECK_THAT(box.ok("senary health || plan"),
+             StartsWith("app: down: not started yet; if senary apply has ended") && EndsWith("\nstart app"));
 }
 
 TEST_CASE("a oneshot's script counts as it was when it ran, and only if it is root's", "[apply][root]") {
