@@ -73,6 +73,8 @@ DefinitionFiles service_files_of(const Recipe& recipe) {
   if (!recipe.health_target.empty()) files["health-check"] = script(line({senary, "probe", recipe.health_target}));
   if (recipe.uses_sd_notify || is_ready_with_pid_file(recipe)) set("notification-fd", notification_fd);
   if (recipe.is_critical) files["flag-critical"] = "";
+  if (recipe.kills_leftovers) files["flag-kill-leftovers"] = "";
+  set("reload-signal", recipe.reload_signal);
   if (recipe.backoff)
     set("restart-backoff", text("{} {}", recipe.backoff->least.count(), recipe.backoff->most.count()));
   if (recipe.stop_timeout) set("timeout-kill", text("{}", recipe.stop_timeout->count()));

@@ -64,6 +64,18 @@ TEST_CASE("an added service can fork, log to a directory, and be stopped in its 
   CHECK(box.wait() == 137);
 }
 
+TEST_CASE("an added service can have its own reload signal, and leave no worker behind", "[add][root]") {
+  Container box(
+      {{"master", script("trap 'echo usr2 >/journal' USR2; sleep 1000 & echo $! >/journal; while :; do wait; done")}},
+      built("senary add web --reload-signal usr2 --kill-leftovers --backoff 10m -- /master"));
+  const Strings first = split(box.journal(2));
+  const std::string worker = first[0] == "cmd" ? first[1] : first[0];
+  box.ok("senary reload web");
+  CHECK(box.journal() == "usr2");
+  box.ok("s6-svc -k /run/service/web");
+  box.until(text("test ! -e /proc/{}", worker));
+}
+
 TEST_CASE("a user's link leads an added service and its logger to nothing of root's", "[add][root]") {
   Container box(
       {{"private/.env", "A=hunter2\n"}},

@@ -19,10 +19,12 @@ struct Recipe {
   bool uses_sd_notify = false;
   std::string pid_file = {};
   bool is_critical = false;
+  bool kills_leftovers = false;
   std::string condition = {};
   std::optional<Backoff> backoff = std::nullopt;
   std::string stop_signal = {};
   std::optional<Millis> stop_timeout = std::nullopt;
+  std::string reload_signal = {};
   std::string log_dir = {};
   Strings secrets = {};
   Strings env_files = {};

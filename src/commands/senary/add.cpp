@@ -28,6 +28,8 @@ constexpr auto options = std::to_array<Option>({
     {0, "backoff", "MIN,MAX", "Double the delay after each crash, from MIN to MAX"},
     {0, "stop-signal", "SIGNAL", "Stop it with this signal (default: SIGTERM)"},
     {0, "stop-timeout", "TIME", "Kill it if it has not stopped after this long"},
+    {0, "reload-signal", "SIGNAL", "What senary reload sends it (default: SIGHUP)"},
+    {0, "kill-leftovers", nullptr, "When it ends, kill the workers that it has left behind"},
     {0, "log", "DIR", "Keep its output in rotated files there"},
     {0, "secret", "NAME", "Give it this secret as a variable; may be repeated"},
     {0, "env-file", "FILE", "Give it the variables of this .env file; may be repeated"},
@@ -38,10 +40,13 @@ constexpr auto options = std::to_array<Option>({
 });
 
 /// An option, and those that make no sense beside it.
-constexpr std::array<std::pair<const char*, const char*>, 3> conflicts{{
-    {"once", "ready health sd-notify pid-file critical backoff stop-signal stop-timeout log schedule instances"},
-    {"schedule", "ready health sd-notify pid-file critical backoff"},
+constexpr std::array<std::pair<const char*, const char*>, 4> conflicts{{
+    {"once",
+     "ready health sd-notify pid-file critical backoff stop-signal stop-timeout reload-signal kill-leftovers "
+     "log schedule instances"},
+    {"schedule", "ready health sd-notify pid-file critical backoff reload-signal kill-leftovers"},
     {"sd-notify", "ready"},
+    {"pid-file", "kill-leftovers"},
 }};
 
 bool has_control_character(std::string_view value) { return printable(value) != value; }
@@ -89,6 +94,12 @@ Result<Backoff> parse_backoff(const std::string& written) {
   return failure(EINVAL, "--backoff needs MIN,MAX with MIN from 1 ms to MAX, such as 1s,30s, not {}", quote(written));
 }
 
+Result<std::string> normal_signal_name(const std::string& written) {
+  const auto signal = parse_signal(written);
+  if (!signal || *signal == 0) return failure(EINVAL, "unknown signal {}", quote(written));
+  return signal_name(*signal);
+}
+
 Result<> check_options(const Invocation& call) {
   for (const auto& [option, others] : conflicts) {
     for (const auto& other : call.has(option) ? split(others) : Strings()) {
@@ -131,6 +142,7 @@ Result<helpers::Recipe> read_recipe(const Invocation& call) {
                          .uses_sd_notify = call.has("sd-notify"),
                          .pid_file = value("pid-file"),
                          .is_critical = call.has("critical"),
+                         .kills_leftovers = call.has("kill-leftovers"),
                          .condition = value("if"),
                          .log_dir = value("log"),
                          .secrets = call.values("secret"),
@@ -143,11 +155,8 @@ Result<helpers::Recipe> read_recipe(const Invocation& call) {
   for (const auto& need : recipe.needs) TRY(check_name(need));
   if (call.has("backoff")) recipe.backoff = TRY(parse_backoff(value("backoff")));
   if (call.has("stop-timeout")) recipe.stop_timeout = TRY(parse_time("stop-timeout", value("stop-timeout")));
-  if (call.has("stop-signal")) {
-    const auto signal = parse_signal(value("stop-signal"));
-    if (!signal || *signal == 0) return failure(EINVAL, "unknown signal {}", quote(value("stop-signal")));
-    recipe.stop_signal = signal_name(*signal);
-  }
+  if (call.has("stop-signal")) recipe.stop_signal = TRY(normal_signal_name(value("stop-signal")));
+  if (call.has("reload-signal")) recipe.reload_signal = TRY(normal_signal_name(value("reload-signal")));
   return recipe;
 }
 
@@ -185,9 +194,8 @@ constinit const Command senary_add{
     .completes = Completes::files,
     .options = options,
     .details =
-        "For a Dockerfile: the service starts at the next boot or senary apply, with the container's variables. No "
-        "shell reads\n"
-        "PROGRAM's words. A time is milliseconds, or has a unit as in 30s. Exits 1 if NAME is taken.",
+        "For a Dockerfile: the service starts at the next boot or senary apply, with the container's variables.\n"
+        "No shell reads PROGRAM's words. A time is milliseconds, or has a unit as in 30s.\nExits 1 if NAME is taken.",
     .run = run,
 };
 
