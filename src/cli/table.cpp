@@ -3,6 +3,7 @@
 #include <algorithm>
 
 namespace senary {
+
 size_t display_width(std::string_view utf8) {
   size_t width = 0;
   for (const char byte : utf8) {
@@ -13,25 +14,34 @@ size_t display_width(std::string_view utf8) {
   return width;
 }
 
-std::string format_table(const std::vector<Strings>& rows) {
+Strings align_rows(const std::vector<Strings>& rows, size_t widest) {
   constexpr size_t gap = 2;
   std::vector<size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t column = 0; column < row.size(); ++column) {
-      widths[column] = std::max(widths[column], display_width(printable(row[column])));
+      const size_t width = display_width(printable(row[column]));
+      if (width <= widest) widths[column] = std::max(widths[column], width);
     }
   }
-  std::string table;
+  Strings lines;
   for (const auto& row : rows) {
-    std::string line;
-    for (size_t column = 0; column < row.size(); ++column) {
+    std::string& line = lines.emplace_back();
+    for (size_t column = 0, next_start = 0; column < row.size(); ++column) {
       const std::string cell = printable(row[column]);
-      line += cell;
-      line.append(widths[column] - display_width(cell) + gap, ' ');
+      const size_t width = display_width(cell);
+      next_start += widths[column] + gap;
+      line += width > widest ? cell + '\n' : cell;
+      line.append(width > widest ? next_start : widths[column] - width + gap, ' ');
     }
-    table.append(line, 0, line.find_last_not_of(' ') + 1) += '\n';
+    line.erase(line.find_last_not_of(" \n") + 1);
   }
+  return lines;
+}
+
+std::string format_table(const std::vector<Strings>& rows, size_t widest) {
+  std::string table;
+  for (const auto& line : align_rows(rows, widest)) table += line + '\n';
   return table;
 }
 

@@ -48,6 +48,11 @@ Screen Screen::of_stdout() {
   return {knows_size ? size.ws_col : 80U, variable("NO_COLOR").empty() && variable("TERM") != "dumb"};
 }
 
+size_t Screen::widest_name(size_t rest) const {
+  constexpr size_t least = 12;
+  return columns == 0 ? SIZE_MAX : std::max(columns, rest + least) - rest;
+}
+
 std::string format_rows(const std::vector<operations::Row>& services, const Screen& screen, bool with_usage) {
   std::vector<Strings> rows{{"NAME", "STATE", "PID", "FOR", "RESTARTS", "NOTE"}};
   if (with_usage) rows[0].insert(rows[0].end() - 1, {"CPU", "MEMORY"});
@@ -62,9 +67,8 @@ std::string format_rows(const std::vector<operations::Row>& services, const Scre
     rows.back().emplace_back("|");
   }
   // The last column only marks where notes begin.
-  Strings lines = split(format_table(rows), "\n");
+  Strings lines = align_rows(rows, screen.widest_name(with_usage ? 48 : 34));
   const size_t note_column = lines[0].find("NOTE");
-  const size_t state_column = lines[0].find("STATE");
   const auto fits = [&](std::string_view note) {
     return screen.columns == 0 || note_column + display_width(note) <= screen.columns;
   };
@@ -75,8 +79,7 @@ std::string format_rows(const std::vector<operations::Row>& services, const Scre
     std::string& line = lines[index + 1];
     line.pop_back();
     if (screen.colour) {
-      const std::string name = printable(services[index].name);
-      const size_t start = state_column + name.size() - display_width(name);
+      const size_t start = line.find_first_not_of(" \n", printable(services[index].name).size());
       line.insert(start + name_of(one.state).size(), "\033[0m").insert(start, colour_of(one));
     }
     if (fits(note)) line += note;

@@ -82,6 +82,17 @@ TEST_CASE("the timeline's chart fits the terminal", "[observing][root]") {
   CHECK_THAT(box.log(), Contains(columns < 60 ? "* ..nnnnnnn " : "* nnnnnn"));
 }
 
+TEST_CASE("a long name does not push the other rows of status off the terminal", "[observing][root]") {
+  const std::string name(60, 'n');
+  Container box(longrun(name, {{"run", idle()}}) + longrun("web", {{"run", idle()}}),
+                {.args = {"/init", "sh", "-c", "stty cols 80; NO_COLOR=1 senary status --wide"},
+                 .env = {"S6_VERBOSITY=0"},
+                 .console = Console::terminal});
+  CHECK(box.wait() == 0);
+  for (const auto& line : split(box.log(), "\r\n")) CHECK(line.size() <= 80);
+  CHECK_THAT(box.log(), Contains(name + "\r\n      up ") && Contains("\nweb   up "));
+}
+
 TEST_CASE("events tell of crashes, stops, failures and services that come later", "[observing]") {
   Tree tree({{"scan/a/run", script("echo >&3; exec sleep 1000")},
              {"scan/a/notification-fd", "3"},
@@ -193,7 +204,7 @@ TEST_CASE("SENARY_NOTIFY announces the end of the boot, and keeps the socket fro
   sockaddr_un address{};
   address.sun_family = AF_UNIX;
   (host.dir() + "/notify").copy(address.sun_path, sizeof address.sun_path - 1);
-  REQUIRE(bind(manager.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0);
+  REQUIRE((manager && bind(manager.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0));
   Container box(
       oneshot("slow", {{"up", "with-contenv sh -c \"mkfifo /gate; echo held$NOTIFY_SOCKET >/journal; cat /gate\""}}),
       {.env = {"SENARY_NOTIFY=1", "NOTIFY_SOCKET=/notify"}, .binds = {{"/notify", host.dir() + "/notify"}}});

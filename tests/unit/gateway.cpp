@@ -86,6 +86,7 @@ TEST_CASE("odd bytes cannot forge a field, a line or a JSON token", "[gateway]")
         R"({"text": "é\"\\\u000a\\xff", "none": null})"
         "\n]\n");
   CHECK(format_table({{"A", "B", "C"}, {"été", "x", ""}}) == "A    B  C\nété  x\n");
+  CHECK(format_table({{"A", "B", "C"}, {"long", "x", "last"}}, 3) == "A  B  C\nlong\n   x  last\n");
 }
 
 TEST_CASE("a log's tail spans rotations", "[gateway]") {

@@ -10,9 +10,11 @@ struct Screen {
   bool colour = false;
 
   static Screen of_stdout();
+  /// For `align_rows`, in a table whose other columns take about `rest` columns.
+  size_t widest_name(size_t rest) const;
 };
 
-/// One row a service. A note that does not fit the screen goes below its row, wrapped.
+/// One row a service. A name that does not fit the screen goes above its row, and such a note below it, wrapped.
 std::string format_rows(const std::vector<operations::Row>& services, const Screen& screen, bool with_usage = false);
 
 /// Breaks `words` into lines that fit, each of which starts with `indent`.

@@ -4,6 +4,7 @@
 #include "senary/cli/table.hpp"
 #include "senary/commands/catalog.hpp"
 #include "senary/commands/service_options.hpp"
+#include "senary/commands/status_table.hpp"
 #include "senary/operations/applying.hpp"
 
 namespace senary::commands {
@@ -23,7 +24,7 @@ std::string format_plan(const rc::Plan& plan, bool as_json) {
     if (!as_json) rows.push_back({name_of(action), name, reason});
   }
   if (as_json) return json_array(objects);
-  return rows.empty() ? "Nothing to do.\n" : format_table(rows);
+  return rows.empty() ? "Nothing to do.\n" : format_table(rows, Screen::of_stdout().widest_name(36));
 }
 
 Result<int> run(const Invocation& call) {
