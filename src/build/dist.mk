@@ -75,6 +75,7 @@ CODE_FLAGS += -D'JSON_THROW_USER(error)=std::__libcpp_verbose_abort("senary: int
 THIRD_PARTY_OBJECTS := $(addprefix $(BUILD)/obj/cap-ng/,cap-ng.o lookup_table.o) \
   $(patsubst $(THIRD_PARTY)/%.cpp,$(BUILD)/obj/%.o,$(sort $(wildcard $(THIRD_PARTY)/boost/*.cpp)))
 
+$(BUILD)/obj/src/build/no_unwinding.o: src/build/no_unwinding.ld
 $(BUILD)/senary $(BUILD)/senary-sandbox: LDFLAGS += -Wl,--no-eh-frame-hdr -T src/build/no_unwinding.ld
 
 # As an archive, so that only what senary calls is linked.

@@ -226,8 +226,8 @@ class Sequencer {
   void shut_down() {
     command_.release_terminal();
     best_effort(boot_state::set_phase(boot_state::Phase::closing));
-    // From here on, the scanner keeps nothing that it lets go of.
-    report::check(tell_scanner("t"));
+    // From here on, the scanner keeps nothing that it lets go of, and writes to the shutdown's feed.
+    if (!report::check(tell_scanner("t"))) shutdown_feed_.close();
     const size_t version = live_ ? live_->version() : 0;
     if (live_) live_->unlock();
     if (!live_ || (!report::check(live_->refresh()) && live_->graph().services.empty())) {

@@ -210,9 +210,8 @@ class StopJob final : public GroupJob {
     auto dir = service.move.service().logger();
     if (!dir) return;
     Member& logger = add(service.name + "/log", std::move(*dir));
-    const Order order{
-        .goal = Order::Goal::released,
-        .deadline = std::min(deadline_after(grace_), deadline_after(context_.stop_timeout.value_or(0ms)))};
+    const Order order{.goal = Order::Goal::released,
+                      .deadline = std::min(deadline_after(grace_), context_.stop_deadline())};
     if (!logger.move.begin(order, [this, &logger](auto outcome) { settle_or_give_up(logger, outcome); }))
       settle(logger);
   }

@@ -12,12 +12,10 @@ namespace {
 
 constexpr Millis longest_scan = 120s;
 
-/// Where nobody else can write, a directory's mode can be set by its name.
-Result<> make_own_directory(FdView parent, Path name, mode_t mode) {
+/// It takes half the system calls of `make_directory`, but cannot set the setgid bit.
+Result<> make_plain_directory(FdView parent, Path name, mode_t mode) {
   const mode_t mask = umask(0);
-  // Of all the bits, mkdir ignores only the setgid one.
-  const bool is_made =
-      mkdirat(parent, name, mode) == 0 && ((mode & S_ISGID) == 0 || fchmodat(parent, name, mode, 0) == 0);
+  const bool is_made = mkdirat(parent, name, mode) == 0;
   umask(mask);
   return is_made ? Result<>() : os_error("create the directory {}", name.c_str());
 }
@@ -64,13 +62,14 @@ Result<> ServiceDirectories::lay_out(Graph& graph) const {
 }
 
 Result<> ServiceDirectories::make(const std::string& name, std::string_view snapshot) const {
-  TRY(make_own_directory(parent_, name, 0755));
+  TRY(make_plain_directory(parent_, name, 0755));
   const Fd dir = TRY(enter_directory(parent_, name, Links::refuse));
   TRY(run_guard::install_service(dir, name, 0755, snapshot));
   TRY(touch(dir, "down"));
   // The scanner would make these, but during a boot it is the busier of the two processes.
-  TRY(make_own_directory(dir, "supervise", 0700));
-  return make_own_directory(dir, "event", event_directory_mode);
+  TRY(make_plain_directory(dir, "supervise", 0700));
+  TRY(make_directory(dir, "event", event_directory_mode));
+  return {};
 }
 
 Result<> ServiceDirectories::install(const std::string& name, std::string_view snapshot) const {

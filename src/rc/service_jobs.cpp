@@ -188,9 +188,13 @@ class ReloadSignalJob final : public Job {
 
 }  // namespace
 
+Instant Context::stop_deadline() {
+  if (!known_stop_timeout) known_stop_timeout = stop_timeout();
+  return deadline_after(*known_stop_timeout);
+}
+
 Order with_stop_timeout(Context& context, Order order, const std::string& name) {
-  if (!context.stop_timeout) context.stop_timeout = stop_timeout();
-  order.kill_at = deadline_after(*context.stop_timeout);
+  order.kill_at = context.stop_deadline();
   if (order.kill_at == never || order.kill_at > order.deadline) return order;
   order.kill_warning = name + " has not stopped within SENARY_STOP_TIMEOUT; killing it";
   order.deadline = order.kill_at + control::wait_after_kill;

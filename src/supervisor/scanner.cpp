@@ -167,7 +167,8 @@ void Scanner::scan(bool quiet) {
 }
 
 void Scanner::scan_new_names() {
-  if (closing_) return;
+  // A hook may have had something else supervised under a name that /init has since given to a service.
+  if (closing_ || scans_ != 0) return scan(false);
   report::check(run_guard::restore_if_guarding());
   std::set<std::string> known;
   for (const auto& [id, one] : services_) known.insert(one->service_.name());

@@ -18,7 +18,6 @@ using Do = machine::Effect::Kind;
 constexpr size_t commands_per_turn = 64;
 constexpr size_t most_unsent_events = 64;
 constexpr Millis retry_interval = 250ms;
-constexpr Millis longest_deferral = 50ms;
 constexpr Millis leftovers_timeout = 10s;
 /// Zombies are mostly reaped within this time, even when hundreds of services stop at once.
 constexpr Millis reaping_time = 3s;
@@ -113,12 +112,7 @@ Result<> Service::deliver(const machine::Effect& signal) const {
 
 void Service::carry_out(const machine::Effects& effects) {
   for (const auto& effect : effects) perform(effect);
-  // Most services die at once when the whole tree is told to stop, and then one status does for the wish and the death.
-  if (unpublished_ && unsent_events_.empty() && up() && !state_.status.want_up && host_.is_closing()) {
-    flush_at_ = std::min(flush_at_, now() + longest_deferral);
-  } else if (!spawning_) {
-    flush();
-  }
+  if (!spawning_) flush();
   arm_timer();
   host_.changed();
 }

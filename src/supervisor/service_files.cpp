@@ -39,7 +39,7 @@ Result<Fd> ServiceFiles::enter_subdirectory(const char* name) const {
 }
 
 Result<Fd> ServiceFiles::make_subdirectory(const char* name, mode_t mode) const {
-  auto existing = enter_subdirectory(name);
+  auto existing = open_subdirectory(name);
   if (!existing.failed_with(ENOENT)) return existing;
   // Where a user can write, a link may have appeared since the look above.
   const bool contested = influence_over(TRY(inspect(dir_))).any();

@@ -26,6 +26,24 @@ TEST_CASE("boot goes through its stages in order, and shutdown through the rever
   CHECK(box.rest_of_journal() == "-old -web -migrate -db finish1 finish2 -cmd");
 }
 
+TEST_CASE("a service starts although the hook has used its name in the scan directory", "[init][root]") {
+  Container box(
+      longrun("a", reporting_longrun("a")) +
+          Files{{"early/run", idle()},
+                {"hook", script("ln -s /early /run/service/a; s6-svscanctl -a /run/service; rm /run/service/a")}},
+      {.env = {"S6_STAGE2_HOOK=/hook"}});
+  CHECK(box.journal(2) == "+a cmd");
+}
+
+TEST_CASE("a user's service whose event directory they cannot read is refused by name", "[init][root]") {
+  Container box(Files{{"a/run", idle()}});
+  box.journal();
+  box.ok(
+      "senary delegate hermes; chown -R hermes /a; mkdir -m 3730 /a/event; ln -s /a /run/service; s6-svscanctl -a "
+      "/run/service");
+  box.await_log("unable to supervise a: unable to open event: Permission denied");
+}
+
 TEST_CASE("the hook may edit definitions, and cont-init may add to services.d", "[init][root]") {
   const std::string user = "/" + rc_d + "user/contents.d/";
   Container box(oneshot("removed", reporting_oneshot("removed")) +

@@ -150,15 +150,34 @@ TEST_CASE("a console that nobody reads holds up neither supervision nor shutdown
   CHECK(box.rest_of_journal() == "-a");
 }
 
-TEST_CASE("the status of a service that is slow to stop shows the wish during the shutdown", "[init][root]") {
-  Container box(longrun(
-      "slow",
-      {{"notification-fd", "3"},
-       {"run", script("trap 'until s6-svstat -w . | grep -q false; do :; done; echo seen >/journal; exit' TERM\n"
-                      "echo >&3; sleep 1000 & wait")}}));
+TEST_CASE("during the shutdown, finish sees that its service is wanted down", "[init][root]") {
+  Container box(longrun("a", {{"run", idle()}, {"instances", "10"}, {"finish", script("s6-svstat -w . >/journal")}}));
   box.journal();
   CHECK(box.stop() == 0);
-  CHECK(box.rest_of_journal() == "seen");
+  CHECK(split(box.rest_of_journal()) == Strings(10, "false"));
+}
+
+TEST_CASE("a shutdown that cannot reach the scanner's FIFO listens to each service", "[init][root]") {
+  Container box(
+      longrun("a", {{"notification-fd", "3"},
+                    {"run", script("trap 'ls event | cut -c-6 >/journal; exit' TERM; echo >&3; sleep 1000 & wait")}}));
+  box.journal();
+  box.ok("mv /run/service/.s6-svscan /run/service/.moved");
+  CHECK(box.stop() == 0);
+  CHECK(box.rest_of_journal() == "ftrig1");
+}
+
+TEST_CASE("SENARY_STOP_TIMEOUT bounds the wait for a logger while oneshots end beside it", "[init][root]") {
+  Container box(
+      definition("aside", "oneshot", {{"up", "true"}, {"down", "touch /aside"}}) +
+          Files{{"etc/services.d/a/run",
+                 script("trap 'until [ -e /aside ] && ! s6-rc -a list | grep -q aside; do :; done; exit' TERM\n"
+                        "echo up >/journal; sleep 1000 & wait")},
+                {"etc/services.d/a/log/run", script("trap '' TERM; echo up >/journal; exec sleep 1000")}},
+      {.env = {"SENARY_STOP_TIMEOUT=1000", "S6_SERVICES_GRACETIME=0", "S6_KILL_GRACETIME=100"}});
+  box.journal(3);
+  box.ok("s6-rc -u change aside");
+  CHECK(box.stop() == 0);
 }
 
 }  // namespace senary::test

@@ -31,9 +31,12 @@ struct Context {
   /// Set in the sequencer.
   control::FeedReader* feed = nullptr;
   /// SENARY_STOP_TIMEOUT, as last read. The end of a oneshot, which may have changed it, clears this.
-  std::optional<Millis> stop_timeout = std::nullopt;
+  std::optional<Millis> known_stop_timeout = std::nullopt;
   /// Set for the boot.
   TimelineWriter* timeline = nullptr;
+
+  /// When SENARY_STOP_TIMEOUT ends a stop that begins now.
+  Instant stop_deadline();
 };
 
 /// Why the jobs of a transition are told to hurry.

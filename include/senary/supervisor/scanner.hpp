@@ -43,7 +43,6 @@ class ScannedService final : public Service::Host {
   bool intercept(char letter) override;
   bool await_input() override;
   void announce(std::string_view events) override;
-  bool is_closing() const override;
   void before_death() override;
   void stop_container(int code) override;
   void changed() override;

@@ -25,8 +25,6 @@ class Service {
     virtual bool await_input() { return false; }
     /// Is told the events that the service's listeners have been sent.
     virtual void announce(std::string_view /*events*/) {}
-    /// Whether the whole tree is going down.
-    virtual bool is_closing() const { return false; }
     /// Called before the death of a script is made known.
     virtual void before_death() {}
     virtual void stop_container(int code) = 0;
