@@ -75,6 +75,10 @@ CODE_FLAGS += -D'JSON_THROW_USER(error)=std::__libcpp_verbose_abort("senary: int
 THIRD_PARTY_OBJECTS := $(addprefix $(BUILD)/obj/cap-ng/,cap-ng.o lookup_table.o) \
   $(patsubst $(THIRD_PARTY)/%.cpp,$(BUILD)/obj/%.o,$(sort $(wildcard $(THIRD_PARTY)/boost/*.cpp)))
 
+# Around a page fault, Linux maps 64 KiB of addresses, and the whole of each cached piece of the file that they touch. If
+# addresses and file offsets agree in their low 16 bits, that is one piece and not two.
+$(BUILD)/senary: LDFLAGS += -Wl,-z,max-page-size=65536
+
 $(BUILD)/obj/src/build/no_unwinding.o: src/build/no_unwinding.ld
 $(BUILD)/senary $(BUILD)/senary-sandbox: LDFLAGS += -Wl,--no-eh-frame-hdr -T src/build/no_unwinding.ld
 

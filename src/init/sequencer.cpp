@@ -8,6 +8,7 @@
 #include "senary/init/main_command.hpp"
 #include "senary/init/notify.hpp"
 #include "senary/protocol/boot_state.hpp"
+#include "senary/protocol/originals.hpp"
 #include "senary/protocol/tuning.hpp"
 #include "senary/rc/loading.hpp"
 #include "senary/rc/process.hpp"
@@ -207,6 +208,7 @@ class Sequencer {
       context_.reset();
       boot_feed_.close();
       live_->shelve();
+      originals::forget_index();
     }
     if (!plan_.command.empty()) {
       shares_group_with_command_ = true;

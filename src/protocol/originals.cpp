@@ -32,6 +32,17 @@ int held = -1;
 FileId held_id;
 bool searched = false;
 
+/// Where the latest value of each key lies, for the records that end by `end`.
+struct Index {
+  std::map<std::string, Place> places;
+  off_t end = 0;
+};
+
+Index& known_records() {
+  static Index index;
+  return index;
+}
+
 /// The name that the file had. It tells apart the run directories of containers that share their pids.
 Result<std::string> former_path() {
   const FileInfo run = TRY(inspect(cwd, run_path()));
@@ -53,8 +64,7 @@ Result<std::string> read_at(Place place) {
 
 /// Indexes the records that have been added since the last call. The last may still be being written.
 Result<std::optional<Place>> locate(const std::string& key) {
-  static std::map<std::string, Place> index;
-  static off_t indexed = 0;
+  auto& [index, indexed] = known_records();
   if (descriptor() < 0) return std::optional<Place>();
   for (const off_t end = TRY(inspect(held)).st_size; indexed + off_t{header_size} <= end;) {
     const std::string header = TRY(read_at({.offset = indexed, .size = header_size}));
@@ -135,6 +145,8 @@ Result<std::optional<std::string>> read(const std::string& key) {
   }
   return std::optional<std::string>();
 }
+
+void forget_index() { known_records() = {}; }
 
 Result<Fd> lock() {
   Fd copy = TRY(duplicate(held));

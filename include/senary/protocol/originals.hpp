@@ -19,6 +19,8 @@ Result<> keep(std::string_view key, std::string_view value);
 Result<> replace(const std::string& key, std::string_view value);
 Result<bool> has(const std::string& key);
 Result<std::optional<std::string>> read(const std::string& key);
+/// Frees what this process has learnt of the keys, which it learns again if it has to.
+void forget_index();
 
 /// Excludes other processes until the returned descriptor is closed.
 Result<Fd> lock();
