@@ -30,7 +30,7 @@ Result<bool> control_scanner(FdView scan_dir, std::string_view letters, Millis p
   const auto control = write_control(scan_dir, control_fifo, letters);
   if (control.failed_with(ENXIO) || control.failed_with(ENOENT)) return failure(ENXIO, "supervisor not listening");
   if (!control) return control.error();
-  if (letters.find_first_of("aAht") == std::string_view::npos || !is_senary_fifo(control->get())) return false;
+  if (letters.find_first_of("aht") == std::string_view::npos || !is_senary_fifo(control->get())) return false;
   // The scanner acts on what it has read before it reads again. So once a harmless second letter, written after the
   // first ones were taken, has been taken too, the scan is over.
   const Instant deadline = now() + patience;

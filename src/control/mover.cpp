@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "senary/sys/directory.hpp"
 #include "senary/sys/report.hpp"
 #include "senary/sys/signals.hpp"
 
@@ -33,8 +34,12 @@ bool is_about_supervision(Goal goal) { return goal == Goal::supervised || goal =
 }  // namespace
 
 size_t most_moves() {
-  // A move takes four descriptors, and a supervisor three for each service.
-  return static_cast<size_t>(std::max(raise_descriptor_limit() - 32, 6)) / 6;
+  constexpr int per_move = 4;
+  constexpr int for_passing_work = 16;
+  // Descriptors are given out from the bottom, so the lowest free one tells about how many are in use.
+  const int limit = raise_descriptor_limit();
+  const int in_use = enter_directory(cwd, "/").ignoring_error().get();
+  return static_cast<size_t>(in_use < 0 ? 1 : std::max((limit - in_use - for_passing_work) / per_move, 1));
 }
 
 bool takes_commands(const ServiceDir& service) { return service.send("") && exists(service.fd(), "supervise/status"); }
@@ -42,11 +47,10 @@ bool takes_commands(const ServiceDir& service) { return service.send("") && exis
 Move::Move(const ServiceDir& service, Order order, Listener listener)
     : service_(&service), order_(std::move(order)), listener_(std::move(listener)), sent_at_(now()) {}
 
-Result<Move> Move::begin(const ServiceDir& service, Order order, bool is_fed) {
+Result<Move> Move::begin(const ServiceDir& service, Order order) {
   const Goal goal = order.goal;
   // Without room for a FIFO, or the right to make one, looking now and then has to do.
-  Move move(service, std::move(order), is_fed ? Listener() : service.listen().ignoring_error());
-  if (is_fed) move.fed_events_.emplace();
+  Move move(service, std::move(order), service.listen().ignoring_error());
   auto status = service.status();
   if (!status && !is_about_supervision(goal) && !is_absent(status) && !is_transient(status.error().code))
     return status.error();
@@ -94,7 +98,7 @@ Outcome Move::wait(Instant until) {
 
 void Move::update() {
   if (outcome_ != Outcome::pending) return;
-  const std::string events = fed_events_ ? std::exchange(*fed_events_, "") : listener_.take();
+  const std::string events = listener_.take();
   for (const char letter : events) take_event(letter);
   if (events.empty()) advance_delivery();
   if (is_about_supervision(order_.goal)) {
@@ -229,8 +233,7 @@ Outcome Move::judge_wish(bool agrees) {
 }
 
 void Move::schedule_look() {
-  look_interval_ =
-      std::min(look_interval_, listener_.fd() >= 0 || fed_events_ ? slowest_look : slowest_look_without_events);
+  look_interval_ = std::min(look_interval_, listener_.fd() >= 0 ? slowest_look : slowest_look_without_events);
   if (order_.is_ready) look_interval_ = std::min(look_interval_, slowest_ready_poll);
   next_look_ = std::min({now() + look_interval_, order_.deadline, order_.kill_at, trial_ends_at_, fails_at_});
   if (outcome_ != Outcome::pending) next_look_ = now();
@@ -252,25 +255,12 @@ std::string Move::trouble() const {
   return text("it ended with {}; {}", last_exit, seen->status.want_up ? "it will be restarted" : "it stays down");
 }
 
-WatchedMove::WatchedMove(EventLoop& loop, ServiceDir service, FeedReader* feed)
-    : service_(std::move(service)),
-      feed_(feed),
-      watch_(loop, [this] { update(); }),
-      timer_(loop, [this] { update(); }) {}
+WatchedMove::WatchedMove(EventLoop& loop, ServiceDir service)
+    : service_(std::move(service)), watch_(loop, [this] { update(); }), timer_(loop, [this] { update(); }) {}
 
 Result<> WatchedMove::begin(Order order, std::function<void(Outcome)> on_end) {
   cancel();
-  const FileId id = feed_ != nullptr ? FileId::of(TRY(inspect(service_.fd()))) : FileId();
-  // What has happened before now is none of this move's concern.
-  if (feed_ != nullptr) feed_->pump();
-  move_.emplace(TRY(Move::begin(service_, std::move(order), feed_ != nullptr)));
-  if (feed_ != nullptr) {
-    subscription_ = feed_->subscribe(id, [this](std::string_view events) {
-      if (move_->outcome() != Outcome::pending) return;
-      *move_->fed_events_ += events;
-      timer_.set(now());
-    });
-  }
+  move_.emplace(TRY(Move::begin(service_, std::move(order))));
   on_end_ = std::move(on_end);
   // If the loop cannot watch the FIFO, the looks still take its events.
   if (move_->listener_.fd() >= 0) best_effort(watch_.start(move_->listener_.fd()));
@@ -279,7 +269,6 @@ Result<> WatchedMove::begin(Order order, std::function<void(Outcome)> on_end) {
 }
 
 void WatchedMove::cancel() {
-  if (subscription_) feed_->unsubscribe(*std::exchange(subscription_, std::nullopt));
   watch_.stop();
   timer_.set(never);
   move_.reset();

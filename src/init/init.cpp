@@ -12,7 +12,6 @@
 #include "senary/init/run_directory_setup.hpp"
 #include "senary/init/sweep.hpp"
 #include "senary/protocol/boot_state.hpp"
-#include "senary/protocol/event_feed.hpp"
 #include "senary/protocol/originals.hpp"
 #include "senary/protocol/tuning.hpp"
 #include "senary/supervisor/engine.hpp"
@@ -150,12 +149,6 @@ class Init {
   }
 
   Result<> start_sequencer() {
-    // Without a feed, the sequencer listens to each service like any other client.
-    std::array<Fd, 2> read_ends;
-    for (size_t phase = 0; phase < feeds_.size(); ++phase) {
-      read_ends[phase] = feeds_[phase].open().ignoring_error();
-      plan_.feeds[phase] = read_ends[phase].get();
-    }
     const pid_t pid = fork();
     if (pid < 0) return os_error("start the boot and shutdown sequence");
     if (pid == 0) become_sequencer();
@@ -170,8 +163,8 @@ class Init {
     prctl(PR_SET_PDEATHSIG, orphaned_signal, 0, 0, 0);
     if (getppid() != plan_.init) _exit(internal_failure);
     forget_descriptor_staging();
-    close_private_descriptors(std::array{plan_.directory, plan_.relay_socket, plan_.feeds[0], plan_.feeds[1],
-                                         plan_.console[0], plan_.console[1], originals::descriptor()});
+    close_private_descriptors(
+        std::array{plan_.directory, plan_.relay_socket, plan_.console[0], plan_.console[1], originals::descriptor()});
     report::never_block(message_timeout);
     const auto code = sequence_(plan_);
     if (!code) report::error(code.error());
@@ -265,19 +258,14 @@ class Init {
   Sequence sequence_;
   Fd working_directory_;
   EventLoop loop_;
-  Scanner scanner_{
-      loop_,
-      {.run_as_owner = true, .control_directory_mode = 0755, .may_be_survived = getpid() != 1},
-      {.stop_requested = [this](char /*letter*/) { request_shutdown(); },
-       .critical_exit = [this](const std::string& service, int code) { on_critical_exit(service, code); },
-       .connect_output = [this](const std::string& service, Launch& launch,
-                                bool has_log) { labelled_output_.connect(service, launch, has_log); },
-       .announce = [this](FileId service,
-                          std::string_view events) { feeds_[scanner_.closing() ? 1 : 0].write(service, events); }}};
+  Scanner scanner_{loop_,
+                   {.run_as_owner = true, .control_directory_mode = 0755, .may_be_survived = getpid() != 1},
+                   {.stop_requested = [this](char /*letter*/) { request_shutdown(); },
+                    .critical_exit = [this](const std::string& service, int code) { on_critical_exit(service, code); },
+                    .connect_output = [this](const std::string& service, Launch& launch,
+                                             bool has_log) { labelled_output_.connect(service, launch, has_log); }}};
   LabelledOutput labelled_output_{loop_};
   CatchAll catch_all_{loop_};
-  /// The sequencer closes the first at the end of the boot, so that nothing is written while nobody reads.
-  std::array<event_feed::Writer, 2> feeds_;
   Timer replacement_timer_{loop_, [this] { replace_sequencer(); }};
   pid_t sequencer_ = 0;
   /// CMD runs in the first sequencer's process group.

@@ -94,8 +94,6 @@ class Sequencer {
     rc::Context context{.loop = loop_, .live = *live_, .environment = Environment::current(), .shutdown = shutdown};
     context.output_for = output_source(false);
     context.script_output_for = output_source(true);
-    control::FeedReader& feed = shutdown ? shutdown_feed_ : boot_feed_;
-    if (feed.start()) context.feed = &feed;
     context.timeline = shutdown ? nullptr : &*timeline_;
     return context;
   }
@@ -116,7 +114,7 @@ class Sequencer {
     TRY(TRY(rc::ServiceDirectories::open()).lay_out(graph));
     live_.emplace(TRY(rc::Live::create(std::move(graph), Environment::current())));
     TRY(live_->lock(now() + lock_timeout));
-    TRY(tell_scanner("A", boot_scan_timeout));
+    TRY(tell_scanner("a", boot_scan_timeout));
     if (!stopping()) start_services();
     if (!stop_requested_) report::check(live_->renew_digests());
     live_->unlock();
@@ -206,7 +204,6 @@ class Sequencer {
     if (boot_ && boot_->over()) {
       boot_.reset();
       context_.reset();
-      boot_feed_.close();
       live_->shelve();
       originals::forget_index();
     }
@@ -228,8 +225,8 @@ class Sequencer {
   void shut_down() {
     command_.release_terminal();
     best_effort(boot_state::set_phase(boot_state::Phase::closing));
-    // From here on, the scanner keeps nothing that it lets go of, and writes to the shutdown's feed.
-    if (!report::check(tell_scanner("t"))) shutdown_feed_.close();
+    // From here on, the scanner keeps nothing that it lets go of.
+    report::check(tell_scanner("t"));
     const size_t version = live_ ? live_->version() : 0;
     if (live_) live_->unlock();
     if (!live_ || (!report::check(live_->refresh()) && live_->graph().services.empty())) {
@@ -252,8 +249,6 @@ class Sequencer {
   EventLoop loop_;
   MainCommand command_{loop_};
   HangupReload hangup_reload_{loop_};
-  control::FeedReader boot_feed_{loop_, Fd(plan_.feeds[0])};
-  control::FeedReader shutdown_feed_{loop_, Fd(plan_.feeds[1])};
   std::optional<rc::TimelineWriter> timeline_;
   std::optional<rc::Live> live_;
   std::optional<rc::Context> context_;

@@ -18,8 +18,8 @@ using control::Order;
 using report::Level;
 
 struct Member {
-  Member(const Context& context, std::string service_name, ServiceDir dir)
-      : name(std::move(service_name)), move(context.loop, std::move(dir), context.feed) {}
+  Member(EventLoop& loop, std::string service_name, ServiceDir dir)
+      : name(std::move(service_name)), move(loop, std::move(dir)) {}
 
   std::string name;
   control::WatchedMove move;
@@ -34,7 +34,7 @@ class GroupJob : public Job {
  protected:
   Member& add(const std::string& name, ServiceDir dir) {
     ++pending_;
-    return members_.emplace_back(context_, name, std::move(dir));
+    return members_.emplace_back(context_.loop, name, std::move(dir));
   }
 
   void settle(Member& member) {

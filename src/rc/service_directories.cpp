@@ -12,14 +12,6 @@ namespace {
 
 constexpr Millis longest_scan = 120s;
 
-/// It takes half the system calls of `make_directory`, but cannot set the setgid bit.
-Result<> make_plain_directory(FdView parent, Path name, mode_t mode) {
-  const mode_t mask = umask(0);
-  const bool is_made = mkdirat(parent, name, mode) == 0;
-  umask(mask);
-  return is_made ? Result<>() : os_error("create the directory {}", name.c_str());
-}
-
 /// Whether a definition can have put an entry of this name into a live directory.
 bool comes_from_definition(std::string_view name) {
   if (name.ends_with(instance_script_suffix)) name.remove_suffix(std::string_view(instance_script_suffix).size());
@@ -41,8 +33,6 @@ Result<ServiceDirectories> ServiceDirectories::open() {
 }
 
 Result<> ServiceDirectories::lay_out(Graph& graph) const {
-  size_t longruns = 0;
-  size_t next_look = 1;
   for (Node& service : graph.services) {
     const auto laid_out = [&]() -> Result<> {
       const Copy copied = TRY(copy(service.definition));
@@ -52,24 +42,14 @@ Result<> ServiceDirectories::lay_out(Graph& graph) const {
       return link(service.name());
     }();
     if (!laid_out) return within(service.name(), laid_out.error());
-    // The scanner takes these on, on another processor, while the next are made. Each look lists all that came
-    // before too, so they grow rarer.
-    if (!service.is_longrun() || ++longruns < next_look) continue;
-    best_effort(write_control(scan_dir_, ".s6-svscan/control", "A"));
-    next_look += 1 + longruns / 8;
   }
   return {};
 }
 
 Result<> ServiceDirectories::make(const std::string& name, std::string_view snapshot) const {
-  TRY(make_plain_directory(parent_, name, 0755));
-  const Fd dir = TRY(enter_directory(parent_, name, Links::refuse));
+  const Fd dir = TRY(make_directory(parent_, name, 0755));
   TRY(run_guard::install_service(dir, name, 0755, snapshot));
-  TRY(touch(dir, "down"));
-  // The scanner would make these, but during a boot it is the busier of the two processes.
-  TRY(make_plain_directory(dir, "supervise", 0700));
-  TRY(make_directory(dir, "event", event_directory_mode));
-  return {};
+  return touch(dir, "down");
 }
 
 Result<> ServiceDirectories::install(const std::string& name, std::string_view snapshot) const {

@@ -134,7 +134,7 @@ class LongrunJob final : public Job {
   }
 
   Result<> begin() {
-    move_.emplace(context_.loop, TRY(context_.live.service_dir(service_)), context_.feed);
+    move_.emplace(context_.loop, TRY(context_.live.service_dir(service_)));
     if (direction_ == Direction::up) {
       return move_->begin({.goal = Order::Goal::up,
                            .letters = "U",

@@ -29,7 +29,7 @@ Transition::Transition(Context& context, const Selection& selection, Direction d
       direction_(direction),
       schedule_(context.live.graph(), selection, direction),
       spared_(std::move(spared)),
-      most_running_(context.feed != nullptr ? SIZE_MAX : control::most_moves()),
+      most_running_(control::most_moves()),
       report_interval_(first_report),
       report_timer_(context.loop, [this] { report_waiting(); }),
       join_timer_(context.loop, [] {}) {

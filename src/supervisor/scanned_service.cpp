@@ -242,10 +242,6 @@ bool ScannedService::await_input() {
   return is_logger_;
 }
 
-void ScannedService::announce(std::string_view events) {
-  if (scanner_.hooks_.announce) scanner_.hooks_.announce(id_, events);
-}
-
 void ScannedService::before_death() {
   // A client that hears of the service's end, and then waits for its logger, must not find the logger still idle.
   if (logger_ == nullptr || !logger_->input_->has_unread()) return;

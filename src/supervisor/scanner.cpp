@@ -108,12 +108,11 @@ void Scanner::remove_dangling_links() {
 
 void Scanner::control(std::string_view letters) {
   const auto any_of = [&](const char* wanted) { return letters.find_first_of(wanted) != std::string_view::npos; };
-  if (letters.find_first_not_of("zaAbhitqnN\n") != std::string_view::npos && now() > last_complaint_ + 1s) {
+  if (letters.find_first_not_of("zabhitqnN\n") != std::string_view::npos && now() > last_complaint_ + 1s) {
     last_complaint_ = now();
     report::warning("ignoring an unknown control command in {}", quote(letters));
   }
   if (any_of("ah")) scan(false);
-  if (any_of("A")) scan_new_names();
   if (any_of("hnN")) prune_due_ = any_of("N") ? Exit::immediate : Exit::orderly;
   prune();
   for (const char letter : {'t', 'i', 'q', 'b'}) {
@@ -164,19 +163,6 @@ void Scanner::scan(bool quiet) {
   // A directory that this scan has found cannot have been removed.
   retire_where(Exit::deleted,
                [&](ScannedService& one) { return one.seen_in_ != scans_ && is_removed(one.service_.dir()); });
-}
-
-void Scanner::scan_new_names() {
-  // A hook may have had something else supervised under a name that /init has since given to a service.
-  if (closing_ || scans_ != 0) return scan(false);
-  report::check(run_guard::restore_if_guarding());
-  std::set<std::string> known;
-  for (const auto& [id, one] : services_) known.insert(one->service_.name());
-  const auto names = list_visible(dir_);
-  // A whole scan names what has gone wrong, and tries again.
-  if (!names || !std::all_of(names->begin(), names->end(),
-                             [&](const std::string& name) { return known.contains(name) || visit(name); }))
-    scan(false);
 }
 
 void Scanner::report_refusal(const char* name, const Error& cause) {

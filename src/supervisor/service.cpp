@@ -159,7 +159,6 @@ void Service::flush() {
     const auto sent = files_.notify(unsent_events_);
     if (sent || !is_transient(sent.error().code)) {
       warn_if_failed(sent);
-      host_.announce(unsent_events_);
       unsent_events_.clear();
     }
   }
@@ -172,9 +171,7 @@ void Service::release() {
   // The lock goes first, so that whoever is told finds the directory free.
   control_watch_.stop();
   files_.release();
-  const std::string events = std::exchange(unsent_events_, "") + event::released;
-  warn_if_failed(files_.notify(events));
-  host_.announce(events);
+  warn_if_failed(files_.notify(std::exchange(unsent_events_, "") + event::released));
   unpublished_ = false;
   leftovers_ = {};
   flush_at_ = never;

@@ -157,16 +157,6 @@ TEST_CASE("during the shutdown, finish sees that its service is wanted down", "[
   CHECK(split(box.rest_of_journal()) == Strings(10, "false"));
 }
 
-TEST_CASE("a shutdown that cannot reach the scanner's FIFO listens to each service", "[init][root]") {
-  Container box(
-      longrun("a", {{"notification-fd", "3"},
-                    {"run", script("trap 'ls event | cut -c-6 >/journal; exit' TERM; echo >&3; sleep 1000 & wait")}}));
-  box.journal();
-  box.ok("mv /run/service/.s6-svscan /run/service/.moved");
-  CHECK(box.stop() == 0);
-  CHECK(box.rest_of_journal() == "ftrig1");
-}
-
 TEST_CASE("SENARY_STOP_TIMEOUT bounds the wait for a logger while oneshots end beside it", "[init][root]") {
   Container box(
       definition("aside", "oneshot", {{"up", "true"}, {"down", "touch /aside"}}) +

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "senary/control/feed_reader.hpp"
 #include "senary/control/observer.hpp"
 #include "senary/sys/event_loop.hpp"
 
@@ -49,7 +48,7 @@ enum class Outcome { pending, reached, skipped, failed, timed_out };
 class Move {
  public:
   /// Sends the order. `service` must outlive the move. ENXIO if a start finds no supervisor; a stop is then reached.
-  static Result<Move> begin(const ServiceDir& service, Order order) { return begin(service, std::move(order), false); }
+  static Result<Move> begin(const ServiceDir& service, Order order);
 
   Outcome outcome() const { return outcome_; }
   /// Why the goal has not been reached, as far as the service's files tell. It may be empty.
@@ -68,8 +67,6 @@ class Move {
   enum class Delivery { sent, probed, done };
 
   Move(const ServiceDir& service, Order order, Listener listener);
-  /// A move that `is_fed` gets its events in `fed_events_`, and needs no FIFO.
-  static Result<Move> begin(const ServiceDir& service, Order order, bool is_fed);
   Result<> send(const char* letters);
   void update();
   void take_event(char letter);
@@ -84,7 +81,6 @@ class Move {
   const ServiceDir* service_;
   Order order_;
   Listener listener_;
-  std::optional<std::string> fed_events_;
   Fd control_;
   Delivery delivery_ = Delivery::done;
   Outcome outcome_ = Outcome::pending;
@@ -110,8 +106,7 @@ class Move {
   Instant next_look_;
 };
 
-/// How many moves with FIFOs of their own can be under way at once. It leaves a descriptor for each of the other
-/// services that a supervisor with the same limit could have.
+/// How many more moves this process has descriptors for.
 size_t most_moves();
 
 /// Whether a supervisor listens and has written a status, which stock s6 does a moment apart.
@@ -120,11 +115,7 @@ bool takes_commands(const ServiceDir& service);
 /// A move that an event loop drives.
 class WatchedMove {
  public:
-  /// With a `feed`, the service must be one of /init's.
-  WatchedMove(EventLoop& loop, ServiceDir service, FeedReader* feed = nullptr);
-  WatchedMove(const WatchedMove&) = delete;
-  WatchedMove& operator=(const WatchedMove&) = delete;
-  ~WatchedMove() { cancel(); }
+  WatchedMove(EventLoop& loop, ServiceDir service);
 
   /// `on_end` is called once, from the loop.
   Result<> begin(Order order, std::function<void(Outcome)> on_end);
@@ -137,8 +128,6 @@ class WatchedMove {
   void update();
 
   ServiceDir service_;
-  FeedReader* feed_;
-  std::optional<FeedReader::Subscription> subscription_;
   std::optional<Move> move_;
   std::function<void(Outcome)> on_end_;
   Watch watch_;

@@ -19,8 +19,6 @@ struct SequencerPlan {
   int directory = AT_FDCWD;
   /// Where to hand the output of oneshots, if it is to be labelled.
   int relay_socket = -1;
-  /// The read ends of the event feed: for the boot, and for the shutdown.
-  std::array<int, 2> feeds = {-1, -1};
   /// If all output is labelled, the stdout and stderr that CMD is to have.
   std::array<int, 2> console = {-1, -1};
   /// The container's NOTIFY_SOCKET, if SENARY_NOTIFY is set.

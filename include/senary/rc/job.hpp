@@ -28,8 +28,6 @@ struct Context {
   /// Where the output of oneshots goes, and that of the scripts of cont-init.d and cont-finish.d.
   OutputSource output_for = {};
   OutputSource script_output_for = {};
-  /// Set in the sequencer.
-  control::FeedReader* feed = nullptr;
   /// SENARY_STOP_TIMEOUT, as last read. The end of a oneshot, which may have changed it, clears this.
   std::optional<Millis> known_stop_timeout = std::nullopt;
   /// Set for the boot.

@@ -42,7 +42,6 @@ class ScannedService final : public Service::Host {
   bool may_be_survived() const override;
   bool intercept(char letter) override;
   bool await_input() override;
-  void announce(std::string_view events) override;
   void before_death() override;
   void stop_container(int code) override;
   void changed() override;
@@ -84,8 +83,6 @@ class Scanner {
     std::function<void(const std::string& service, int code)> critical_exit;
     /// May give a script a stdout, unless it has one, and a stderr. `has_log` is set for loggers and their services.
     std::function<void(const std::string& service, Launch& launch, bool has_log)> connect_output = {};
-    /// Is told what is sent to the listeners of each service.
-    std::function<void(FileId service, std::string_view events)> announce = {};
   };
 
   Scanner(EventLoop& loop, const Options& options, Hooks hooks);
@@ -132,8 +129,6 @@ class Scanner {
   ScannedService* find_sibling(FdView dir, const std::string& name);
   void drop(ScannedService& service);
   void scan(bool quiet);
-  /// For the letter `A`, with which /init announces the services that it lays out. It costs known ones no system call.
-  void scan_new_names();
   /// Says the same thing at most once a second, however often scans are asked for.
   void report_refusal(const char* name, const Error& cause);
   Result<> visit(const std::string& name);

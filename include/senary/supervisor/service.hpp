@@ -23,8 +23,6 @@ class Service {
     virtual bool intercept(char /*letter*/) { return false; }
     /// Asks for an `input_arrived` event. Returns false if the service has no input to wait for.
     virtual bool await_input() { return false; }
-    /// Is told the events that the service's listeners have been sent.
-    virtual void announce(std::string_view /*events*/) {}
     /// Called before the death of a script is made known.
     virtual void before_death() {}
     virtual void stop_container(int code) = 0;
