@@ -57,8 +57,9 @@ Result<> hold(Fd file) {
 
 Result<std::string> read_at(Place place) {
   std::string bytes(place.size, '\0');
-  if (pread(held, bytes.data(), place.size, place.offset) != static_cast<ssize_t>(place.size))
-    return failure(EIO, "unable to read the originals of {}", run_path());
+  const ssize_t count = pread(held, bytes.data(), place.size, place.offset);
+  if (count < 0) return os_error("read the originals of {}", run_path());
+  if (count != static_cast<ssize_t>(place.size)) return failure(EIO, "the originals of {} are cut short", run_path());
   return bytes;
 }
 

@@ -69,23 +69,24 @@ TEST_CASE("the timeline shows a boot that is stuck, and afterwards what it waite
 }
 
 TEST_CASE("the timeline's chart fits the terminal", "[observing][root]") {
-  const unsigned columns = GENERATE(30, 120);
+  const auto columns = GENERATE(as<unsigned short>(), 30, 120);
   Container box(longrun(std::string(40, 'n'), {{"run", idle()}}),
-                {.args = {"/init", "sh", "-c", text("stty cols {}; NO_COLOR=1 senary timeline", columns)},
+                {.args = {"/init", "sh", "-c", "NO_COLOR=1 senary timeline"},
                  .env = {"S6_VERBOSITY=0"},
-                 .console = Console::terminal});
+                 .console = Console::terminal,
+                 .columns = columns});
   CHECK(box.wait() == 0);
   size_t widest = 0;
   for (const auto& line : split(box.log(), "\r\n")) widest = std::max(widest, line.size());
   CHECK(widest <= columns);
-  CHECK(widest > columns / 2);
+  CHECK(widest > columns / 2U);
   CHECK_THAT(box.log(), Contains(columns < 60 ? "* ..nnnnnnn " : "* nnnnnn"));
 }
 
 TEST_CASE("a long name does not push the other rows of status off the terminal", "[observing][root]") {
   const std::string name(60, 'n');
   Container box(longrun(name, {{"run", idle()}}) + longrun("web", {{"run", idle()}}),
-                {.args = {"/init", "sh", "-c", "stty cols 80; NO_COLOR=1 senary status --wide"},
+                {.args = {"/init", "sh", "-c", "NO_COLOR=1 senary status --wide"},
                  .env = {"S6_VERBOSITY=0"},
                  .console = Console::terminal});
   CHECK(box.wait() == 0);

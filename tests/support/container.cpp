@@ -19,6 +19,8 @@ namespace {
 
 using Json = nlohmann::json;
 
+constexpr unsigned short terminal_rows = 24;
+
 // Arguments: the root directory, senary, which needs libraries if it is sanitized, then programs to copy.
 constexpr const char* make_base_image = R"(
   mkdir "$1"; cd "$1"; senary=$2; shift 2
@@ -83,6 +85,7 @@ Json process_of(const ContainerOptions& options) {
           {"env", env},
           {"cwd", options.directory},
           {"terminal", options.console == Console::terminal},
+          {"consoleSize", {{"height", terminal_rows}, {"width", options.columns}}},
           {"noNewPrivileges", options.no_new_privileges},
           {"user", {{"uid", options.user.uid}, {"gid", options.user.gid}, {"additionalGids", options.groups}}},
           {"capabilities", {{"bounding", granted}, {"effective", held}, {"permitted", held}}},
@@ -124,11 +127,13 @@ std::string configuration(const ContainerOptions& options, const std::string& jo
 }
 
 /// Returns the side that a program uses.
-Fd open_terminal(Fd& master) {
+Fd open_terminal(Fd& master, unsigned short columns) {
   master = must(open_at(cwd, "/dev/ptmx", O_RDWR | O_NONBLOCK));
   REQUIRE(unlockpt(master.get()) == 0);
   Fd peer(ioctl(master.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC));
   REQUIRE(peer);
+  const winsize size{terminal_rows, columns, 0, 0};
+  REQUIRE(ioctl(peer.get(), TIOCSWINSZ, &size) == 0);
   return peer;
 }
 
@@ -177,7 +182,7 @@ void Container::start() {
   Fd in = must(open_at(cwd, "/dev/null", O_RDONLY));
   Fd out = must(open_at(cwd, dir() + "/output", O_WRONLY | O_CREAT | O_APPEND, 0644));
   if (options_.console == Console::terminal) {
-    out = open_terminal(console_);
+    out = open_terminal(console_, options_.columns);
     in = must(duplicate(out));
   } else if (options_.console == Console::unread_pipe) {
     Pipe pipe = must(make_pipe());

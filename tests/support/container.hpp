@@ -63,6 +63,8 @@ struct ContainerOptions {
   /// Shell commands that run on this machine in the finished root directory, for modes, owners and links.
   std::string prepare = {};
   Console console = Console::file;
+  /// The width of a terminal. `stty` would not do, since the runtime sets the size again once the container runs.
+  unsigned short columns = 80;
   Platform platform = Platform::native;
   std::vector<Refusal> refusals = {};
 };
