@@ -13,7 +13,7 @@ Result<ServiceList> ServiceList::open(const std::optional<std::string>& scan_dir
   ServiceList list;
   const std::string own = run_path("service");
   const auto is_own = [&](const std::string& dir) {
-    return real_path(dir).value_or("") == real_path(own).value_or("?");
+    return dir == own || real_path(dir).value_or("") == real_path(own).value_or("?");
   };
   const std::string chosen = scan_dir.value_or(default_scan_path());
   if (!scan_dir && !is_own(chosen) && is_directory(cwd, own)) list.scan_dirs_.push_back(own);

@@ -67,14 +67,14 @@ Result<> ServiceDirectories::link(const std::string& name) const {
   return make_link(link_target(name), scan_dir_, name);
 }
 
-bool ServiceDirectories::is_linked(const std::string& name) const {
-  return read_link(scan_dir_, name).ignoring_error() == link_target(name);
+Result<bool> ServiceDirectories::is_linked(const std::string& name) const {
+  const auto target = read_link(scan_dir_, name);
+  if (target.failed_with(ENOENT) || target.failed_with(EINVAL)) return false;
+  return TRY(target) == link_target(name);
 }
 
 Result<> ServiceDirectories::check_name(const std::string& name) const {
-  const auto target = read_link(scan_dir_, name);
-  if (target ? *target == link_target(name) : target.failed_with(ENOENT)) return {};
-  if (!target && !target.failed_with(EINVAL)) return target.error();
+  if (TRY(is_linked(name)) || !exists(scan_dir_, name, Links::refuse)) return {};
   return failure(EEXIST, "{}/{} exists already; rename one of the two services", run_path("service"), name);
 }
 
@@ -84,7 +84,7 @@ Result<> ServiceDirectories::conform_to(const Graph& graph, Instant deadline) co
     if (const auto service = graph.find(name); service && graph.services[*service].is_longrun()) {
       if (const auto linked = link(name); !linked.failed_with(EEXIST)) TRY(linked);
     } else {
-      if (is_linked(name)) TRY(remove_file(scan_dir_, name));
+      if (TRY(is_linked(name))) TRY(remove_file(scan_dir_, name));
       strays.push_back(std::move(name));
     }
   }

@@ -29,7 +29,7 @@ class ServiceDirectories {
  private:
   Result<> make(const std::string& name, std::string_view snapshot) const;
   Result<> link(const std::string& name) const;
-  bool is_linked(const std::string& name) const;
+  Result<bool> is_linked(const std::string& name) const;
 
   Fd parent_;
   Fd scan_dir_;
