@@ -290,8 +290,10 @@ void read_package_sources(const std::string& root, std::vector<Definition>& all,
     for (const auto& dir : directories_in(root + package + package_sources, findings)) {
       const auto builtin = std::find_if(all.begin(), all.begin() + builtins,
                                         [&](const Definition& one) { return one.name == base_name(dir); });
-      if (const auto opened = builtin != all.begin() + builtins ? enter_directory(cwd, dir) : Error()) {
-        DefinitionReader(dir, *opened, findings).add_to(*builtin);
+      if (builtin != all.begin() + builtins) {
+        const auto opened = enter_directory(cwd, dir);
+        if (opened) DefinitionReader(dir, *opened, findings).add_to(*builtin);
+        if (!opened) findings.error(dir, opened.error().message, "make it a readable directory");
         continue;
       }
       Definition& added = all.emplace_back(read_definition(dir, findings));

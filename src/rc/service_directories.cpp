@@ -95,8 +95,8 @@ Result<> ServiceDirectories::conform_to(const Graph& graph, Instant deadline) co
   }
   for (const auto& name : strays) {
     const ServiceDir stray = TRY(ServiceDir::open(name, parent_));
-    if (stray.supervised().value_or(true))
-      TRY(control::Move::begin(stray, {.goal = control::Order::Goal::released, .deadline = deadline})).wait();
+    const control::Order release{.goal = control::Order::Goal::released, .letters = "dx", .deadline = deadline};
+    if (stray.supervised().value_or(true)) TRY(control::Move::begin(stray, release)).wait();
     TRY(run_guard::forget_service(stray.fd(), name));
     TRY(remove_tree(parent_, name));
   }

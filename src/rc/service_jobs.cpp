@@ -130,7 +130,9 @@ class LongrunJob final : public Job {
  private:
   void start() override {
     const auto begun = begin();
-    if (!begun) finish({direction_ == Direction::down && is_absent(begun) ? "" : begun.error().message});
+    if (begun) return;
+    if (direction_ == Direction::down && is_absent(begun)) return finish({});
+    finish({.problem = begun.error().message, .kind = Outcome::undelivered});
   }
 
   Result<> begin() {

@@ -155,7 +155,7 @@ void Transition::conclude(size_t service, const Job::Outcome& outcome) {
   }
   if (!outcome.problem.empty()) live.set_problem(service, outcome.problem);
   live.set(service, state, outcome.wait_status);
-  if (up) drop_pending_start(service);
+  if (up && outcome.kind != Job::Outcome::undelivered) drop_pending_start(service);
   if (!failed || is_forgiven || context_.shutdown) schedule_.done(service);
 }
 

@@ -147,6 +147,14 @@ TEST_CASE("a start that has failed is tried again, and what waits for it is not 
              StartsWith("app: down: not started yet; if senary apply has ended") && EndsWith("\nstart app"));
 }
 
+TEST_CASE("a start that never reached the supervisor is made by the next apply", "[apply][root]") {
+  Box box(longrun("a", {{"run", idle()}}) + spare(oneshot("cut", {{"up", "rm /run/service/b/supervise/control"}})) +
+          spare(longrun("b", {{"run", idle()}}, "cut")));
+  box.journal();
+  CHECK_THAT(box.run("enable cut; enable b; senary apply").err, Contains("supervisor not listening"));
+  CHECK(box.ok("plan; states") == "start b\na up b up cut done");
+}
+
 TEST_CASE("a oneshot's script counts as it was when it ran, and only if it is root's", "[apply][root]") {
   Box box(oneshot("gen", {{"up", "/etc/s6-overlay/gen"}, {"down", "sh -c \"id -un >/journal\""}}) +
           Files{{"etc/s6-overlay/gen", script("echo NAME")},

@@ -42,7 +42,7 @@ constexpr Errno no_descriptor{"EMFILE", "open files|descriptor"};
 constexpr Errno no_memory{"ENOMEM", "memory"};
 constexpr Errno again{"EAGAIN", "temporarily unavailable|process limit|holds the lock|busy|not reading"};
 constexpr Errno interrupted{"EINTR", "interrupted"};
-constexpr Errno denied{"EACCES", "permission denied"};
+constexpr Errno denied{"EACCES", "permission denied|no permission"};
 
 // glibc and musl choose different calls for the same function, so each list has both.
 constexpr const char* making_calls =

@@ -51,8 +51,9 @@ enum class Interruption {
 class Job {
  public:
   struct Outcome {
-    /// A job that was `left` has not seen the end of what it began.
-    enum Kind { completed, skipped, withdrawn, left };
+    /// A job that was `left` has not seen the end of what it began. One that is `undelivered` has failed before its
+    /// service heard of it.
+    enum Kind { completed, skipped, withdrawn, left, undelivered };
 
     /// Empty for a success.
     std::string problem = {};
