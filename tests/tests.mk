@@ -10,7 +10,7 @@ TEST_HEADER := $(BUILD)/precompiled/support/test.hpp
 TEST_HEADER_FLAGS = -include $(TEST_HEADER)
 STAGE := $(abspath $(BUILD))/stage
 
-.PHONY: test stage lint format test-packages lint-packages
+.PHONY: test stage tidy lint format test-packages lint-packages
 test-packages:
 	@src/build/need-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
 
@@ -52,7 +52,7 @@ $(BUILD)/tidy/src.pch: $(COMMON_HEADER).$(PCH_SUFFIX)
 $(BUILD)/tidy/tests.pch: $(TEST_HEADER).gch
 $(BUILD)/tidy/src.pch $(BUILD)/tidy/tests.pch: | lint-packages
 	@mkdir -p $(@D)
-	@$(subst -tidy,++,$(TIDY)) $(COMPILE_FLAGS) -fpch-instantiate-templates -x c++-header \
+	@$(subst -tidy,++,$(TIDY)) $(COMPILE_FLAGS) -fpch-instantiate-templates -Xclang -fno-pch-timestamp -x c++-header \
 	  $(basename $(filter %.gch,$^)) -o $@
 
 # A file that configures a library before including it cannot start from a precompiled header.
@@ -65,7 +65,9 @@ $(BUILD)/tidy/%.ok: %.cpp .clang-tidy $(filter %.hpp,$(CPP_FILES)) $(BUILD)/tidy
 	@$(TIDY) --quiet --experimental-custom-checks $< -- $(COMPILE_FLAGS) -Itests $(call tidy_header,$<)
 	@touch $@
 
-lint: $(TIDY_STAMPS) | lint-packages
+tidy: $(TIDY_STAMPS)
+
+lint: tidy | lint-packages
 	@tests/layers
 	@clang-format --dry-run --Werror $(CPP_FILES)
 	@shellcheck -x $(SHELL_SCRIPTS) tests/installation/common tests/installation/image tests/bench/containers
