@@ -4,7 +4,7 @@ NATIVE_RELEASE := $(call release_of,$(shell uname -m))
 
 .PHONY: bench
 bench: $(NATIVE_RELEASE) $(BENCH)/probe
-	@src/build/need-packages s6 execline runit tini gosu runc busybox-static procps
+	@src/build/need-packages s6 execline runit tini gosu runc busybox-static procps time
 	@rm -rf $(BENCH)/senary
 	@$(MAKE) -s install-runtime EXECUTABLE=$< -o $< DESTDIR=$(BENCH)/senary PREFIX=
 	@OVERLAY='$(OVERLAY)' NITRO='$(NITRO)' DINIT='$(DINIT)' ROUNDS='$(ROUNDS)' tests/bench/run $(BENCH)/senary $(BENCH)/probe $(ONLY)

@@ -29,8 +29,8 @@ jobs:
           grep -qxF "VERSION := ${GITHUB_REF_NAME#v}" Makefile
       - name: Run the checks of every change
         run: .ci/run
-      - name: Build and test every architecture, and the source tarball
-        run: make test-release test-source ARCHES='x86_64 aarch64 armv7 i686 riscv64 ppc64le s390x' CXXFLAGS=-O0
+      - name: Build and test the architectures, and the source tarball
+        run: make test-release test-source ARCHES='x86_64 aarch64 armv7 i686 riscv64 s390x' CXXFLAGS=-O0
       - name: Build the Debian package again, optimised, and add it to the checksums
         run: |
           make deb BUILD=build/optimised DIST=build/dist

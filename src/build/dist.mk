@@ -54,9 +54,11 @@ $(THIRD_PARTY)/ready: src/build/cap-ng-config.h | dist-packages
 # Linked with -Os, its memcpy would move one byte at a time. The macro picks the smaller of libc++'s two std::functions.
 RELEASE_FLAGS := -Os -Xclang -Oz -fomit-frame-pointer -g0 -fno-sanitize=all
 RELEASE_LINK_MODE := -static -O2
+# For riscv64, zig's own libraries state their ABI in a form that link-time optimisation cannot merge with ours.
+lto_for = $(if $(filter riscv64,$(1)),,-flto)
 release_make = $(MAKE) BUILD=$(BUILD)/release/$(1) THIRD_PARTY=$(THIRD_PARTY) RELEASE_ARCH=$(1) ZIG=$(ZIG) \
   CXX='$(ZIG) c++ -target $(target_$(1))' CC='$(ZIG) cc -target $(target_$(1))' PCH_SUFFIX=pch TEST_HEADER_FLAGS= \
-  CXXFLAGS='$(RELEASE_FLAGS) -flto -fpch-instantiate-templates -Xclang -fno-pch-timestamp -ffile-prefix-map=$(CURDIR)=.' \
+  CXXFLAGS='$(RELEASE_FLAGS) $(call lto_for,$(1)) -fpch-instantiate-templates -Xclang -fno-pch-timestamp -ffile-prefix-map=$(CURDIR)=.' \
   CPPFLAGS='-isystem $(THIRD_PARTY)/include -D_LIBCPP_ABI_OPTIMIZED_FUNCTION' LINK_MODE='$(RELEASE_LINK_MODE) -s' LDLIBS= STAND_INS=src/build/no_unwinding.cpp \
   DOWNLOADS=$(DOWNLOADS) EXECLINE=$(BUILD)/release/$(1)/execline EXECLINE_FLAGS='$(RELEASE_FLAGS) $(RELEASE_LINK_MODE) -Os'
 
