@@ -80,7 +80,7 @@ $(BUILD)/generated/guard.inc: src/sandbox/guard.sh
 	@{ printf 'R"script(' && grep -v '^ *#' $< && echo ')script"'; } >$@
 
 # What /init runs is linked first and in one piece, so that it maps few pages of the rest.
-INIT_CODE := $(addprefix $(BUILD)/obj/src/,main.o sys/% protocol/% client/scan_dir.o client/service_dir.o control/% \
+INIT_CODE := $(addprefix $(BUILD)/obj/src/,main.o sys/% protocol/% container/% definitions/% boot/% client/scan_dir.o client/service_dir.o control/% \
   supervisor/% rc/% init/% account/acting_as.o account/database.o account/identity.o account/privileges.o \
   commands/catalog.o cli/command.o commands/programs/init.o)
 $(foreach part,$(INIT_CODE),$(if $(filter $(part),$(OBJECTS)),,$(error INIT_CODE in the Makefile has $(part), which is gone)))

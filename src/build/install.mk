@@ -12,7 +12,7 @@ OVERLAY_PACKAGES := execline s6 s6-overlay s6-overlay-helpers s6-portable-utils 
 # Dockerfiles copy into /package/admin/s6-overlay-VERSION, and then use the files through the name without a version.
 OVERLAY_VERSIONS := 3.1.5.0 3.1.6.0 3.1.6.1 3.1.6.2 3.2.0.0 3.2.0.1 3.2.0.2 3.2.0.3 3.2.1.0 3.2.2.0 3.2.3.0 3.2.3.1 3.2.3.2
 MANUALS := $(BUILD)/share/man/man1/senary.1
-CLIENT_LAYERS := sys account protocol client
+CLIENT_LAYERS := sys account protocol container client
 # A header that has been installed can never be withdrawn, so a new one is added here only if it is meant for users.
 INSTALLED_HEADERS := \
   $(addprefix sys/,alarm attempt clock directory environment event_loop exec fd files format handler lock memory \

@@ -7,9 +7,9 @@
 #include "senary/check/hooks.hpp"
 #include "senary/check/installation.hpp"
 #include "senary/check/mirror.hpp"
+#include "senary/definitions/graph.hpp"
+#include "senary/definitions/scripts.hpp"
 #include "senary/protocol/service_files.hpp"
-#include "senary/rc/graph.hpp"
-#include "senary/rc/scripts.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/environment.hpp"
 
@@ -58,17 +58,18 @@ class Services {
 
   void check() {
     const std::string bundles = bundle_directory();
-    rc::Findings findings;
-    const rc::Sources sources{.etc = readable_ + etc_,
-                              .bundle_dir = bundles.empty() ? "" : readable_ + bundles,
-                              .root = readable_,
-                              .least_instances = 1};
-    const rc::Graph graph = build_graph(read_definitions(sources, findings), findings);
+    definitions::Findings findings;
+    const definitions::Sources sources{.etc = readable_ + etc_,
+                                       .bundle_dir = bundles.empty() ? "" : readable_ + bundles,
+                                       .root = readable_,
+                                       .least_instances = 1};
+    const definitions::Graph graph = build_graph(read_definitions(sources, findings), findings);
     take(findings);
     note_boot_scripts(graph);
     for (const auto& path : hook_paths()) scripts_.file(path, {});
 
-    const rc::Selection started = graph.closure(*graph.select({rc::builtin::top}), rc::Direction::up);
+    const definitions::Selection started =
+        graph.closure(*graph.select({definitions::builtin::top}), definitions::Direction::up);
     bool has_services = false;
     for (size_t index = 0; index < started.size(); ++index) {
       if (graph.services[index].is_builtin()) continue;
@@ -100,8 +101,8 @@ class Services {
   }
 
   /// Takes over what the boot's readers have found.
-  void take(const rc::Findings& findings) {
-    for (rc::Finding finding : findings.all()) {
+  void take(const definitions::Findings& findings) {
+    for (definitions::Finding finding : findings.all()) {
       finding.path = inner(finding.path);
       for (std::string* message : {&finding.cause, &finding.remedy}) {
         const size_t named = message->find(readable_ + '/');
@@ -123,11 +124,11 @@ class Services {
     return paths;
   }
 
-  void note_boot_scripts(const rc::Graph& graph) {
+  void note_boot_scripts(const definitions::Graph& graph) {
     std::set<std::string> paths;
     for (auto& path : image_.entries(etc_ + "/cont-init.d")) paths.insert(std::move(path));
     for (auto& path : hook_paths()) paths.insert(std::move(path));
-    for (const rc::Node& service : graph.services) {
+    for (const definitions::Node& service : graph.services) {
       if (service.is_builtin() || service.is_longrun()) continue;
       const std::string up = inner(service.definition.dir) + "/up";
       const Words words = read_execline(image_.text_of(up));
@@ -146,14 +147,14 @@ class Services {
     }
   }
 
-  void definition(const rc::Definition& service, bool started) {
+  void definition(const definitions::Definition& service, bool started) {
     const std::string dir = inner(service.dir);
     if (!started) {
       report_.warning(dir, text("{} is in no bundle that the boot starts", service.name),
                       text("to start it, create s6-rc.d/user/contents.d/{}", service.name));
     }
     run_as(dir, started);
-    if (service.type == rc::Type::longrun) return supervised_scripts(dir, started);
+    if (service.type == definitions::Type::longrun) return supervised_scripts(dir, started);
     if (service.up.empty() && image_.find(dir + "/run")) {
       report_.warning(dir + "/up", "it is empty, so the run script beside it never runs",
                       text("write {}/run in it, or make the type longrun", dir));
@@ -242,13 +243,13 @@ class Services {
     if (!image_.find(dir + "/run"))
       report_.warning(dir + "/run", "it is missing", "add the script that runs the service");
     for (const char* name : {"/run", "/finish"}) {
-      if (!rc::is_windows_script(cwd, readable_ + dir + name).value_or(false)) continue;
+      if (!definitions::is_windows_script(cwd, readable_ + dir + name).value_or(false)) continue;
       report_.warning(dir + name, "it has Windows line ends (CRLF) or a BOM, so a cleaned copy is run",
                       "save it with LF line ends");
     }
-    rc::Findings findings;
+    definitions::Findings findings;
     if (const auto opened = enter_directory(cwd, readable_ + dir))
-      rc::check_service_files(readable_ + dir, SettingsReader(*opened), false, findings);
+      definitions::check_service_files(readable_ + dir, SettingsReader(*opened), false, findings);
     take(findings);
     run_as(dir, false);
     supervised_scripts(dir, false);
@@ -271,7 +272,7 @@ Result<uid_t> container_user(const Image& image, const AccountFiles& accounts, c
 
 }  // namespace
 
-Result<std::vector<rc::Finding>> check_image(const Image& image, const Options& options) {
+Result<std::vector<definitions::Finding>> check_image(const Image& image, const Options& options) {
   Mirror mirror;
   TRY(mirror.reflect(image, definition_places(image)));
   const AccountFiles accounts(mirror.prefix());

@@ -2,17 +2,17 @@
 
 namespace senary::check {
 
-void Report::add(rc::Finding finding) {
+void Report::add(definitions::Finding finding) {
   if (finding.path.starts_with('/')) finding.path.insert(0, prefix_);
   if (said_.insert(finding.path + '\0' + finding.cause).second) findings_.push_back(std::move(finding));
 }
 
 void Report::error(const std::string& path, const std::string& cause, const std::string& remedy) {
-  add({.severity = rc::Finding::Severity::error, .path = path, .cause = cause, .remedy = remedy});
+  add({.severity = definitions::Finding::Severity::error, .path = path, .cause = cause, .remedy = remedy});
 }
 
 void Report::warning(const std::string& path, const std::string& cause, const std::string& remedy) {
-  add({.severity = rc::Finding::Severity::warning, .path = path, .cause = cause, .remedy = remedy});
+  add({.severity = definitions::Finding::Severity::warning, .path = path, .cause = cause, .remedy = remedy});
 }
 
 void Report::note_boot_script(const std::string& path, std::string_view content) {

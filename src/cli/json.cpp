@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "senary/container/tuning.hpp"
 #include "senary/protocol/tai64n.hpp"
-#include "senary/protocol/tuning.hpp"
 
 namespace senary {
 namespace {

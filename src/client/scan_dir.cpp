@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include "senary/container/run_directory.hpp"
 #include "senary/protocol/control.hpp"
-#include "senary/protocol/run_directory.hpp"
 #include "senary/sys/directory.hpp"
 
 namespace senary {

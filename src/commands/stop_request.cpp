@@ -6,7 +6,7 @@
 
 #include "senary/cli/command.hpp"
 #include "senary/client/scan_dir.hpp"
-#include "senary/protocol/boot_state.hpp"
+#include "senary/container/boot_state.hpp"
 
 namespace senary::commands {
 namespace {

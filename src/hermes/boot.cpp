@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "senary/container/boot_state.hpp"
+#include "senary/container/run_directory.hpp"
 #include "senary/hermes/profiles.hpp"
-#include "senary/protocol/boot_state.hpp"
-#include "senary/protocol/run_directory.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/processes.hpp"
 

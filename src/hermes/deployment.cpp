@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "senary/client/scan_dir.hpp"
+#include "senary/container/run_directory.hpp"
 #include "senary/hermes/boot.hpp"
 #include "senary/hermes/profiles.hpp"
-#include "senary/protocol/run_directory.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/processes.hpp"
 #include "senary/sys/report.hpp"

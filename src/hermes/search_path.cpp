@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "senary/protocol/run_directory.hpp"
+#include "senary/container/run_directory.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/processes.hpp"
 #include "senary/sys/report.hpp"

@@ -115,8 +115,8 @@ Result<Slot> build_slot(Deployment& deployment, const std::string& profile, cons
     if (!unfinished) return explain(unfinished.error());
     auto written = write_slot(unfinished->service.fd(), *source, content);
     if (written && deployment.is_run_by_cmd(profile)) {
-      written = create_file(unfinished->service.fd(), control::elsewhere_file,
-                            "the container's CMD runs it, unsupervised\n", 0644);
+      written =
+          create_file(unfinished->service.fd(), elsewhere_file, "the container's CMD runs it, unsupervised\n", 0644);
     }
     auto slot = written ? finish_slot(deployment, *unfinished, slot_entry(profile)) : Result<Slot>(written.error());
     if (slot) return slot;

@@ -45,17 +45,17 @@ Result<> renew_logger(const ServiceDir& slot) {
 }  // namespace
 
 Result<bool> claim_profile(const ServiceDir& slot, const std::string& home, const std::string& profile) {
-  if (exists(slot.fd(), control::elsewhere_file)) return stay_down(slot, profile, "the container's CMD runs it");
+  if (exists(slot.fd(), elsewhere_file)) return stay_down(slot, profile, "the container's CMD runs it");
   const std::string profile_dir = profile_directory(home, profile);
   bool has_waited = false;
   // A multiplexing `default`, and one that s6-svc has started, run although the file says so.
   bool ignores_stop = false;
-  best_effort(remove_file(slot.fd(), control::waiting_file));
+  best_effort(remove_file(slot.fd(), waiting_file));
   TRY(hold_gateway_lock(profile_dir, [&] {
     has_waited = true;
     ignores_stop = says_stopped(profile_dir);
     constexpr const char* reason = "another container on this volume runs it and holds the lock";
-    report::check(create_file(slot.fd(), control::waiting_file, text("{} waiting: {}\n", getpid(), reason), 0644));
+    report::check(create_file(slot.fd(), waiting_file, text("{} waiting: {}\n", getpid(), reason), 0644));
     report::warning("gateway {} is waiting: {} in {}", profile, reason, profile_dir);
     // Release 0.1.0 cannot take the log from our logger, which runs on after a crash.
     if (const auto logger = slot.logger()) best_effort(logger->send("t"));
@@ -67,7 +67,7 @@ Result<bool> claim_profile(const ServiceDir& slot, const std::string& home, cons
     if (says_stopped(profile_dir)) return stay_down(slot, profile, "it was stopped in the container that ran it");
   }
   if (has_waited) {
-    best_effort(remove_file(slot.fd(), control::waiting_file));
+    best_effort(remove_file(slot.fd(), waiting_file));
     report::check(remove_process_files(profile_dir));
   }
   // A template need have no logger, nor a logger a lock.

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "senary/account/privileges.hpp"
-#include "senary/protocol/tuning.hpp"
+#include "senary/container/tuning.hpp"
 #include "senary/sys/directory.hpp"
 
 namespace senary::init {

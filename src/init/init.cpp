@@ -7,13 +7,13 @@
 
 #include <algorithm>
 
+#include "senary/container/boot_state.hpp"
+#include "senary/container/originals.hpp"
+#include "senary/container/tuning.hpp"
 #include "senary/init/catch_all.hpp"
 #include "senary/init/labelled_output.hpp"
 #include "senary/init/run_directory_setup.hpp"
 #include "senary/init/sweep.hpp"
-#include "senary/protocol/boot_state.hpp"
-#include "senary/protocol/originals.hpp"
-#include "senary/protocol/tuning.hpp"
 #include "senary/supervisor/engine.hpp"
 #include "senary/supervisor/scanner.hpp"
 #include "senary/sys/directory.hpp"

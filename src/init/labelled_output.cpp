@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "senary/protocol/boot_state.hpp"
-#include "senary/protocol/tuning.hpp"
+#include "senary/container/boot_state.hpp"
+#include "senary/container/tuning.hpp"
 #include "senary/supervisor/descriptor_budget.hpp"
 #include "senary/sys/datagram.hpp"
 #include "senary/sys/report.hpp"

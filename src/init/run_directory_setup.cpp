@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "senary/protocol/boot_state.hpp"
-#include "senary/protocol/run_directory.hpp"
-#include "senary/protocol/run_guard.hpp"
+#include "senary/container/boot_state.hpp"
+#include "senary/container/run_directory.hpp"
+#include "senary/container/run_guard.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/lock.hpp"
 #include "senary/sys/report.hpp"

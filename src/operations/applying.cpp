@@ -4,10 +4,10 @@
 
 #include <list>
 
+#include "senary/container/run_directory.hpp"
+#include "senary/definitions/loading.hpp"
 #include "senary/operations/moves.hpp"
 #include "senary/operations/overview.hpp"
-#include "senary/protocol/run_directory.hpp"
-#include "senary/rc/loading.hpp"
 #include "senary/rc/service_directories.hpp"
 
 namespace senary::operations {
@@ -106,7 +106,7 @@ class Application {
   }
 
   Result<> read_definitions() {
-    const rc::Sources sources = rc::configured_sources();
+    const definitions::Sources sources = definitions::configured_sources();
     TRY(refuse_foreign_definitions(sources));
     graph_ = TRY(load_graph(sources));
     for (rc::Node& service : graph_.services) {

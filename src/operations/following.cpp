@@ -7,7 +7,7 @@
 #include <cstring>
 #include <set>
 
-#include "senary/protocol/run_directory.hpp"
+#include "senary/container/run_directory.hpp"
 #include "senary/sys/event_loop.hpp"
 #include "senary/sys/report.hpp"
 #include "senary/sys/shared_output.hpp"

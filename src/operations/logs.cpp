@@ -6,8 +6,8 @@
 
 #include "senary/client/log_tail.hpp"
 #include "senary/client/waiting.hpp"
-#include "senary/protocol/boot_state.hpp"
-#include "senary/protocol/run_directory.hpp"
+#include "senary/container/boot_state.hpp"
+#include "senary/container/run_directory.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/processes.hpp"
 #include "senary/sys/trust.hpp"

@@ -22,7 +22,7 @@ std::vector<std::optional<size_t>> find_obstacles(const rc::Live& live) {
   const rc::Graph& graph = live.graph();
   const auto has_failed = [&](size_t node) { return live.record(node).state == rc::State::failed; };
   std::vector<std::optional<size_t>> obstacles(graph.services.size());
-  rc::Schedule order(graph, rc::Selection(graph.services.size(), true), rc::Direction::up);
+  definitions::Schedule order(graph, rc::Selection(graph.services.size(), true), rc::Direction::up);
   for (auto node = order.next(); node; order.done(*node), node = order.next()) {
     for (const size_t need : graph.services[*node].needs) {
       const bool is_obstacle = has_failed(need) || live.record(need).state == rc::State::starting;

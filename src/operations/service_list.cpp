@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "senary/protocol/run_directory.hpp"
+#include "senary/container/run_directory.hpp"
 #include "senary/sys/directory.hpp"
 
 namespace senary::operations {

@@ -75,7 +75,8 @@ class Switch {
   Result<> stop_in_order() {
     const rc::Graph& graph = live_->graph();
     // services.d merely starts after the bundle `user`; it should not stop with each member.
-    const Selection stopping = graph.closure(chosen_, Direction::down, graph.find(rc::builtin::legacy_services));
+    const Selection stopping =
+        graph.closure(chosen_, Direction::down, graph.find(definitions::builtin::legacy_services));
     std::vector<std::pair<size_t, rc::Record>> troubled;
     for (size_t index = 0; index < stopping.size(); ++index) {
       if (!stopping[index]) continue;

@@ -55,7 +55,7 @@ Result<Graph> unpack_graph(std::string_view packed) {
     if (key == "slot") graph.services.back().slot = number;
     if (key == "digest") graph.services.back().digest = parse_unsigned(value, UINT64_MAX).value_or(0);
     if (key == "dir") definition.dir = value;
-    if (key == "longrun") definition.type = number != 0 ? Type::longrun : Type::oneshot;
+    if (key == "longrun") definition.type = number != 0 ? definitions::Type::longrun : definitions::Type::oneshot;
     if (key == "essential") definition.essential = number != 0;
     if (key == "timeout-up") definition.timeout_up = Millis(number);
     if (key == "timeout-down") definition.timeout_down = Millis(number);

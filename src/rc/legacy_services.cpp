@@ -2,9 +2,9 @@
 #include <list>
 
 #include "senary/client/scan_dir.hpp"
-#include "senary/protocol/run_guard.hpp"
+#include "senary/container/run_guard.hpp"
+#include "senary/container/tuning.hpp"
 #include "senary/protocol/service_files.hpp"
-#include "senary/protocol/tuning.hpp"
 #include "senary/rc/job.hpp"
 #include "senary/rc/service_directories.hpp"
 #include "senary/sys/directory.hpp"
@@ -80,7 +80,7 @@ class StartJob final : public GroupJob {
   static void say(Level level, std::string_view message) { report::emit_as("services-up", level, message, {}); }
 
   void start() override {
-    const std::string source = configured_sources().etc + "/services.d";
+    const std::string source = definitions::configured_sources().etc + "/services.d";
     auto names = list_visible(cwd, source);
     if (!names) note_failure(source, names.error().message);
     Strings installed;
@@ -114,7 +114,7 @@ class StartJob final : public GroupJob {
     TRY(make_directories(cwd, run_path("s6/legacy-services")));
     const Fd parent = TRY(enter_directory(cwd, run_path("s6/legacy-services")));
     TRY(remove_tree(parent, name));
-    TRY(copy_legacy_service(from, TRY(make_directory(parent, name, 0755))));
+    TRY(definitions::copy_legacy_service(from, TRY(make_directory(parent, name, 0755))));
     return make_link("../s6/legacy-services/" + name, cwd, link);
   }
 

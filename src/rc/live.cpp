@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
-#include "senary/protocol/run_directory.hpp"
-#include "senary/protocol/run_guard.hpp"
+#include "senary/container/run_directory.hpp"
+#include "senary/container/run_guard.hpp"
+#include "senary/definitions/scripts.hpp"
 #include "senary/rc/database.hpp"
-#include "senary/rc/scripts.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/lock.hpp"
 #include "senary/sys/report.hpp"
@@ -117,7 +117,7 @@ Result<> Live::renew_digests() {
   for (size_t service = 0; service < records_.size(); ++service) {
     Node& node = graph_.services[service];
     if (node.is_longrun() || records_[service].state != State::up) continue;
-    const uint64_t digest = TRY(copy_definition(node.definition, false)).digest;
+    const uint64_t digest = TRY(definitions::copy_definition(node.definition, false)).digest;
     has_changed = std::exchange(node.digest, digest) != digest || has_changed;
   }
   if (has_changed) TRY(run_guard::restore());

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "senary/account/acting_as.hpp"
-#include "senary/protocol/run_guard.hpp"
+#include "senary/container/run_guard.hpp"
 #include "senary/sys/processes.hpp"
 #include "senary/sys/report.hpp"
 

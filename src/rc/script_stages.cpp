@@ -1,10 +1,10 @@
 // The built-in oneshots that work through a directory: fix-attrs.d, cont-init.d and cont-finish.d.
 #include <algorithm>
 
-#include "senary/protocol/tuning.hpp"
+#include "senary/container/tuning.hpp"
+#include "senary/definitions/scripts.hpp"
 #include "senary/rc/job.hpp"
 #include "senary/rc/process.hpp"
-#include "senary/rc/scripts.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/report.hpp"
 
@@ -19,7 +19,7 @@ class ScriptStageJob final : public Job {
   ScriptStageJob(Context& context, size_t service, Direction direction)
       : Job(context, service),
         is_finishing_(direction == Direction::down),
-        fixes_attributes_(definition().name == builtin::fix_attrs),
+        fixes_attributes_(definition().name == definitions::builtin::fix_attrs),
         process_(context.loop),
         timer_(context.loop, [this] { expire(); }),
         retry_(context.loop, [this] {
@@ -40,14 +40,14 @@ class ScriptStageJob final : public Job {
 
  private:
   const char* stage() const {
-    if (fixes_attributes_) return builtin::fix_attrs;
+    if (fixes_attributes_) return definitions::builtin::fix_attrs;
     return is_finishing_ ? "cont-finish" : "cont-init";
   }
 
   void say(Level level, std::string_view message) const { report::emit_as(stage(), level, message, {}); }
 
   void start() override {
-    dir_ = text("{}/{}.d", configured_sources().etc, stage());
+    dir_ = text("{}/{}.d", definitions::configured_sources().etc, stage());
     auto names = fixes_attributes_ && is_finishing_ ? Strings() : list_visible(cwd, dir_);
     if (!names) {
       say(Level::warning, names.error().message);
@@ -95,10 +95,10 @@ class ScriptStageJob final : public Job {
   Result<> launch() {
     const Fd working_dir = TRY(enter_directory(cwd, context_.live.dir()));
     const Environment environment = with_guarded_path(context_.environment);
-    SpawnRequest request{
-        .arguments = fixes_attributes_ ? Strings{own_executable(), "fix-attrs", current_} : runnable({current_}),
-        .options = {.environment = &environment},
-        .directory = working_dir.get()};
+    SpawnRequest request{.arguments = fixes_attributes_ ? Strings{own_executable(), "fix-attrs", current_}
+                                                        : definitions::runnable({current_}),
+                         .options = {.environment = &environment},
+                         .directory = working_dir.get()};
     const std::vector<Fd> streams = redirect_output(request, context_.script_output_for, step_);
     TRY(process_.start(request, [this](int wait_status) {
       timer_.set(never);

@@ -1,10 +1,10 @@
 #include "senary/rc/service_directories.hpp"
 
 #include "senary/client/scan_dir.hpp"
+#include "senary/container/run_directory.hpp"
+#include "senary/container/run_guard.hpp"
 #include "senary/control/mover.hpp"
-#include "senary/protocol/run_directory.hpp"
-#include "senary/protocol/run_guard.hpp"
-#include "senary/rc/instances.hpp"
+#include "senary/definitions/instances.hpp"
 #include "senary/sys/directory.hpp"
 
 namespace senary::rc {
@@ -14,7 +14,8 @@ constexpr Millis longest_scan = 120s;
 
 /// Whether a definition can have put an entry of this name into a live directory.
 bool comes_from_definition(std::string_view name) {
-  if (name.ends_with(instance_script_suffix)) name.remove_suffix(std::string_view(instance_script_suffix).size());
+  if (name.ends_with(definitions::instance_script_suffix))
+    name.remove_suffix(std::string_view(definitions::instance_script_suffix).size());
   const ServiceFile* file = find_service_file(name);
   return (file != nullptr && file->place == ServiceFile::copied) || name == "pipe-to" || name == "flag-piped-input";
 }
@@ -28,14 +29,14 @@ Result<ServiceDirectories> ServiceDirectories::open() {
   ServiceDirectories directories;
   directories.parent_ = TRY(open_directory(cwd, parent, Links::refuse));
   directories.scan_dir_ = TRY(enter_directory(cwd, run_path("service")));
-  directories.noexec_ = is_noexec(directories.parent_);
+  directories.noexec_ = definitions::is_noexec(directories.parent_);
   return directories;
 }
 
 Result<> ServiceDirectories::lay_out(Graph& graph) const {
   for (Node& service : graph.services) {
     const auto laid_out = [&]() -> Result<> {
-      const Copy copied = TRY(copy(service.definition));
+      const definitions::Copy copied = TRY(copy(service.definition));
       service.digest = copied.digest;
       if (!service.is_longrun()) return {};
       TRY(make(service.name(), copied.snapshot));

@@ -1,9 +1,9 @@
 // The jobs for the oneshots and longruns that an image defines.
-#include "senary/protocol/tuning.hpp"
+#include "senary/container/run_as.hpp"
+#include "senary/container/tuning.hpp"
+#include "senary/definitions/scripts.hpp"
 #include "senary/rc/job.hpp"
 #include "senary/rc/process.hpp"
-#include "senary/rc/scripts.hpp"
-#include "senary/supervisor/launch.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/report.hpp"
 
@@ -67,8 +67,9 @@ class OneshotJob final : public Job {
     Environment environment = with_guarded_path(context_.environment);
     environment.set("RC_NAME", definition().name);
     const Fd working_dir = TRY(enter_directory(cwd, context_.live.dir()));
-    SpawnRequest request{
-        .arguments = runnable(command()), .options = {.environment = &environment}, .directory = working_dir.get()};
+    SpawnRequest request{.arguments = definitions::runnable(command()),
+                         .options = {.environment = &environment},
+                         .directory = working_dir.get()};
     const bool is_outdated = !dir || (context_.applying && script_ == Script::down);
     if (is_outdated && !definition().run_as.empty()) {
       const auto user = resolve_identity(definition().run_as);
@@ -205,7 +206,8 @@ Order with_stop_timeout(Context& context, Order order, const std::string& name) 
 
 std::unique_ptr<Job> make_job(Context& context, size_t service, Direction direction) {
   const Node& node = context.live.graph().services[service];
-  if (node.name() == builtin::legacy_services) return make_legacy_services_job(context, service, direction);
+  if (node.name() == definitions::builtin::legacy_services)
+    return make_legacy_services_job(context, service, direction);
   if (node.is_builtin()) return make_script_stage_job(context, service, direction);
   if (node.is_longrun()) return std::make_unique<LongrunJob>(context, service, direction);
   return std::make_unique<OneshotJob>(context, service,

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "senary/protocol/tuning.hpp"
+#include "senary/container/tuning.hpp"
 
 namespace senary::rc {
 namespace {
@@ -93,7 +93,7 @@ void Transition::begin(size_t service) {
   const Node& node = live.graph().services[service];
   const bool up = direction_ == Direction::up;
   // Slots are stopped even if the boot never came as far as starting them.
-  const bool is_due_anyway = context_.shutdown && node.name() == builtin::legacy_services;
+  const bool is_due_anyway = context_.shutdown && node.name() == definitions::builtin::legacy_services;
   if (!up && !context_.restarting) drop_pending_start(service);
   if (!is_due_anyway && !must_move(live, service, direction_)) {
     if (up) drop_pending_start(service);

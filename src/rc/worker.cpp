@@ -5,7 +5,7 @@
 
 #include <list>
 
-#include "senary/protocol/boot_state.hpp"
+#include "senary/container/boot_state.hpp"
 #include "senary/sys/spawn.hpp"
 
 namespace senary::rc {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "senary/protocol/boot_state.hpp"
+#include "senary/container/boot_state.hpp"
 #include "senary/sandbox/host_files.hpp"
 #include "senary/sandbox/image.hpp"
 #include "senary/sandbox/inventory.hpp"

@@ -1,7 +1,7 @@
 #include "senary/supervisor/launch.hpp"
 
-#include "senary/account/privileges.hpp"
-#include "senary/protocol/run_directory.hpp"
+#include "senary/container/run_as.hpp"
+#include "senary/container/run_directory.hpp"
 #include "senary/protocol/service_files.hpp"
 #include "senary/supervisor/descriptor_budget.hpp"
 #include "senary/sys/lock.hpp"
@@ -14,16 +14,6 @@ namespace {
 constexpr std::array<Setting, 4> script_files{"run", "finish", "ready-check", "health-check"};
 
 }  // namespace
-
-void run_as_user(SpawnRequest& request, Environment& environment, const Identity& identity) {
-  describe_identity(identity, environment);
-  environment.set(identity_marker, "1");
-  request.options.environment = &environment;
-  request.prepare = [identity] {
-    const auto keep_groups = container_variable("SENARY_KEEP_GROUPS").ignoring_error();
-    return become(identity, {.keep_groups = is_true(keep_groups.value_or(""))});
-  };
-}
 
 Result<Child> LaunchPlan::start(FdView dir, const std::function<Result<>()>& gate) const {
   SpawnRequest request{.arguments = arguments,

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "senary/protocol/run_guard.hpp"
+#include "senary/container/run_guard.hpp"
 
 namespace senary {
 

@@ -1,7 +1,7 @@
 // Carries out what the two state machines of membership.hpp decide.
 #include <poll.h>
 
-#include "senary/protocol/run_guard.hpp"
+#include "senary/container/run_guard.hpp"
 #include "senary/supervisor/descriptor_budget.hpp"
 #include "senary/supervisor/scanner.hpp"
 

@@ -4,10 +4,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "senary/protocol/originals.hpp"
-#include "senary/protocol/run_directory.hpp"
-#include "senary/protocol/run_guard.hpp"
-#include "senary/protocol/tuning.hpp"
+#include "senary/container/originals.hpp"
+#include "senary/container/run_directory.hpp"
+#include "senary/container/run_guard.hpp"
+#include "senary/container/tuning.hpp"
 #include "senary/supervisor/descriptor_budget.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/memory.hpp"

@@ -1,7 +1,7 @@
 // The part of Service that starts its scripts and hears of their deaths.
 #include <sys/wait.h>
 
-#include "senary/protocol/run_directory.hpp"
+#include "senary/container/run_directory.hpp"
 #include "senary/supervisor/service.hpp"
 
 namespace senary {

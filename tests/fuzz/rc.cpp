@@ -12,7 +12,7 @@ using rc::Direction;
 /// Returns the services that never get their turn.
 rc::Indices walk(const rc::Graph& graph, Direction direction) {
   rc::Selection moved(graph.services.size());
-  rc::Schedule schedule(graph, rc::Selection(moved.size(), true), direction);
+  definitions::Schedule schedule(graph, rc::Selection(moved.size(), true), direction);
   while (const auto service = schedule.next()) {
     ENSURE(!moved.at(*service));
     for (const size_t earlier : graph.services[*service].prerequisites(direction)) ENSURE(moved.at(earlier));
@@ -64,8 +64,9 @@ void definitions(std::string_view input) {
     if (std::find(known.begin(), known.end(), file) == known.end()) continue;
     files[text("s6-overlay/s6-rc.d/{}/{}", service[0] == 'u' ? "user" : service.substr(0, 1), file)] = entry;
   }
-  rc::Findings findings;
-  const rc::Graph graph = rc::build_graph(rc::read_definitions({directory_with(files)}, findings), findings);
+  definitions::Findings findings;
+  const rc::Graph graph =
+      definitions::build_graph(definitions::read_definitions({directory_with(files)}, findings), findings);
   for (const auto& finding : findings.all()) ENSURE(!finding.cause.empty() && !finding.remedy.empty());
   if (findings.has_errors()) return;
   ENSURE(walk(graph, Direction::up).empty() && walk(graph, Direction::down).empty());
@@ -84,7 +85,7 @@ void live(std::string_view input) {
     ENSURE(opened->record(edges.size()).changed_at >= WallTime());
     edges.push_back(service.needs);
   }
-  const bool has_order = rc::find_cycles(edges).empty();
+  const bool has_order = definitions::find_cycles(edges).empty();
   ENSURE(walk(graph, Direction::up).empty() == has_order && walk(graph, Direction::down).empty() == has_order);
   check_names(graph);
 }

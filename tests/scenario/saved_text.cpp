@@ -1,5 +1,5 @@
 // Files as editors save them give the clean result, or a message that names the file and the cause.
-#include "senary/rc/definition.hpp"
+#include "senary/definitions/definition.hpp"
 #include "support/container.hpp"
 #include "support/test.hpp"
 
@@ -31,9 +31,9 @@ std::string as_utf16(const std::string& content) {
   return wide;
 }
 
-std::string summary(const Files& files, rc::Findings& findings) {
+std::string summary(const Files& files, definitions::Findings& findings) {
   Scratch here(files + Files{{"run", idle()}});
-  const rc::Definition read = rc::read_definition(here.dir(), findings);
+  const definitions::Definition read = definitions::read_definition(here.dir(), findings);
   Strings needs;
   for (const auto& need : read.dependencies) needs.push_back(need.name);
   return text("{} {} {} {} {} {} {}", static_cast<int>(read.type), join(needs, "|"), read.timeout_up.count(),
@@ -48,7 +48,7 @@ TEST_CASE("definitions mean the same however they were saved", "[text]") {
          {std::pair(oneshot_files, "1 a|b 15 touch|a b   "), {longrun_files, "0  0  p a|b n"}}) {
       CAPTURE(editor);
       for (auto& [name, content] : files) content = save(content);
-      rc::Findings findings;
+      definitions::Findings findings;
       CHECK(summary(files, findings) == meaning);
       CHECK_FALSE(findings.has_errors());
     }
@@ -58,7 +58,7 @@ TEST_CASE("definitions mean the same however they were saved", "[text]") {
 TEST_CASE("a definition's file in UTF-16 is named as that", "[text]") {
   for (const Files& files : {oneshot_files, longrun_files}) {
     for (const auto& [name, content] : files) {
-      rc::Findings findings;
+      definitions::Findings findings;
       summary(files + Files{{name, as_utf16(content)}}, findings);
       REQUIRE(findings.all().size() == 1);
       CHECK_THAT(findings.all()[0].path, EndsWith("/" + name));

@@ -1,4 +1,4 @@
-#include "senary/rc/graph.hpp"
+#include "senary/definitions/graph.hpp"
 
 #include <set>
 
@@ -7,10 +7,10 @@
 namespace senary::test {
 namespace {
 
-using rc::Direction;
-using rc::Indices;
+using definitions::Direction;
+using definitions::Indices;
 using Edges = std::vector<Indices>;
-using Reach = std::vector<rc::Selection>;
+using Reach = std::vector<definitions::Selection>;
 
 constexpr unsigned seeds = 300;
 
@@ -29,7 +29,7 @@ Edges random_edges(std::mt19937& random, bool cyclic) {
 
 /// Whether a path of one edge or more leads from each node to each, by Warshall's algorithm.
 Reach reach_of(const Edges& edges) {
-  Reach reach(edges.size(), rc::Selection(edges.size()));
+  Reach reach(edges.size(), definitions::Selection(edges.size()));
   for (size_t from = 0; from < edges.size(); ++from) {
     for (const size_t to : edges[from]) reach[from][to] = true;
   }
@@ -46,13 +46,14 @@ bool has_edge(const Edges& edges, size_t from, size_t to) {
 }
 
 /// Each node is named by its number. A bundle's edges are its contents, and a service's its dependencies.
-std::vector<rc::Definition> define(const Edges& edges, std::mt19937& random) {
-  std::vector<rc::Definition> all;
+std::vector<definitions::Definition> define(const Edges& edges, std::mt19937& random) {
+  std::vector<definitions::Definition> all;
   for (size_t node = 0; node < edges.size(); ++node) {
-    rc::Definition one{
-        .name = std::to_string(node), .dir = text("/{}", node), .type = static_cast<rc::Type>(random() % 3)};
+    definitions::Definition one{
+        .name = std::to_string(node), .dir = text("/{}", node), .type = static_cast<definitions::Type>(random() % 3)};
     for (const size_t to : edges[node])
-      (one.type == rc::Type::bundle ? one.contents : one.dependencies).push_back({std::to_string(to), one.dir});
+      (one.type == definitions::Type::bundle ? one.contents : one.dependencies)
+          .push_back({std::to_string(to), one.dir});
     all.push_back(std::move(one));
   }
   return all;
@@ -60,7 +61,7 @@ std::vector<rc::Definition> define(const Edges& edges, std::mt19937& random) {
 
 /// Runs a schedule, finishing what is under way in a random order. Returns the nodes that moved. Calls `on_start` for
 /// each, with those that have finished by then.
-std::set<size_t> play(const rc::Graph& graph, rc::Schedule schedule, std::mt19937& random,
+std::set<size_t> play(const definitions::Graph& graph, definitions::Schedule schedule, std::mt19937& random,
                       const std::function<void(size_t, const std::set<size_t>&)>& on_start) {
   const auto node_of = [&](size_t service) { return std::stoul(graph.services[service].name()); };
   std::set<size_t> finished;
@@ -88,15 +89,15 @@ TEST_CASE("a transition moves just what it must, each service after all that it 
     const Edges edges = random_edges(random, false);
     const Reach reach = reach_of(edges);
     const auto all = define(edges, random);
-    rc::Findings findings;
-    const rc::Graph graph = rc::build_graph(all, findings);
+    definitions::Findings findings;
+    const definitions::Graph graph = definitions::build_graph(all, findings);
     REQUIRE(findings.all().empty());
     if (graph.services.empty()) continue;
 
     const auto waited_for_by = [&](size_t node) {
       std::set<size_t> others;
       for (size_t other = 0; other < all.size(); ++other) {
-        if (all[other].type != rc::Type::bundle &&
+        if (all[other].type != definitions::Type::bundle &&
             (direction == Direction::up ? reach[node][other] : reach[other][node]))
           others.insert(other);
       }
@@ -107,9 +108,10 @@ TEST_CASE("a transition moves just what it must, each service after all that it 
                               ? random() % all.size()
                               : std::stoul(graph.services[random() % graph.services.size()].name());
     std::set<size_t> expected = waited_for_by(target);
-    if (all[target].type != rc::Type::bundle) expected.insert(target);
+    if (all[target].type != definitions::Type::bundle) expected.insert(target);
 
-    const rc::Schedule schedule(graph, graph.closure(must(graph.select({all[target].name})), direction), direction);
+    const definitions::Schedule schedule(graph, graph.closure(must(graph.select({all[target].name})), direction),
+                                         direction);
     const auto moved = play(graph, schedule, random, [&](size_t node, const std::set<size_t>& finished) {
       for (const size_t other : waited_for_by(node)) REQUIRE(finished.contains(other));
     });
@@ -124,7 +126,7 @@ TEST_CASE("every knot of a graph yields a cycle, and every cycle is a real path"
     std::mt19937 random(seed);
     const Edges edges = random_edges(random, true);
     const Reach reach = reach_of(edges);
-    const auto cycles = rc::find_cycles(edges);
+    const auto cycles = definitions::find_cycles(edges);
     std::set<size_t> used;
     for (const Indices& cycle : cycles) {
       REQUIRE(cycle.size() >= 2);
@@ -148,9 +150,9 @@ TEST_CASE("cycles through services and bundles are errors that spell out the pat
     CAPTURE(seed);
     std::mt19937 random(seed);
     const Edges edges = random_edges(random, true);
-    rc::Findings findings;
-    rc::build_graph(define(edges, random), findings);
-    REQUIRE(findings.all().size() == rc::find_cycles(edges).size());
+    definitions::Findings findings;
+    definitions::build_graph(define(edges, random), findings);
+    REQUIRE(findings.all().size() == definitions::find_cycles(edges).size());
     REQUIRE(findings.has_errors() == !findings.all().empty());
     for (const auto& finding : findings.all()) {
       const Strings path = split(finding.cause.substr(finding.cause.find(':')), ": ->");
@@ -164,7 +166,7 @@ TEST_CASE("cycles through services and bundles are errors that spell out the pat
 TEST_CASE("a very long cycle does not exhaust the stack", "[graph]") {
   Edges edges(200000);
   for (size_t node = 0; node < edges.size(); ++node) edges[node] = {(node + 1) % edges.size()};
-  const auto cycles = rc::find_cycles(edges);
+  const auto cycles = definitions::find_cycles(edges);
   REQUIRE(cycles.size() == 1);
   CHECK(cycles[0].size() == edges.size() + 1);
 }

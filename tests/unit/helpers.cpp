@@ -1,14 +1,14 @@
 // The readers of .env files, probe targets, HTTP answers and instance counts.
-#include "senary/helpers/env_file.hpp"
-#include "senary/helpers/probe.hpp"
+#include "senary/definitions/instances.hpp"
+#include "senary/launch/env_file.hpp"
+#include "senary/launch/probe.hpp"
 #include "senary/protocol/command_line.hpp"
-#include "senary/rc/instances.hpp"
 #include "support/test.hpp"
 
 namespace senary::test {
 namespace {
 
-using namespace helpers;
+using namespace launch;
 using Rows = std::vector<std::pair<std::string, std::string>>;
 
 std::string read_env(const std::string& content) {
@@ -86,12 +86,12 @@ TEST_CASE("an HTTP status is known once its line is whole, after any interim res
 }
 
 TEST_CASE("a count of instances is a number, or a variable with a default", "[helpers]") {
-  CHECK(must(rc::parse_instance_count(" 1000\n")).fallback == 1000);
-  const auto count = must(rc::parse_instance_count("${WORKERS:-0}"));
+  CHECK(must(definitions::parse_instance_count(" 1000\n")).fallback == 1000);
+  const auto count = must(definitions::parse_instance_count("${WORKERS:-0}"));
   CHECK(text("{} {}", count.variable, count.fallback) == "WORKERS 0");
   for (const char* bad : {"", "1001", "-1", "2 3", "$W", "${W}", "${W:-}", "${:-1}", "${1:-1}", "${W:-1}x"}) {
     CAPTURE(bad);
-    CHECK(!rc::parse_instance_count(bad));
+    CHECK(!definitions::parse_instance_count(bad));
   }
 }
 

@@ -24,14 +24,16 @@ struct Service {
 using Services = std::map<std::string, Service>;
 
 rc::Graph graph_of(const Services& services) {
-  std::vector<rc::Definition> all{{.name = rc::builtin::top}};
+  std::vector<rc::Definition> all{{.name = definitions::builtin::top}};
   for (const auto& [name, service] : services) {
     if (service.is_in_user) all[0].contents.push_back({name, ""});
-    all.push_back({.name = name, .dir = name, .type = service.is_longrun ? rc::Type::longrun : rc::Type::oneshot});
+    all.push_back({.name = name,
+                   .dir = name,
+                   .type = service.is_longrun ? definitions::Type::longrun : definitions::Type::oneshot});
     for (const auto& need : service.needs) all.back().dependencies.push_back({need, ""});
   }
-  rc::Findings findings;
-  rc::Graph graph = rc::build_graph(all, findings);
+  definitions::Findings findings;
+  rc::Graph graph = definitions::build_graph(all, findings);
   REQUIRE(findings.all().empty());
   for (rc::Node& node : graph.services) {
     const Service& service = services.at(node.name());

@@ -1,13 +1,13 @@
 // Schedules, on a fake clock and in made-up time zones.
 #include <set>
 
-#include "senary/helpers/timetable.hpp"
+#include "senary/launch/timetable.hpp"
 #include "support/test.hpp"
 
 namespace senary::test {
 namespace {
 
-using namespace helpers;
+using namespace launch;
 using std::chrono::minutes;
 
 Moment at(int year, unsigned month, unsigned day, Seconds time = 0s) {

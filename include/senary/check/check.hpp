@@ -1,7 +1,7 @@
 #pragma once
 
 #include "senary/check/image.hpp"
-#include "senary/rc/findings.hpp"
+#include "senary/definitions/findings.hpp"
 
 namespace senary::check {
 
@@ -15,6 +15,6 @@ struct Options {
 
 /// All that is wrong with an image's boot, found with the boot's own parser. An error is something that keeps the
 /// boot from completing; whatever it survives is a warning.
-Result<std::vector<rc::Finding>> check_image(const Image& image, const Options& options);
+Result<std::vector<definitions::Finding>> check_image(const Image& image, const Options& options);
 
 }  // namespace senary::check

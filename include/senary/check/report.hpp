@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "senary/rc/findings.hpp"
+#include "senary/definitions/findings.hpp"
 
 namespace senary::check {
 
@@ -21,7 +21,7 @@ class Report {
   /// `prefix` goes before each absolute path.
   explicit Report(std::string prefix) : prefix_(std::move(prefix)) {}
 
-  void add(rc::Finding finding);
+  void add(definitions::Finding finding);
   void error(const std::string& path, const std::string& cause, const std::string& remedy);
   void warning(const std::string& path, const std::string& cause, const std::string& remedy);
 
@@ -30,11 +30,11 @@ class Report {
   /// An error if it holds up the boot and no other boot script mentions what is missing. Otherwise a warning.
   void obstacle(const std::string& path, const Obstacle& obstacle, bool holds_up_boot);
 
-  const std::vector<rc::Finding>& findings() const { return findings_; }
+  const std::vector<definitions::Finding>& findings() const { return findings_; }
 
  private:
   std::string prefix_;
-  std::vector<rc::Finding> findings_;
+  std::vector<definitions::Finding> findings_;
   std::set<std::string> said_;
   /// Each word of the boot scripts, and the script that has it. The path is empty if several do.
   std::map<std::string, std::string> mentions_;

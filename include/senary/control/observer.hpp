@@ -1,6 +1,7 @@
 #pragma once
 
 #include "senary/client/service_dir.hpp"
+#include "senary/protocol/notes.hpp"
 
 /// The one place that says how a supervised service is doing. `observe` reads its files, and `judge` is a pure function
 /// of what was read. docs/architecture.md has the rules on one screen.
@@ -10,13 +11,6 @@ namespace senary::control {
 enum class State { up, starting, stopping, backoff, down, failed, skipped, done, unsupervised, unknown };
 
 std::string_view name_of(State state);
-
-/// A run that has to wait before it can do its work may write its pid, a blank and the reason to this file.
-inline constexpr const char* waiting_file = "supervise/waiting";
-/// If this file exists, something other than the supervisor runs the service. It says what does.
-inline constexpr const char* elsewhere_file = "supervise/elsewhere";
-/// A run may write its pid, a blank and a line about itself to this file. It is shown while nothing is amiss.
-inline constexpr const char* note_file = "supervise/note";
 
 /// What a service directory holds at one moment.
 struct Observation {

@@ -1,76 +1,15 @@
 #pragma once
 
-#include <map>
+#include "senary/definitions/graph.hpp"
 
-#include "senary/rc/definition.hpp"
-
+/// The words of the graph that the live state and its transitions are written in.
 namespace senary::rc {
 
-/// Services by their place in `Graph::services`.
-using Indices = std::vector<size_t>;
-/// A flag for each service.
-using Selection = std::vector<bool>;
-
-enum class Direction { up, down };
-
-/// A longrun or a oneshot, with bundles resolved away.
-struct Node {
-  Definition definition;
-  /// What must be up before it; what must be down before it stops.
-  Indices needs = {};
-  Indices needed_by = {};
-  /// The place of its record in the live state.
-  size_t slot = 0;
-  /// It differs between two definitions if the service has to be restarted to go from one to the other.
-  uint64_t digest = 0;
-
-  const std::string& name() const { return definition.name; }
-  bool is_longrun() const { return definition.type == Type::longrun; }
-  bool is_builtin() const { return definition.dir.empty(); }
-  const Indices& prerequisites(Direction direction) const { return direction == Direction::up ? needs : needed_by; }
-};
-
-struct Graph {
-  std::vector<Node> services;
-  /// Every service, bundle and pipeline, and the services that it stands for.
-  std::map<std::string, Indices> names;
-
-  /// ENOENT for an unknown name, with the nearest known one.
-  Result<Selection> select(const Strings& wanted) const;
-  /// The selection and all that has to move before it can, not going through `barrier`.
-  Selection closure(Selection selection, Direction direction, std::optional<size_t> barrier = std::nullopt) const;
-  /// The services that a boot starts.
-  Selection boot_selection() const;
-  /// The service of that name, which is not a bundle.
-  std::optional<size_t> find(const std::string& name) const;
-};
-
-/// Resolves names and pipelines. Unknown names, duplicates and cycles go to `findings` as errors.
-Graph build_graph(const std::vector<Definition>& definitions, Findings& findings);
-
-/// Cycles among nodes 0 to n-1, each as a path that ends where it began. Every group of nodes that reach one another
-/// yields at least one, and no two share a node.
-std::vector<Indices> find_cycles(const std::vector<Indices>& edges);
-
-/// Hands out services as their prerequisites are done. It only keeps count; the caller does the work.
-class Schedule {
- public:
-  Schedule(const Graph& graph, Selection moving, Direction direction);
-
-  /// A service that may move now, once each.
-  std::optional<size_t> next();
-  /// Frees what waited for `service`.
-  void done(size_t service);
-  /// The services that have not been handed out.
-  Indices left() const;
-
- private:
-  const Graph& graph_;
-  Direction direction_;
-  Selection unstarted_;
-  Indices waiting_for_;
-  Indices free_;
-  size_t handed_out_ = 0;
-};
+using definitions::Definition;
+using definitions::Direction;
+using definitions::Graph;
+using definitions::Indices;
+using definitions::Node;
+using definitions::Selection;
 
 }  // namespace senary::rc

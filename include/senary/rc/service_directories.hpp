@@ -1,7 +1,7 @@
 #pragma once
 
+#include "senary/definitions/scripts.hpp"
 #include "senary/rc/graph.hpp"
-#include "senary/rc/scripts.hpp"
 
 namespace senary::rc {
 
@@ -13,7 +13,9 @@ class ServiceDirectories {
   /// What the link of that name in the scan directory holds.
   static std::string link_target(const std::string& name) { return "../s6-rc/servicedirs/" + name; }
 
-  Result<Copy> copy(const Definition& definition) const { return copy_definition(definition, noexec_); }
+  Result<definitions::Copy> copy(const Definition& definition) const {
+    return definitions::copy_definition(definition, noexec_);
+  }
 
   /// For the boot: makes and links them all, and sets every digest.
   Result<> lay_out(Graph& graph) const;

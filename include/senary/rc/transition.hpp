@@ -56,7 +56,7 @@ class Transition {
 
   Context& context_;
   Direction direction_;
-  Schedule schedule_;
+  definitions::Schedule schedule_;
   Selection spared_;
   size_t most_running_;
   std::map<size_t, Running> running_;

@@ -8,9 +8,6 @@ namespace senary {
 
 enum class Script { run, finish, ready_check, health_check };
 
-/// Gives `request` the identity and the variables of a user. `environment` must live as long as the request.
-void run_as_user(SpawnRequest& request, Environment& environment, const Identity& identity);
-
 /// How a script is to be started. It is plain data, so that another process can be asked to do it.
 struct LaunchPlan {
   Strings arguments;

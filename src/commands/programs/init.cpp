@@ -1,9 +1,9 @@
 #include "senary/init/init.hpp"
 
+#include "senary/boot/sequencer.hpp"
 #include "senary/cli/json.hpp"
 #include "senary/commands/catalog.hpp"
-#include "senary/init/sequencer.hpp"
-#include "senary/protocol/tuning.hpp"
+#include "senary/container/tuning.hpp"
 
 namespace senary::commands {
 
@@ -23,7 +23,7 @@ constinit const Command init{
     .run =
         [](const Invocation& call) {
           if (is_json_format(variable("SENARY_LOG_FORMAT"))) report::set_format(json_report_line);
-          return senary::init::run_init(call.operands, senary::init::run_sequencer);
+          return senary::init::run_init(call.operands, senary::boot::run_sequencer);
         },
 };
 

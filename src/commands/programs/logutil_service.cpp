@@ -3,7 +3,7 @@
 
 #include "senary/account/privileges.hpp"
 #include "senary/commands/catalog.hpp"
-#include "senary/protocol/run_directory.hpp"
+#include "senary/container/run_directory.hpp"
 
 namespace senary::commands {
 namespace {

@@ -1,5 +1,5 @@
 #include "senary/commands/catalog.hpp"
-#include "senary/protocol/run_directory.hpp"
+#include "senary/container/run_directory.hpp"
 
 namespace senary::commands {
 namespace {

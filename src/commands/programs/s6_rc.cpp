@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "senary/commands/catalog.hpp"
-#include "senary/protocol/run_directory.hpp"
+#include "senary/container/run_directory.hpp"
 #include "senary/rc/worker.hpp"
 
 namespace senary::commands {
@@ -98,7 +98,7 @@ Selection spare_essentials(const rc::Live& live, Selection stopping) {
 }
 
 Result<> print_plan(const rc::Live& live, const Selection& selection, Direction direction) {
-  rc::Schedule schedule(live.graph(), selection, direction);
+  definitions::Schedule schedule(live.graph(), selection, direction);
   while (const auto service = schedule.next()) {
     const char* verb = direction == Direction::up ? "start" : "stop";
     if (must_move(live, *service, direction)) TRY(print(text("{} {}\n", verb, live.graph().services[*service].name())));

@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "senary/commands/catalog.hpp"
-#include "senary/helpers/probe.hpp"
-#include "senary/helpers/recipe.hpp"
-#include "senary/helpers/schedule.hpp"
-#include "senary/rc/instances.hpp"
+#include "senary/definitions/instances.hpp"
+#include "senary/definitions/recipe.hpp"
+#include "senary/launch/probe.hpp"
+#include "senary/launch/schedule.hpp"
 #include "senary/sys/signals.hpp"
 
 namespace senary::commands {
@@ -70,15 +70,15 @@ Result<> check_variable(const char* option, const std::string& name) {
 }
 
 Result<> check_target(const char* option, const std::string& written) {
-  const helpers::Target target = TRY(helpers::parse_target(written));
-  if (target.path.starts_with('/') || (target.kind == helpers::Target::Kind::socket && target.path.starts_with('@')))
+  const launch::Target target = TRY(launch::parse_target(written));
+  if (target.path.starts_with('/') || (target.kind == launch::Target::Kind::socket && target.path.starts_with('@')))
     return {};
   return failure(EINVAL, "--{} needs an absolute path in {}", option, quote(written));
 }
 
 Result<Millis> parse_time(const char* option, const std::string& written) {
   const auto number = parse_unsigned(written);
-  const auto time = number ? Millis(*number) : helpers::parse_duration(written);
+  const auto time = number ? Millis(*number) : launch::parse_duration(written);
   if (time && time->count() <= UINT32_MAX) return *time;
   return failure(EINVAL, "--{} needs milliseconds or a time such as 30s, up to 49 days, not {}", option,
                  quote(written));
@@ -111,8 +111,8 @@ Result<> check_options(const Invocation& call) {
     if (option->value != nullptr && value.empty()) return failure(EINVAL, "--{} needs a value", name);
     if (name == "secret" || name == "if") TRY(check_variable(option->name, value));
     if (name == "ready" || name == "health") TRY(check_target(option->name, value));
-    if (name == "schedule") TRY(helpers::parse_schedule(value));
-    if (name == "instances") TRY(rc::parse_instance_count(value));
+    if (name == "schedule") TRY(launch::parse_schedule(value));
+    if (name == "instances") TRY(definitions::parse_instance_count(value));
     if ((name == "cwd" || name == "log") && !value.starts_with('/'))
       return failure(EINVAL, "--{} needs an absolute path, not {}", name, quote(value));
     const Strings parts = split(value, ":");
@@ -126,29 +126,29 @@ Result<> check_options(const Invocation& call) {
   return {};
 }
 
-Result<helpers::Recipe> read_recipe(const Invocation& call) {
+Result<definitions::Recipe> read_recipe(const Invocation& call) {
   if (call.operands_before_dashes != 1) return failure(EINVAL, "give one NAME, and put -- before the program");
   TRY(check_name(call.operands[0]));
   TRY(check_options(call));
   const auto value = [&](const char* name) { return call.value(name).value_or(""); };
-  helpers::Recipe recipe{.name = call.operands[0],
-                         .command = call.operands_from(1),
-                         .is_oneshot = call.has("once"),
-                         .needs = split(join(call.values("needs"), ","), ", "),
-                         .user = value("user"),
-                         .directory = value("cwd"),
-                         .ready_target = value("ready"),
-                         .health_target = value("health"),
-                         .uses_sd_notify = call.has("sd-notify"),
-                         .pid_file = value("pid-file"),
-                         .is_critical = call.has("critical"),
-                         .kills_leftovers = call.has("kill-leftovers"),
-                         .condition = value("if"),
-                         .log_dir = value("log"),
-                         .secrets = call.values("secret"),
-                         .env_files = call.values("env-file"),
-                         .schedule = value("schedule"),
-                         .instances = value("instances")};
+  definitions::Recipe recipe{.name = call.operands[0],
+                             .command = call.operands_from(1),
+                             .is_oneshot = call.has("once"),
+                             .needs = split(join(call.values("needs"), ","), ", "),
+                             .user = value("user"),
+                             .directory = value("cwd"),
+                             .ready_target = value("ready"),
+                             .health_target = value("health"),
+                             .uses_sd_notify = call.has("sd-notify"),
+                             .pid_file = value("pid-file"),
+                             .is_critical = call.has("critical"),
+                             .kills_leftovers = call.has("kill-leftovers"),
+                             .condition = value("if"),
+                             .log_dir = value("log"),
+                             .secrets = call.values("secret"),
+                             .env_files = call.values("env-file"),
+                             .schedule = value("schedule"),
+                             .instances = value("instances")};
   if (recipe.command[0].empty()) return failure(EINVAL, "the program's name is empty");
   if (join(recipe.command, " ").size() > longest_command)
     return failure(EINVAL, "the command is longer than the limit of {} bytes; put it in a script", longest_command);
@@ -160,7 +160,7 @@ Result<helpers::Recipe> read_recipe(const Invocation& call) {
   return recipe;
 }
 
-void warn_of_likely_slips(const helpers::Recipe& recipe) {
+void warn_of_likely_slips(const definitions::Recipe& recipe) {
   const std::string& program = recipe.command[0];
   if (program.substr(0, program.find('/')).find_first_of(" =") != std::string::npos)
     report::warning(
@@ -175,7 +175,7 @@ Result<int> run(const Invocation& call) {
   std::string root = call.value("root").value_or("");
   if (!root.empty() && !is_directory(cwd, root)) return usage_error("--root needs a directory, not {}", quote(root));
   while (root.ends_with('/')) root.pop_back();
-  const auto added = helpers::add_service(*recipe, root, call.has("replace"));
+  const auto added = definitions::add_service(*recipe, root, call.has("replace"));
   if (added.failed_with(ELOOP)) return usage_error("{}", added.error().message);
   TRY(added);
   warn_of_likely_slips(*recipe);

@@ -21,7 +21,7 @@ Result<int> run(const Invocation& call) {
   const auto findings = TRY(check_image(image, {.own_programs = own_programs, .user = call.value("user")}));
   size_t errors = 0;
   for (const auto& [severity, path, cause, remedy, at_boot] : findings) {
-    const bool is_error = severity == rc::Finding::Severity::error;
+    const bool is_error = severity == definitions::Finding::Severity::error;
     errors += is_error ? 1 : 0;
     TRY(print(printable(text("{}: {}: {}; {}", path, is_error ? "error" : "warning", cause, remedy)) + '\n'));
   }

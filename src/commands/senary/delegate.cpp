@@ -5,7 +5,7 @@
 #include "senary/account/identity.hpp"
 #include "senary/client/delegation.hpp"
 #include "senary/commands/catalog.hpp"
-#include "senary/protocol/run_directory.hpp"
+#include "senary/container/run_directory.hpp"
 
 namespace senary::commands {
 namespace {

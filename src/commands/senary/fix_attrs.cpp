@@ -5,7 +5,7 @@
 #include "senary/account/database.hpp"
 #include "senary/account/owning.hpp"
 #include "senary/commands/catalog.hpp"
-#include "senary/protocol/run_directory.hpp"
+#include "senary/container/run_directory.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/trust.hpp"
 

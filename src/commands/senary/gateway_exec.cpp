@@ -4,11 +4,11 @@
 
 #include "senary/account/privileges.hpp"
 #include "senary/commands/catalog.hpp"
+#include "senary/container/run_directory.hpp"
 #include "senary/hermes/profiles.hpp"
 #include "senary/hermes/search_path.hpp"
 #include "senary/hermes/slot_content.hpp"
 #include "senary/hermes/takeover.hpp"
-#include "senary/protocol/run_directory.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/exec.hpp"
 

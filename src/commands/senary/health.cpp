@@ -1,8 +1,8 @@
 #include "senary/client/scan_dir.hpp"
 #include "senary/commands/catalog.hpp"
 #include "senary/commands/service_options.hpp"
+#include "senary/container/boot_state.hpp"
 #include "senary/operations/overview.hpp"
-#include "senary/protocol/boot_state.hpp"
 #include "senary/sys/directory.hpp"
 
 namespace senary::commands {

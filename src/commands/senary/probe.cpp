@@ -1,4 +1,4 @@
-#include "senary/helpers/probe.hpp"
+#include "senary/launch/probe.hpp"
 
 #include "senary/commands/catalog.hpp"
 
@@ -16,7 +16,7 @@ constexpr auto options = std::to_array<Option>({
 Result<int> run(const Invocation& call) {
   const Millis timeout = TRY(call.duration("timeout", default_timeout));
   if (timeout == 0ms) return usage_error("--timeout must be at least 1");
-  const auto target = helpers::parse_target(call.operands[0]);
+  const auto target = launch::parse_target(call.operands[0]);
   if (!target) return usage_error("{}", target.error().message);
   const auto passed = probe(*target, now() + timeout);
   if (passed) return 0;

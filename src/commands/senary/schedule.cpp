@@ -1,6 +1,6 @@
 #include "senary/commands/catalog.hpp"
-#include "senary/helpers/scheduler.hpp"
-#include "senary/helpers/timetable.hpp"
+#include "senary/launch/scheduler.hpp"
+#include "senary/launch/timetable.hpp"
 #include "senary/sys/signals.hpp"
 
 namespace senary::commands {
@@ -13,18 +13,18 @@ constexpr auto options = std::to_array<Option>({
     {0, "stop-signal", "SIGNAL", "Send this to a running job at a stop (default: the signal that came)"},
 });
 
-Result<> print_times(const helpers::Schedule& schedule, unsigned count) {
-  const helpers::TimeZone zone = TRY(helpers::local_time_zone());
-  constexpr helpers::Moment end_of_calendar = std::chrono::sys_days(std::chrono::year(10000) / 1 / 1);
+Result<> print_times(const launch::Schedule& schedule, unsigned count) {
+  const launch::TimeZone zone = TRY(launch::local_time_zone());
+  constexpr launch::Moment end_of_calendar = std::chrono::sys_days(std::chrono::year(10000) / 1 / 1);
   std::string lines;
-  auto moment = std::chrono::floor<helpers::Seconds>(wall_now());
+  auto moment = std::chrono::floor<launch::Seconds>(wall_now());
   for (; count > 0 && (moment = next_moment(schedule, zone, moment)) < end_of_calendar; --count)
-    lines += helpers::format_local_time(moment, zone) + '\n';
+    lines += launch::format_local_time(moment, zone) + '\n';
   return print(lines);
 }
 
 Result<int> run(const Invocation& call) {
-  const auto schedule = helpers::parse_schedule(call.operands[0]);
+  const auto schedule = launch::parse_schedule(call.operands[0]);
   if (!schedule) return usage_error("{}", schedule.error().message);
   if (call.has("next")) {
     const unsigned count = TRY(call.number("next", 0));

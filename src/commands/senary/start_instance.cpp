@@ -1,17 +1,17 @@
 #include "senary/commands/catalog.hpp"
+#include "senary/definitions/instances.hpp"
 #include "senary/protocol/settings.hpp"
-#include "senary/rc/instances.hpp"
 
 namespace senary::commands {
 namespace {
 
 Result<int> run(const Invocation& call) {
   Strings arguments = call.operands;
-  const auto instance = rc::instance_of_starter(TRY(read_file(cwd, arguments[0], largest_setting)));
+  const auto instance = definitions::instance_of_starter(TRY(read_file(cwd, arguments[0], largest_setting)));
   if (!instance) return failure(EINVAL, "{} names no instance", arguments[0]);
   Environment environment = Environment::current();
-  environment.set(rc::instance_variable, text("{}", *instance));
-  arguments[0] += rc::instance_script_suffix;
+  environment.set(definitions::instance_variable, text("{}", *instance));
+  arguments[0] += definitions::instance_script_suffix;
   return chain_load(arguments, &environment);
 }
 

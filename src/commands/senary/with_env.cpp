@@ -4,7 +4,7 @@
 #include <climits>
 
 #include "senary/commands/catalog.hpp"
-#include "senary/helpers/secrets.hpp"
+#include "senary/launch/secrets.hpp"
 #include "senary/sys/files.hpp"
 
 namespace senary::commands {
@@ -32,7 +32,7 @@ Result<int> run(const Invocation& call) {
     return usage_error("--secret needs only the name of a variable: letters, digits and _, with no digit first");
   const std::string directory = call.has("workdir") ? TRY(enter_working_directory()) : "";
   Environment environment = Environment::current();
-  TRY(helpers::load_files_and_secrets(environment, call.values("file"), secrets, directory));
+  TRY(launch::load_files_and_secrets(environment, call.values("file"), secrets, directory));
   return chain_load(call.operands, &environment);
 }
 

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <bitset>
+
+#include "senary/sys/clock.hpp"
+#include "senary/sys/strings.hpp"
+
+namespace senary::launch {
+
+using Seconds = std::chrono::seconds;
+
+/// When a job is due: at an interval, or in the local minutes that cron's five fields name.
+struct Schedule {
+  /// 0 unless it is an interval.
+  Seconds interval{};
+  std::bitset<60> minutes = {};
+  std::bitset<60> hours = {};
+  std::bitset<60> days = {};
+  std::bitset<60> months = {};
+  /// Sunday is 0.
+  std::bitset<60> weekdays = {};
+  /// As in cron, one of the two is enough if both the day and the weekday are restricted.
+  bool takes_either_day = false;
+};
+
+/// A schedule that never comes is an error too.
+Result<Schedule> parse_schedule(std::string_view written);
+
+/// `90s`, `1h30m`, `5 minutes` or `250ms`, up to a year. Nothing for anything else, a bare number included.
+std::optional<Millis> parse_duration(std::string_view written);
+
+}  // namespace senary::launch

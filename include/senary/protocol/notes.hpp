@@ -1,0 +1,13 @@
+#pragma once
+
+/// The files through which a service says more about itself than its supervisor knows.
+namespace senary {
+
+/// A run that has to wait before it can do its work may write its pid, a blank and the reason to this file.
+inline constexpr const char* waiting_file = "supervise/waiting";
+/// If this file exists, something other than the supervisor runs the service. It says what does.
+inline constexpr const char* elsewhere_file = "supervise/elsewhere";
+/// A run may write its pid, a blank and a line about itself to this file. It is shown while nothing is amiss.
+inline constexpr const char* note_file = "supervise/note";
+
+}  // namespace senary
