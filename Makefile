@@ -84,7 +84,7 @@ INIT_CODE := $(addprefix $(BUILD)/obj/src/,main.o sys/% protocol/% container/% d
   supervisor/% rc/% init/% account/acting_as.o account/database.o account/identity.o account/privileges.o \
   commands/catalog.o cli/command.o commands/programs/init.o)
 $(foreach part,$(INIT_CODE),$(if $(filter $(part),$(OBJECTS)),,$(error INIT_CODE in the Makefile has $(part), which is gone)))
-INIT_OBJECTS := $(filter-out %/narrator.o %/plan.o %/worker.o,$(filter $(INIT_CODE),$(OBJECTS)))
+INIT_OBJECTS := $(filter-out %/event_decoder.o %/plan.o %/worker.o,$(filter $(INIT_CODE),$(OBJECTS)))
 $(BUILD)/senary: $(INIT_OBJECTS) $(filter-out $(INIT_OBJECTS),$(OBJECTS))
 $(BUILD)/senary-sandbox: $(SANDBOX_OBJECTS) \
   $(filter $(addprefix $(BUILD)/obj/src/,sys/% cli/%),$(OBJECTS))

@@ -18,7 +18,7 @@ struct Membership {
   std::string path;
 };
 
-/// Stricter than `influence_over`, which also trusts the caller and group 0.
+/// Stricter than `other_writers_of`, which also trusts the caller and group 0.
 bool is_roots_alone(FdView file) {
   const auto info = inspect(file);
   return info && info->st_uid == 0 && (info->st_mode & (S_IWGRP | S_IWOTH)) == 0;

@@ -160,8 +160,8 @@ class Walk {
 };
 
 Result<> refuse_planted_link(const std::string& name, const FileInfo& link, const FileInfo& dir) {
-  const Influence around = influence_over(dir);
-  if (influence_over(link).owner || around.owner || (around.shared && (dir.st_mode & S_ISVTX) == 0))
+  const OtherWriters around = other_writers_of(dir);
+  if (other_writers_of(link).owner || around.owner || (around.shared && (dir.st_mode & S_ISVTX) == 0))
     return failure(ELOOP, "{} is a symbolic link that another user may have planted; give the real path", name);
   return {};
 }
@@ -176,16 +176,16 @@ Result<Fd> reach_directory(const std::string& path) {
   return std::move(reached->file);
 }
 
-bool give_entry(FdView dir, const std::string& name, const std::string& label, Owner owner, Extent extent) {
+bool chown_entry(FdView dir, const std::string& name, const std::string& label, Owner owner, Extent extent) {
   return Walk(label, owner, extent).run(dir, name);
 }
 
-bool give_tree(std::string path, Owner owner) {
+bool chown_tree(std::string path, Owner owner) {
   // A final slash would make the kernel follow a link.
   while (path.size() > 1 && path.back() == '/') path.pop_back();
   const size_t name_start = path == "/" ? 0 : path.rfind('/') + 1;
   const auto dir = reach_directory(path.substr(0, name_start));
-  return report::check(dir) && give_entry(*dir, path.substr(name_start), path, owner, Extent::tree);
+  return report::check(dir) && chown_entry(*dir, path.substr(name_start), path, owner, Extent::tree);
 }
 
 }  // namespace senary

@@ -60,8 +60,8 @@ bool is_open_to_users(const Image& image, std::string dir) {
   for (; dir != "/"; dir = dir_name(dir)) {
     const auto file = image.find(dir);
     if (!file) continue;
-    const Influence influence = influence_over(file->info);
-    if (influence.owner || (influence.shared && (last_that_exists || (file->info.st_mode & S_ISVTX) == 0))) return true;
+    const OtherWriters writers = other_writers_of(file->info);
+    if (writers.owner || (writers.shared && (last_that_exists || (file->info.st_mode & S_ISVTX) == 0))) return true;
     last_that_exists = false;
   }
   return false;

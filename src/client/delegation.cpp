@@ -15,7 +15,7 @@ Error planted(std::string_view name, uid_t owner) {
 /// A link that is root's or ours and has one name can be vouched for even in a user's directory, as the scan directory
 /// is once delegated.
 Result<> refuse_planted_link(const std::string& name, const FileInfo& link, const FileInfo& /*dir*/) {
-  if (const auto owner = influence_over(link).owner) return planted("the link " + name, *owner);
+  if (const auto owner = other_writers_of(link).owner) return planted("the link " + name, *owner);
   if (link.st_nlink > 1) return failure(EPERM, "the link {} has a second hard link", name);
   return {};
 }
@@ -39,7 +39,7 @@ Result<> make_if_missing(FdView dir, const std::string& name) {
 
 /// Gives a directory to the user's group, keeping its owner.
 Result<> share_directory(const Traced& dir, mode_t mode, Owner user, std::string_view name) {
-  if (const auto owner = influence_over(dir.info).owner) return planted(name, *owner);
+  if (const auto owner = other_writers_of(dir.info).owner) return planted(name, *owner);
   const Fd opened = TRY(open_directory(dir.file, "."));
   // The mode comes first: without CAP_FSETID, only a member of its group can make a directory setgid.
   if ((dir.info.st_mode & 07777U) != mode) TRY(set_mode(opened, mode, name));
@@ -52,7 +52,7 @@ Result<> share_control(FdView dir, Owner user) {
   const FileInfo info = TRY(inspect(dir, "control", Links::refuse));
   if (!S_ISFIFO(info.st_mode)) return failure(EINVAL, "control is not a FIFO");
   if (info.st_uid == user.uid || (info.st_gid == user.gid && (info.st_mode & 07777U) == 0660)) return {};
-  if (const auto owner = influence_over(info).owner) return planted("control", *owner);
+  if (const auto owner = other_writers_of(info).owner) return planted("control", *owner);
   if (has_second_name(dir, info)) return failure(EPERM, "control has a second hard link");
   if (fchownat(dir, "control", info.st_uid, user.gid, AT_SYMLINK_NOFOLLOW) != 0)
     return os_error("change the group of control");
@@ -68,7 +68,7 @@ Result<Fd> share_part(FdView service, const std::string& name, mode_t mode, Owne
   if (reached.failed_with(ENOENT)) {
     const std::string target = TRY(read_link(service, name));
     const Traced parent = TRY(reach_directory(service, dir_name(target)));
-    if (!parent.passed_through && !influence_over(parent.info).owner) {
+    if (!parent.passed_through && !other_writers_of(parent.info).owner) {
       TRY(make_if_missing(parent.file, std::string(base_name(target))));
       reached = reach_directory(service, name);
     }
@@ -81,9 +81,9 @@ Result<Fd> share_part(FdView service, const std::string& name, mode_t mode, Owne
 }
 
 Result<> share_supervision(const Traced& service, Owner user) {
-  const Influence influence = influence_over(service.info);
-  if (influence.owner) return planted("it", *influence.owner);
-  if (influence.shared) return failure(EPERM, "other users can write to it; chmod go-w it");
+  const OtherWriters writers = other_writers_of(service.info);
+  if (writers.owner) return planted("it", *writers.owner);
+  if (writers.shared) return failure(EPERM, "other users can write to it; chmod go-w it");
   if (const Fd supervise = TRY(share_part(service.file, "supervise", 0710, user))) {
     if (auto shared = share_control(supervise, user); !shared) return within("supervise", shared.error());
   }
@@ -112,7 +112,7 @@ Result<> share_scanner(const Traced& scan, Owner user) {
   // Whoever owns the scan directory can give this name to any other directory in it, at any moment.
   const bool is_genuine = S_ISFIFO(inspect(state.file, "control", Links::refuse).ignoring_error().st_mode) ||
                           TRY(list_directory(state.file)).empty();
-  if (!is_genuine && influence_over(scan.info).any()) return failure(EPERM, "{} is not a scanner's directory", name);
+  if (!is_genuine && other_writers_of(scan.info).any()) return failure(EPERM, "{} is not a scanner's directory", name);
   TRY(share_directory(state, (state.info.st_mode & 0755U) | S_IXGRP, user, name));
   const auto shared = share_control(state.file, user);
   return shared ? shared : within(name, shared.error());

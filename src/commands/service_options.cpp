@@ -12,7 +12,7 @@ Result<int> run_switch(const Invocation& call, operations::Action action) {
   return switch_services(list, call.operands, action, deadline, [&](const auto& entries) -> Result<> {
     operations::Overview overview(list);
     for (const auto& entry : entries) {
-      const control::Condition found = overview.row_of(entry).condition;
+      const control::Diagnosis found = overview.row_of(entry).diagnosis;
       TRY(print(text("{} is {}{}\n", printable(entry.name), name_of(found.state),
                      found.pid != 0 ? text(" (pid {})", found.pid) : "")));
     }

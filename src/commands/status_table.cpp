@@ -11,10 +11,10 @@
 namespace senary::commands {
 namespace {
 
-using control::Condition;
+using control::Diagnosis;
 using control::State;
 
-const char* colour_of(const Condition& condition) {
+const char* colour_of(const Diagnosis& condition) {
   if (condition.state == State::failed) return "\033[1;31m";
   if (condition.unwell || condition.state == State::stopping) return "\033[33m";
   return condition.state == State::up || condition.state == State::done ? "\033[32m" : "\033[2m";
@@ -74,7 +74,7 @@ std::string format_rows(const std::vector<operations::Row>& services, const Scre
   };
   std::string table = fits("NOTE") ? lines[0] + '\n' : text("{}\n", trim(lines[0].substr(0, note_column)));
   for (size_t index = 0; index < services.size(); ++index) {
-    const Condition& one = services[index].condition;
+    const Diagnosis& one = services[index].diagnosis;
     const std::string note = printable(one.note);
     std::string& line = lines[index + 1];
     line.pop_back();

@@ -57,13 +57,13 @@ constexpr std::array guarded{own_files,
 bool is_exposed(FdView dir, Path path) {
   FileInfo info;
   return fstatat(dir, path, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
-         (influence_over(info).any() || (S_ISDIR(info.st_mode) && (info.st_mode & S_ISVTX) != 0));
+         (other_writers_of(info).any() || (S_ISDIR(info.st_mode) && (info.st_mode & S_ISVTX) != 0));
 }
 
 bool is_top_exposed() {
   const FileInfo info = inspect(cwd, run_path()).ignoring_error();
-  const Influence influence = influence_over(info);
-  return influence.owner || (influence.shared && (info.st_mode & S_ISVTX) == 0);
+  const OtherWriters writers = other_writers_of(info);
+  return writers.owner || (writers.shared && (info.st_mode & S_ISVTX) == 0);
 }
 
 bool is_inside_exposed() {

@@ -159,7 +159,7 @@ Outcome Move::judge_start() {
   if (status.up()) last_group_ = status.pid;
   if (const auto outcome = has_old_run_ ? judge_old_run(*seen) : std::nullopt) return *outcome;
 
-  const Condition found = judge(*seen, wall_now());
+  const Diagnosis found = judge(*seen, wall_now());
   if (found.state == State::skipped) return Outcome::skipped;
   // With no command of ours, any death counts, since it may have come before we listened.
   const bool has_run = *order_.letters == '\0' ? seen->has_died() : status.changed_at != before_.changed_at;
@@ -169,14 +169,14 @@ Outcome Move::judge_start() {
     return status.up() || status.ready || now() >= fails_at_ ? Outcome::failed : Outcome::pending;
   }
   if (has_fallen_ && !notifies_) return Outcome::reached;
-  const bool is_waiting = found.reason == Condition::Reason::waiting;
+  const bool is_waiting = found.reason == Diagnosis::Reason::waiting;
   if (order_.is_ready && status.up())
     return !is_waiting && order_.is_ready(status.pid) ? Outcome::reached : Outcome::pending;
   if (status.up() && (found.state == State::up || is_waiting)) {
     trial_ends_at_ = std::min({trial_end, now() + order_.trial - found.age, order_.deadline});
     return !needs_trial || now() >= trial_ends_at_ ? Outcome::reached : Outcome::pending;
   }
-  if (has_given_up_ || found.reason == Condition::Reason::gave_up) return Outcome::failed;
+  if (has_given_up_ || found.reason == Diagnosis::Reason::gave_up) return Outcome::failed;
   if (seen->history.cannot_start && (order_.crash_fails || service_->settings().absent("restart-limit")))
     return Outcome::failed;
   // A run may tell its supervisor not to restart it, and still go on to announce readiness.

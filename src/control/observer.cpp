@@ -10,7 +10,7 @@
 namespace senary::control {
 namespace {
 
-using Reason = Condition::Reason;
+using Reason = Diagnosis::Reason;
 
 /// Under stock s6, which keeps only a tally, this many deaths within the window are a crash loop.
 constexpr size_t deaths_in_a_loop = 3;
@@ -38,7 +38,7 @@ bool is_crash_looping(const Observation& seen, Duration uptime, WallTime now) {
   return deaths.size() >= deaths_in_a_loop && now - deaths[deaths.size() - deaths_in_a_loop].at < loop_window;
 }
 
-void judge_running(const Observation& seen, WallTime now, Condition& found) {
+void judge_running(const Observation& seen, WallTime now, Diagnosis& found) {
   const Status& status = seen.status;
   const History& history = seen.history;
   found.pid = status.pid;
@@ -79,7 +79,7 @@ void judge_running(const Observation& seen, WallTime now, Condition& found) {
 }
 
 /// Nothing runs, and it is wanted up.
-void judge_awaited(const Observation& seen, WallTime now, Condition& found) {
+void judge_awaited(const Observation& seen, WallTime now, Diagnosis& found) {
   const History& history = seen.history;
   if (seen.under_senary && seen.is_on_demand && history.restart_at == WallTime() && history.problem.empty()) {
     found.note = "idle until there is output";
@@ -94,7 +94,7 @@ void judge_awaited(const Observation& seen, WallTime now, Condition& found) {
 }
 
 /// Nothing runs, and it is wanted down.
-void judge_at_rest(const Observation& seen, Condition& found) {
+void judge_at_rest(const Observation& seen, Diagnosis& found) {
   const Status& status = seen.status;
   const History& history = seen.history;
   // Stock s6 does not say why a service is wanted down, but an exit code and no `down` file point at `finish`.
@@ -145,10 +145,10 @@ Result<Observation> observe(const ServiceDir& service) {
                      .remark = status.up() ? read_own_note(service, status, note_file) : ""};
 }
 
-Condition judge(const Observation& seen, WallTime now) {
+Diagnosis judge(const Observation& seen, WallTime now) {
   const Status& status = seen.status;
   const History& history = seen.history;
-  Condition found{.changed_at = status.changed_at,
+  Diagnosis found{.changed_at = status.changed_at,
                   .age = std::max<Duration>(now - status.changed_at, 0ms),
                   .restarts = history.restarts};
   if (!seen.under_senary && !seen.deaths.empty())
@@ -176,7 +176,7 @@ Condition judge(const Observation& seen, WallTime now) {
   return found;
 }
 
-Condition examine(const ServiceDir& service) {
+Diagnosis examine(const ServiceDir& service) {
   const auto supervised = service.supervised();
   if (supervised && !*supervised) {
     return {.state = State::unsupervised,

@@ -1,8 +1,8 @@
-// Puts the definitions of a recipe into an image.
+// Puts the definitions of a spec into an image.
 #include <algorithm>
 
 #include "senary/definitions/graph.hpp"
-#include "senary/definitions/recipe.hpp"
+#include "senary/definitions/service_spec.hpp"
 #include "senary/protocol/command_line.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/lock.hpp"
@@ -16,56 +16,56 @@ constexpr Millis lock_timeout = 30s;
 /// The boot skips names that start with a dot.
 constexpr const char* draft_name = ".senary-add";
 
-/// The definitions that an image has, and what adding a recipe would do to them.
+/// The definitions that an image has, and what adding a spec would do to them.
 class Image {
  public:
-  Image(const std::string& root, const Recipe& recipe)
-      : etc_(root + "/etc"), source_(etc_ + "/s6-overlay/s6-rc.d"), recipe_(recipe) {
+  Image(const std::string& root, const ServiceSpec& spec)
+      : etc_(root + "/etc"), source_(etc_ + "/s6-overlay/s6-rc.d"), spec_(spec) {
     Findings ignored;
     definitions_ = read_definitions({.etc = etc_, .root = root, .least_instances = 1}, ignored);
   }
 
   /// Whether the present service of that name pipes into a logger that has no other use.
   bool has_own_logger() const {
-    const Definition logger = read(recipe_.logger_name());
-    return read(recipe_.name).producer_for == logger.name && logger.consumer_for == Strings{recipe_.name};
+    const Definition logger = read(spec_.logger_name());
+    return read(spec_.name).producer_for == logger.name && logger.consumer_for == Strings{spec_.name};
   }
 
   Result<> check_names(bool may_replace) const {
-    TRY(check_name(recipe_.name, may_replace));
-    if (!recipe_.log_dir.empty()) TRY(check_name(recipe_.logger_name(), has_own_logger()));
+    TRY(check_name(spec_.name, may_replace));
+    if (!spec_.log_dir.empty()) TRY(check_name(spec_.logger_name(), has_own_logger()));
     for (const Definition& one : definitions_) {
-      if (names_instance(one.name) && one.dir != path_of(recipe_.name)) return taken(one.name, one.dir);
-      const bool is_other_logger = !one.consumer_for.empty() && one.name != recipe_.logger_name();
-      if (is_other_logger && !recipe_.log_dir.empty() &&
+      if (names_instance(one.name) && one.dir != path_of(spec_.name)) return taken(one.name, one.dir);
+      const bool is_other_logger = !one.consumer_for.empty() && one.name != spec_.logger_name();
+      if (is_other_logger && !spec_.log_dir.empty() &&
           read_file(cwd, one.dir + "/run", largest_list)
               .ignoring_error()
-              .ends_with(text(" {}\n", quote_word(recipe_.log_dir))))
+              .ends_with(text(" {}\n", quote_word(spec_.log_dir))))
         return failure(EEXIST, "{} already logs to {}, and two loggers cannot share a directory", one.name,
-                       recipe_.log_dir);
+                       spec_.log_dir);
     }
-    const Definition old = read(recipe_.name);
+    const Definition old = read(spec_.name);
     if (old.consumer_for.empty() && (old.producer_for.empty() || has_own_logger())) return {};
-    return failure(EEXIST, "{} is part of a pipeline, which replacing it would break", recipe_.name);
+    return failure(EEXIST, "{} is part of a pipeline, which replacing it would break", spec_.name);
   }
 
   /// Returns those that are not defined.
   Result<Strings> check_needs() const {
     std::vector<Definition> all = definitions_;
-    std::erase_if(all, [&](const Definition& one) { return one.dir == path_of(recipe_.name); });
-    Definition added{.name = recipe_.name, .dir = path_of(recipe_.name), .type = Type::oneshot};
-    for (const auto& need : recipe_.needs) added.dependencies.push_back({need, added.dir});
+    std::erase_if(all, [&](const Definition& one) { return one.dir == path_of(spec_.name); });
+    Definition added{.name = spec_.name, .dir = path_of(spec_.name), .type = Type::oneshot};
+    for (const auto& need : spec_.needs) added.dependencies.push_back({need, added.dir});
     const auto user = std::find_if(all.begin(), all.end(), [](const auto& one) { return one.name == "user"; });
     user->contents.push_back({added.name, added.dir});
     all.push_back(added);
     Findings findings;
     const Graph graph = build_graph(all, findings);
     const Selection needed = graph.closure(graph.select(known_needs(graph)).value_or({}), Direction::up);
-    const auto self = graph.find(recipe_.name);
+    const auto self = graph.find(spec_.name);
     const auto is_own = [&](const std::string& need) { return names_instance(need); };
-    if ((self && needed[*self]) || std::any_of(recipe_.needs.begin(), recipe_.needs.end(), is_own))
-      return failure(ELOOP, "--needs makes a cycle: {} would wait for itself", recipe_.name);
-    Strings unknown = recipe_.needs;
+    if ((self && needed[*self]) || std::any_of(spec_.needs.begin(), spec_.needs.end(), is_own))
+      return failure(ELOOP, "--needs makes a cycle: {} would wait for itself", spec_.name);
+    Strings unknown = spec_.needs;
     std::erase_if(unknown, [&](const std::string& need) { return graph.names.contains(need); });
     return unknown;
   }
@@ -78,8 +78,8 @@ class Image {
   }
 
   bool names_instance(const std::string& name) const {
-    return !recipe_.instances.empty() && name.starts_with(recipe_.name + '@') &&
-           parse_unsigned(name.substr(recipe_.name.size() + 1));
+    return !spec_.instances.empty() && name.starts_with(spec_.name + '@') &&
+           parse_unsigned(name.substr(spec_.name.size() + 1));
   }
 
   Definition read(const std::string& name) const {
@@ -88,7 +88,7 @@ class Image {
   }
 
   Strings known_needs(const Graph& graph) const {
-    Strings names = recipe_.needs;
+    Strings names = spec_.needs;
     std::erase_if(names, [&](const std::string& name) { return !graph.names.contains(name); });
     return names;
   }
@@ -102,12 +102,12 @@ class Image {
     if (const std::string legacy = text("{}/services.d/{}", etc_, name); exists(cwd, legacy))
       return taken(name, legacy);
     if (may_replace || !exists(cwd, path_of(name), Links::refuse)) return {};
-    return failure(EEXIST, "{} already exists{}", path_of(name), name == recipe_.name ? "; --replace replaces it" : "");
+    return failure(EEXIST, "{} already exists{}", path_of(name), name == spec_.name ? "; --replace replaces it" : "");
   }
 
   std::string etc_;
   std::string source_;
-  const Recipe& recipe_;
+  const ServiceSpec& spec_;
   std::vector<Definition> definitions_;
 };
 
@@ -136,39 +136,39 @@ Result<> join_user_bundle(FdView source, const std::string& name) {
 
 /// All that is new is written before anything old is removed. An old definition is not renamed away, since an overlay
 /// file system refuses that for a directory from an earlier layer.
-Result<> install(FdView source, const Recipe& recipe, bool had_logger) {
-  const bool has_logger = !recipe.log_dir.empty();
-  TRY(write_draft(source, recipe.name, service_files_of(recipe)));
-  if (has_logger) TRY(write_draft(source, recipe.logger_name(), logger_files_of(recipe)));
-  TRY(join_user_bundle(source, recipe.name));
+Result<> install(FdView source, const ServiceSpec& spec, bool had_logger) {
+  const bool has_logger = !spec.log_dir.empty();
+  TRY(write_draft(source, spec.name, service_files_of(spec)));
+  if (has_logger) TRY(write_draft(source, spec.logger_name(), logger_files_of(spec)));
+  TRY(join_user_bundle(source, spec.name));
   const auto publish = [&](const std::string& name) -> Result<> {
     TRY(remove_tree(source, name));
     return rename_directory(source, text("{}/{}", draft_name, name), name);
   };
-  if (has_logger) TRY(publish(recipe.logger_name()));
-  TRY(publish(recipe.name));
-  return had_logger && !has_logger ? remove_tree(source, recipe.logger_name()) : Result<>();
+  if (has_logger) TRY(publish(spec.logger_name()));
+  TRY(publish(spec.name));
+  return had_logger && !has_logger ? remove_tree(source, spec.logger_name()) : Result<>();
 }
 
 }  // namespace
 
-Result<> add_service(const Recipe& recipe, const std::string& root, bool may_replace) {
+Result<> add_service(const ServiceSpec& spec, const std::string& root, bool may_replace) {
   const std::string path = root + "/etc/s6-overlay/s6-rc.d";
   if (!exists(cwd, path)) {
     // A refusal must not leave even this directory behind.
-    const Image empty(root, recipe);
+    const Image empty(root, spec);
     TRY(empty.check_names(may_replace));
     TRY(empty.check_needs());
     TRY(make_directories(cwd, path));
   }
   const Fd source = TRY(open_directory(cwd, path));
   TRY(lock_directory(source, now() + lock_timeout, path));
-  const Image image(root, recipe);
+  const Image image(root, spec);
   TRY(image.check_names(may_replace));
   for (const auto& need : TRY(image.check_needs()))
     report::warning("{} is not defined yet; add it before the boot", quote(need));
   best_effort(remove_tree(source, draft_name));
-  const auto installed = install(source, recipe, image.has_own_logger());
+  const auto installed = install(source, spec, image.has_own_logger());
   best_effort(remove_tree(source, draft_name));
   return installed ? installed : within(path, installed.error());
 }

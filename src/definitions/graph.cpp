@@ -261,7 +261,7 @@ std::optional<size_t> Graph::find(const std::string& name) const {
   return found->second[0];
 }
 
-Schedule::Schedule(const Graph& graph, Selection moving, Direction direction)
+DependencyOrder::DependencyOrder(const Graph& graph, Selection moving, Direction direction)
     : graph_(graph), direction_(direction), unstarted_(std::move(moving)), waiting_for_(graph.services.size()) {
   for (size_t index = 0; index < unstarted_.size(); ++index) {
     if (!unstarted_[index]) continue;
@@ -271,19 +271,19 @@ Schedule::Schedule(const Graph& graph, Selection moving, Direction direction)
   }
 }
 
-std::optional<size_t> Schedule::next() {
+std::optional<size_t> DependencyOrder::next() {
   if (handed_out_ == free_.size()) return std::nullopt;
   unstarted_[free_[handed_out_]] = false;
   return free_[handed_out_++];
 }
 
-void Schedule::done(size_t service) {
+void DependencyOrder::done(size_t service) {
   for (const size_t other : graph_.services[service].prerequisites(opposite(direction_))) {
     if (unstarted_[other] && --waiting_for_[other] == 0) free_.push_back(other);
   }
 }
 
-Indices Schedule::left() const {
+Indices DependencyOrder::left() const {
   Indices indices;
   for (size_t index = 0; index < unstarted_.size(); ++index) {
     if (unstarted_[index]) indices.push_back(index);

@@ -10,11 +10,11 @@
 namespace senary::definitions {
 namespace {
 
-Result<> refuse_if_foreign(const std::string& path, const Influence& influence) {
-  if (influence.owner)
+Result<> refuse_if_foreign(const std::string& path, const OtherWriters& writers) {
+  if (writers.owner)
     return failure(EPERM, "refusing to read {}, which uid {} can change; make it and the way to it root's", path,
-                   *influence.owner);
-  if (influence.shared)
+                   *writers.owner);
+  if (writers.shared)
     return failure(EPERM, "refusing to read {}, which other users can change; chmod go-w it and the way to it", path);
   return {};
 }
@@ -27,8 +27,8 @@ Result<FileInfo> reach(const std::string& path) {
     return FileInfo();
   }
   if (!traced) return traced.error();
-  traced->influence.include(influence_over(traced->info));
-  TRY(refuse_if_foreign(path, traced->influence));
+  traced->writers.include(other_writers_of(traced->info));
+  TRY(refuse_if_foreign(path, traced->writers));
   return traced->file ? traced->info : FileInfo();
 }
 
@@ -62,7 +62,7 @@ Result<> refuse_foreign_definitions(const Sources& sources) {
     for (const auto& name : TRY(depth == 0 ? list_visible(cwd, dir) : list_directory(cwd, dir))) {
       const std::string path = text("{}/{}", dir, name);
       const FileInfo info = TRY(inspect(cwd, path, Links::refuse));
-      TRY(refuse_if_foreign(path, influence_over(info)));
+      TRY(refuse_if_foreign(path, other_writers_of(info)));
       // Below the top of a definition, a link is copied as a link.
       enter(path, S_ISLNK(info.st_mode) && depth < 2 ? TRY(reach(path)) : info, std::min(depth + 1, 3));
     }

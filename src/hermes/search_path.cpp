@@ -29,7 +29,7 @@ bool is_roots_alone(const std::string& directory, const std::string& home) {
     existing = next;
   }
   const auto traced = trace_path(cwd, existing);
-  return traced && !traced->influence.any();
+  return traced && !traced->writers.any();
 }
 
 }  // namespace

@@ -11,7 +11,7 @@
 #include "senary/hermes/profiles.hpp"
 #include "senary/hermes/registration.hpp"
 #include "senary/hermes/stopping.hpp"
-#include "senary/sys/backstop.hpp"
+#include "senary/sys/cleanup_child.hpp"
 #include "senary/sys/report.hpp"
 #include "senary/sys/signals.hpp"
 
@@ -45,14 +45,14 @@ class Batch {
     for (const auto& profile : profiles) passes(admit(profile));
     if (jobs_.empty()) return ok_;
     {
-      Backstop backstop([&](bool has_signalled) { take_over(has_signalled); });
+      CleanupChild cleanup([&](bool has_signalled) { take_over(has_signalled); });
       signal_all();
-      backstop.note_signalled();
+      cleanup.note_signalled();
       if (waiting_.until != Waiting::told) {
         complete_all();
       } else if (change_ == Switch::restart &&
                  !std::all_of(jobs_.begin(), jobs_.end(), [&](Job& job) { return restarts_unaided(job); })) {
-        backstop.hand_over();
+        cleanup.hand_over();
       }
     }
     if (change_ == Switch::stop || waiting_.until == Waiting::told) return ok_;
@@ -195,8 +195,8 @@ class Batch {
     const Outcome outcome = job.start->wait();
     if (job.start->has_fallen()) return {};
     const std::string profile = job.slot.profile();
-    const control::Condition found = control::examine(job.slot.service);
-    const bool is_waiting = found.reason == control::Condition::Reason::waiting;
+    const control::Diagnosis found = control::examine(job.slot.service);
+    const bool is_waiting = found.reason == control::Diagnosis::Reason::waiting;
     if (outcome == Outcome::reached) {
       if (is_waiting) report::warning("gateway {} is {}", profile, found.note);
       return {};

@@ -52,7 +52,7 @@ void repair_volume(const std::string& home, const Identity& user) {
   const FileInfo info = inspect(*dir).ignoring_error();
   const bool is_wrong = info.st_uid != user.uid || info.st_gid != user.gid;
   const auto give = [&](const std::string& name, Extent extent) {
-    if (exists(*dir, name, Links::refuse)) give_entry(*dir, name, home + '/' + name, {user.uid, user.gid}, extent);
+    if (exists(*dir, name, Links::refuse)) chown_entry(*dir, name, home + '/' + name, {user.uid, user.gid}, extent);
   };
 
   Strings made;
@@ -71,7 +71,7 @@ void repair_volume(const std::string& home, const Identity& user) {
   give(".senary", Extent::tree);
   for (const char* name : files) give(name, Extent::entry);
   // Last, so that the next boot takes up a repair that was interrupted.
-  give_entry(*dir, ".", home, {user.uid, user.gid}, Extent::entry);
+  chown_entry(*dir, ".", home, {user.uid, user.gid}, Extent::entry);
 }
 
 }  // namespace senary

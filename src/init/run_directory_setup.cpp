@@ -33,16 +33,16 @@ Result<Fd> claim(const std::string& path) {
   const bool is_default = path == "/run";
   TRY(make_directories(cwd, path));
   if (!is_default) {
-    const auto planter = influence_over(TRY(inspect(cwd, path, Links::refuse))).owner;
-    const auto owner = planter ? planter : influence_over(TRY(inspect(cwd, path))).owner;
+    const auto planter = other_writers_of(TRY(inspect(cwd, path, Links::refuse))).owner;
+    const auto owner = planter ? planter : other_writers_of(TRY(inspect(cwd, path))).owner;
     if (owner) return failure(EPERM, "it belongs to uid {}, who could have planted anything there", *owner);
   }
   Fd dir = TRY(open_directory(cwd, path));
   if (faccessat(dir.get(), ".", W_OK | X_OK, 0) != 0 && errno == EROFS) return os_error("write there");
   const FileInfo info = TRY(inspect(dir));
-  const Influence influence = influence_over(info);
-  if (geteuid() == 0 && influence.owner) best_effort(set_owner(dir, {0, info.st_gid}, path));
-  if (influence.shared || (info.st_mode & S_IWGRP) != 0)
+  const OtherWriters writers = other_writers_of(info);
+  if (geteuid() == 0 && writers.owner) best_effort(set_owner(dir, {0, info.st_gid}, path));
+  if (writers.shared || (info.st_mode & S_IWGRP) != 0)
     best_effort(set_mode(dir, (info.st_mode & 07777U) | S_ISVTX, path));
   return dir;
 }

@@ -8,7 +8,7 @@
 #include "senary/account/acting_as.hpp"
 #include "senary/launch/timetable.hpp"
 #include "senary/protocol/notes.hpp"
-#include "senary/sys/backstop.hpp"
+#include "senary/sys/cleanup_child.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/event_loop.hpp"
 #include "senary/sys/processes.hpp"
@@ -26,7 +26,7 @@ std::set<pid_t> groups_of(pid_t job, pid_t scheduler) {
   std::set<pid_t> groups;
   if (group_is_alive(job)) groups.insert(job);
   for (const ProcessInfo& one : list_processes().ignoring_error()) {
-    if (!one.inert && one.group != scheduler && one.name != Backstop::process_name && getsid(one.pid) == scheduler)
+    if (!one.inert && one.group != scheduler && one.name != CleanupChild::process_name && getsid(one.pid) == scheduler)
       groups.insert(one.group);
   }
   return groups;
@@ -100,10 +100,10 @@ class Scheduler {
       return;
     }
     job_ = *job;
-    backstop_.emplace([pid = job_, scheduler = getpid()](bool) { signal_job(pid, scheduler, SIGKILL); });
+    cleanup_.emplace([pid = job_, scheduler = getpid()](bool) { signal_job(pid, scheduler, SIGKILL); });
     loop_.expect(job_, [this](int wait_status) {
       job_ = 0;
-      if (!is_stopping_) backstop_.reset();
+      if (!is_stopping_) cleanup_.reset();
       last_run_ = "the last run ended with " + describe_exit(wait_status);
       if (wait_status != 0 && !is_stopping_) report::warning("{} ended with {}", name(), describe_exit(wait_status));
     });
@@ -147,7 +147,7 @@ class Scheduler {
   pid_t job_ = 0;
   pid_t stopped_job_ = 0;
   /// If we are killed it kills the job, which could otherwise overlap one of the next scheduler's.
-  std::optional<Backstop> backstop_;
+  std::optional<CleanupChild> cleanup_;
   std::string last_run_;
   bool has_overrun_ = false;
   bool is_stopping_ = false;

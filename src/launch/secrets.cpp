@@ -31,7 +31,7 @@ Result<Content> read_source(const std::string& path) {
   const FileInfo info = TRY(inspect(file));
   if (traced && FileId::of(traced->info) != FileId::of(info))
     return failure(EAGAIN, "{} was replaced while it was being opened", path);
-  Content content{.bytes = "", .is_untrusted = traced && traced->influence.any()};
+  Content content{.bytes = "", .is_untrusted = traced && traced->writers.any()};
   if (fcntl(file.get(), F_SETFL, 0) != 0) return os_error("read {}", path);
   content.bytes = TRY(read_all(file, largest_env_file, path));
   if (S_ISFIFO(info.st_mode) && content.bytes.empty())

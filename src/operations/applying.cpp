@@ -32,12 +32,12 @@ Result<rc::Observed> observe(const ServiceList& list, Overview& overview, size_t
     return seen;
   }
   if (!entry) return entry.error();
-  const control::Condition found = overview.row_of(*entry).condition;
+  const control::Diagnosis found = overview.row_of(*entry).diagnosis;
   if (found.state == control::State::unknown) return Error{EIO, found.note};
   const bool is_supervised = entry->dir && found.state != control::State::unsupervised;
   const Status status = is_supervised ? TRY(entry->dir->status()) : Status();
   const bool has_ended = found.state == control::State::failed || found.state == control::State::skipped ||
-                         found.reason == control::Condition::Reason::gave_up;
+                         found.reason == control::Diagnosis::Reason::gave_up;
   seen.has_process = status.pid != 0;
   if (status.want_up || found.state == control::State::done) {
     seen.kind = Kind::running;

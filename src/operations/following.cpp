@@ -71,7 +71,7 @@ class Follower {
     Listener listener;
     Watch watch;
     size_t capacity = 0;
-    control::Narrator narrator;
+    control::EventDecoder decoder;
   };
 
   /// What was last seen of a service of s6-rc.
@@ -162,8 +162,8 @@ class Follower {
     fcntl(service.listener.fd(), F_SETPIPE_SZ, getpagesize());
     service.capacity = static_cast<size_t>(std::max(fcntl(service.listener.fd(), F_GETPIPE_SZ), getpagesize()));
     const auto seen = control::observe(service.dir).ignoring_error();
-    if (has_begun_) print(name, service.narrator.tell_past(seen, wall_now()));
-    if (!has_begun_) service.narrator.skip_past(seen);
+    if (has_begun_) print(name, service.decoder.tell_past(seen, wall_now()));
+    if (!has_begun_) service.decoder.skip_past(seen);
     return {};
   }
 
@@ -195,11 +195,11 @@ class Follower {
     auto seen = control::observe(service.dir).ignoring_error();
     const bool has_overflowed = std::max(waiting, letters.size()) + longest_notification > service.capacity;
     // After an overflow, the files tell of later runs than the letters do.
-    auto events = service.narrator.tell(letters, has_overflowed ? control::Observation() : seen, wall_now());
+    auto events = service.decoder.tell(letters, has_overflowed ? control::Observation() : seen, wall_now());
     if (has_overflowed) {
       std::erase_if(events, [](const Event& one) { return one.kind == Event::Kind::down; });
       events.push_back({Event::Kind::missed, wall_now()});
-      service.narrator.skip_past(seen);
+      service.decoder.skip_past(seen);
     }
     print(service.name, events);
   }
@@ -242,7 +242,7 @@ class Follower {
     if (!has_begun_ || !has_verdict || service == services_.end()) return {};
     pump(service->second);
     const auto verdict = record.state == rc::State::failed ? Event::Kind::failed : Event::Kind::down;
-    if (!service->second.narrator.is_news(verdict)) return {};
+    if (!service->second.decoder.is_news(verdict)) return {};
     return {{verdict, record.changed_at}};
   }
 

@@ -64,9 +64,9 @@ Result<ServiceDir> logger_of(const ServiceDir& service) {
 Result<LogSource> find_log(const Entry& entry) {
   LogSource source;
   if (entry.dir) {
-    Influence influence = influence_over(TRY(inspect(entry.dir->fd())));
-    influence.include(trace_path(entry.dir->fd(), "log/run").ignoring_error().influence);
-    if (geteuid() == 0 && influence.owner) source.reader = TRY(identity_of(*influence.owner));
+    OtherWriters writers = other_writers_of(TRY(inspect(entry.dir->fd())));
+    writers.include(trace_path(entry.dir->fd(), "log/run").ignoring_error().writers);
+    if (geteuid() == 0 && writers.owner) source.reader = TRY(identity_of(*writers.owner));
     const ActingAs acting = TRY(source.act());
     const ServiceDir logger = TRY(logger_of(*entry.dir));
     source.dir = directory_of(logger).value_or("");

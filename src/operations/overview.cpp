@@ -10,7 +10,7 @@
 namespace senary::operations {
 namespace {
 
-using control::Condition;
+using control::Diagnosis;
 using control::State;
 
 /// A failed start still speaks for a longrun that has changed this soon after it, as by being stopped for it.
@@ -22,7 +22,7 @@ std::vector<std::optional<size_t>> find_obstacles(const rc::Live& live) {
   const rc::Graph& graph = live.graph();
   const auto has_failed = [&](size_t node) { return live.record(node).state == rc::State::failed; };
   std::vector<std::optional<size_t>> obstacles(graph.services.size());
-  definitions::Schedule order(graph, rc::Selection(graph.services.size(), true), rc::Direction::up);
+  definitions::DependencyOrder order(graph, rc::Selection(graph.services.size(), true), rc::Direction::up);
   for (auto node = order.next(); node; order.done(*node), node = order.next()) {
     for (const size_t need : graph.services[*node].needs) {
       const bool is_obstacle = has_failed(need) || live.record(need).state == rc::State::starting;
@@ -82,9 +82,9 @@ Overview::Overview(const ServiceList& list) : list_(list), live_(list.live()) {
   in_boot_ = live_->graph().boot_selection();
 }
 
-Condition Overview::of_oneshot(size_t node) const {
+Diagnosis Overview::of_oneshot(size_t node) const {
   const rc::Record& record = live_->record(node);
-  Condition found{.changed_at = record.changed_at, .age = std::max<Duration>(wall_now() - record.changed_at, 0ms)};
+  Diagnosis found{.changed_at = record.changed_at, .age = std::max<Duration>(wall_now() - record.changed_at, 0ms)};
   if (record.wait_status) found.last_exit = shell_exit_code(*record.wait_status);
   switch (record.state) {
     case rc::State::up: found.state = State::done; break;
@@ -93,7 +93,7 @@ Condition Overview::of_oneshot(size_t node) const {
     case rc::State::failed: found.state = State::failed; break;
     case rc::State::skipped: found.state = State::skipped; break;
     default:
-      found.reason = record.wait_status ? Condition::Reason::stopped : Condition::Reason::never_started;
+      found.reason = record.wait_status ? Diagnosis::Reason::stopped : Diagnosis::Reason::never_started;
       found.note = "stopped";
   }
   if (found.state == State::failed || found.state == State::skipped) found.note = live_->problem(node);
@@ -103,7 +103,7 @@ Condition Overview::of_oneshot(size_t node) const {
 }
 
 /// For a service of s6-rc that is down.
-void Overview::add_record(size_t node, Condition& found) const {
+void Overview::add_record(size_t node, Diagnosis& found) const {
   const rc::Record& record = live_->record(node);
   const WallTime changed_at = found.changed_at;
   if (record.state == rc::State::failed && changed_at < record.changed_at + failure_aftermath) {
@@ -113,7 +113,7 @@ void Overview::add_record(size_t node, Condition& found) const {
     return;
   }
   const bool is_longrun = live_->graph().services[node].is_longrun();
-  const bool has_run = found.reason != Condition::Reason::never_started;
+  const bool has_run = found.reason != Diagnosis::Reason::never_started;
   // Someone may have started and stopped a longrun by hand since, and then it is down because they want it so.
   const bool is_current = !is_longrun || !has_run || changed_at < record.changed_at + fork_margin;
   const bool is_left =
@@ -155,10 +155,10 @@ bool Overview::leaves_daemon(const ServiceDir& service) {
 }
 
 Row Overview::row_of(const Entry& entry) {
-  Condition found = entry.dir ? control::examine(*entry.dir) : of_oneshot(*entry.node);
-  if (entry.node && (found.reason == Condition::Reason::stopped || found.reason == Condition::Reason::never_started))
+  Diagnosis found = entry.dir ? control::examine(*entry.dir) : of_oneshot(*entry.node);
+  if (entry.node && (found.reason == Diagnosis::Reason::stopped || found.reason == Diagnosis::Reason::never_started))
     add_record(*entry.node, found);
-  if (found.reason == Condition::Reason::keeps_exiting_0 && leaves_daemon(*entry.dir)) {
+  if (found.reason == Diagnosis::Reason::keeps_exiting_0 && leaves_daemon(*entry.dir)) {
     found.note +=
         "; it leaves a process behind, so it probably forks: keep it in the foreground, or start it with "
         "s6-background-watch PIDFILE or s6-fghack";
@@ -177,10 +177,10 @@ Result<std::vector<Row>> Overview::rows() {
     }
     Row row = row_of(*entry);
     const bool is_builtin = entry->node && live_->graph().services[*entry->node].is_builtin();
-    const bool is_visible = row.condition.state != State::unsupervised && row.condition.state != State::unknown;
-    if (!is_builtin || row.condition.unwell) all.push_back(std::move(row));
+    const bool is_visible = row.diagnosis.state != State::unsupervised && row.diagnosis.state != State::unknown;
+    if (!is_builtin || row.diagnosis.unwell) all.push_back(std::move(row));
     if (const auto log = entry->dir && is_visible ? entry->dir->logger() : Error()) {
-      if (Condition logger = control::examine(*log); logger.unwell) all.push_back({name + "/log", std::move(logger)});
+      if (Diagnosis logger = control::examine(*log); logger.unwell) all.push_back({name + "/log", std::move(logger)});
     }
   }
   return all;

@@ -13,7 +13,7 @@ namespace {
 constexpr int nothing_to_reload = ESRCH;
 
 Result<> signal_longrun(const ServiceDir& service) {
-  const control::Condition found = control::examine(service);
+  const control::Diagnosis found = control::examine(service);
   if (found.state == control::State::unknown) return Error{EACCES, found.note};
   // One that is not ready may have no handler yet, and the signal would end it.
   if (found.pid == 0 || found.state != control::State::up)

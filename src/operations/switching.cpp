@@ -136,7 +136,7 @@ class Switch {
   /// A restart has failed. What it has told to stop is wanted up again, provided that all it needs is still there.
   void recover() {
     for (const Entry* entry : direct_) {
-      if (control::examine(*entry->dir).reason != control::Condition::Reason::gave_up)
+      if (control::examine(*entry->dir).reason != control::Diagnosis::Reason::gave_up)
         best_effort(entry->dir->send("u"));
     }
     if (chosen_.empty()) return;

@@ -12,7 +12,7 @@ void measure_usage(std::vector<Row>& rows) {
   const auto page_size = static_cast<uint64_t>(getpagesize());
   std::map<pid_t, std::optional<Usage>> by_leader;
   for (const Row& row : rows) {
-    if (row.condition.pid != 0) by_leader[row.condition.pid];
+    if (row.diagnosis.pid != 0) by_leader[row.diagnosis.pid];
   }
   // Each process is either in the session of a service, or filed under its parent.
   std::multimap<pid_t, const ProcessInfo*> children;
@@ -33,7 +33,7 @@ void measure_usage(std::vector<Row>& rows) {
     usage->resident_bytes += page_size * process->resident_pages;
     while (auto child = children.extract(process->pid)) pending.emplace_back(child.mapped(), leader);
   }
-  for (Row& row : rows) row.usage = by_leader[row.condition.pid];
+  for (Row& row : rows) row.usage = by_leader[row.diagnosis.pid];
 }
 
 }  // namespace senary::operations

@@ -28,7 +28,7 @@ struct Candidate {
 
 Indices in_order(const Graph& graph, Direction direction) {
   Indices order;
-  definitions::Schedule schedule(graph, Selection(graph.services.size(), true), direction);
+  definitions::DependencyOrder schedule(graph, Selection(graph.services.size(), true), direction);
   while (const auto service = schedule.next()) {
     order.push_back(*service);
     schedule.done(*service);

@@ -27,7 +27,7 @@ bool must_move(const Live& live, size_t service, Direction direction) {
 Transition::Transition(Context& context, const Selection& selection, Direction direction, Selection spared)
     : context_(context),
       direction_(direction),
-      schedule_(context.live.graph(), selection, direction),
+      order_(context.live.graph(), selection, direction),
       spared_(std::move(spared)),
       most_running_(control::most_moves()),
       report_interval_(first_report),
@@ -47,10 +47,10 @@ void Transition::advance() {
     for (const size_t service : std::exchange(ended_, {})) running_.erase(service);
     return !frozen_ && running_.size() < most_running_;
   };
-  while (const auto service = has_room() ? schedule_.next() : std::nullopt) {
+  while (const auto service = has_room() ? order_.next() : std::nullopt) {
     const bool is_oneshot = !context_.live.graph().services[*service].is_longrun();
     if (spared_[*service]) {
-      schedule_.done(*service);
+      order_.done(*service);
     } else if (is_oneshot && context_.live.record(*service).is_moving()) {
       wait_for_other(*service);
     } else {
@@ -98,7 +98,7 @@ void Transition::begin(size_t service) {
   if (!is_due_anyway && !must_move(live, service, direction_)) {
     if (up) drop_pending_start(service);
     if (!up && live.record(service).state != State::down) live.set(service, State::down);
-    return schedule_.done(service);
+    return order_.done(service);
   }
   if (!node.is_longrun() && !live.claim(service)) return wait_for_other(service);
   say(report::Level::info, text("service {}: {}", node.name(), up ? "starting" : "stopping"));
@@ -156,11 +156,11 @@ void Transition::conclude(size_t service, const Job::Outcome& outcome) {
   if (!outcome.problem.empty()) live.set_problem(service, outcome.problem);
   live.set(service, state, outcome.wait_status);
   if (up && outcome.kind != Job::Outcome::undelivered) drop_pending_start(service);
-  if (!failed || is_forgiven || context_.shutdown) schedule_.done(service);
+  if (!failed || is_forgiven || context_.shutdown) order_.done(service);
 }
 
 Indices Transition::held_back() const {
-  Indices left = schedule_.left();
+  Indices left = order_.left();
   std::erase_if(left,
                 [&](size_t service) { return spared_[service] || !must_move(context_.live, service, direction_); });
   return left;

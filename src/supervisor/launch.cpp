@@ -65,7 +65,7 @@ Result<> Launch::choose_identity(const FileSettings& settings, std::optional<uid
   return {};
 }
 
-Result<Fd> Launch::prepare_run(const FileSettings& settings, const ServiceFiles& files, const std::string& name) {
+Result<Fd> Launch::prepare_run(const FileSettings& settings, const SuperviseDir& files, const std::string& name) {
   plan_.new_pid_namespace = settings.has("flag-newpidns");
   const auto lock_fd = TRY(settings.descriptor("lock-fd"));
   const auto notification_fd = TRY(settings.descriptor("notification-fd"));

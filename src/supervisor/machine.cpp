@@ -100,7 +100,7 @@ class Reaction {
 
   void timeout_while_up() {
     if (state_.deadline <= now_) return kill_run();
-    if (state_.excused_until <= now_) return lapse_excuse();
+    if (state_.grace_ends_at <= now_) return end_grace();
     check_due();
   }
 
@@ -159,26 +159,26 @@ class Reaction {
       default:
         if (const auto number = signal_of_letter(letter)) signal(*number);
     }
-    const Millis excuse = excuse_for(letter, settings_);
-    if (excuse == 0ms) return;
-    if (state_.cause == Cause::none) set_cause(Cause::signal, now_ + excuse);
-    state_.excused_until = std::max(state_.excused_until, now_ + excuse);
+    const Millis grace = signal_grace(letter, settings_);
+    if (grace == 0ms) return;
+    if (state_.cause == Cause::none) set_cause(Cause::signal, now_ + grace);
+    state_.grace_ends_at = std::max(state_.grace_ends_at, now_ + grace);
   }
 
   // Who is ending a run.
 
   void set_cause(Cause cause, Instant until) {
     state_.cause = cause;
-    state_.excused_until = until;
+    state_.grace_ends_at = until;
   }
 
   /// The down signal cannot be taken back. Unless SIGKILL is due to follow it, the run may yet survive.
   void revoke_stop() {
-    if (state_.cause == Cause::stop && state_.deadline == never && state_.excused_until == never)
-      state_.excused_until = now_ + excuse_for('u', settings_);
+    if (state_.cause == Cause::stop && state_.deadline == never && state_.grace_ends_at == never)
+      state_.grace_ends_at = now_ + signal_grace('u', settings_);
   }
 
-  void lapse_excuse() {
+  void end_grace() {
     const bool was_stopping = state_.cause == Cause::stop;
     set_cause(Cause::none, never);
     if (!was_stopping) return;
@@ -387,9 +387,9 @@ class Reaction {
     state_.phase = Phase::finishing;
     state_.dead_group = group;
     state_.died_at = now_;
-    if (state_.excused_until < now_) state_.cause = Cause::none;
+    if (state_.grace_ends_at < now_) state_.cause = Cause::none;
     if (!status_.want_up && state_.cause == Cause::signal) state_.cause = Cause::stop;
-    state_.deadline = state_.excused_until = never;
+    state_.deadline = state_.grace_ends_at = never;
     if (state_.cause != Cause::health_check) history_.problem.clear();
     history_.check_problem.clear();
     history_.last_pid = state_.cause == Cause::stop ? 0 : group;

@@ -12,10 +12,10 @@ bool Delegation::active() {
   if (!possible()) return false;
   const auto info = inspect(scan_dir_);
   if (!info) return true;
-  const Influence influence = influence_over(*info);
-  if (influence.owner) delegate_ = influence.owner;
+  const OtherWriters writers = other_writers_of(*info);
+  if (writers.owner) delegate_ = writers.owner;
   // Group 0 counts here: where containers run under arbitrary uids, they are all in it.
-  active_ = active_ || influence.any() || (info->st_mode & S_IWGRP) != 0 || run_guard::was_exposed();
+  active_ = active_ || writers.any() || (info->st_mode & S_IWGRP) != 0 || run_guard::was_exposed();
   return active_;
 }
 
@@ -24,44 +24,44 @@ Result<SharedIdentity> Delegation::identity(uid_t uid) {
   return remembered_;
 }
 
-Result<Influence> Ownership::directory_influence() const {
-  Influence influence = entry_;
-  influence.include(influence_over(TRY(inspect(dir_))));
-  return influence;
+Result<OtherWriters> Ownership::directory_writers() const {
+  OtherWriters writers = entry_;
+  writers.include(other_writers_of(TRY(inspect(dir_))));
+  return writers;
 }
 
 Result<SharedIdentity> Ownership::file_identity() const {
   if (!delegation_.active()) return SharedIdentity();
-  const auto owner = TRY(directory_influence()).owner;
+  const auto owner = TRY(directory_writers()).owner;
   return owner ? delegation_.identity(*owner) : SharedIdentity();
 }
 
 Result<SharedIdentity> Ownership::reading_identity() const {
   if (!delegation_.active()) return SharedIdentity();
-  const Influence influence = TRY(directory_influence());
-  if (!influence.any()) return SharedIdentity();
-  return delegation_.identity(influence.owner.value_or(delegation_.delegate().value_or(nobody_uid)));
+  const OtherWriters writers = TRY(directory_writers());
+  if (!writers.any()) return SharedIdentity();
+  return delegation_.identity(writers.owner.value_or(delegation_.delegate().value_or(nobody_uid)));
 }
 
-Result<Influence> Ownership::influence() const {
-  Influence influence = TRY(directory_influence());
+Result<OtherWriters> Ownership::writers() const {
+  OtherWriters writers = TRY(directory_writers());
   for (const ServiceFile& file : service_files) {
-    if (influence.owner || !run_guard::decides_identity(file)) continue;
+    if (writers.owner || !run_guard::decides_identity(file)) continue;
     const char* script = file.name;
     const auto traced = trace_path(dir_, script);
     if (!traced && is_transient(traced.error().code)) return traced.error();
     // Someone might yet complete a link that leads nowhere.
     const bool dangles = !traced || (!traced->file && exists(dir_, script, Links::refuse));
-    influence.include(traced ? traced->influence : Influence());
-    influence.shared = influence.shared || dangles;
+    writers.include(traced ? traced->writers : OtherWriters());
+    writers.shared = writers.shared || dangles;
   }
-  return influence;
+  return writers;
 }
 
 Result<std::optional<uid_t>> Ownership::process_owner(const Ownership* inherited) const {
   if (!delegation_.active()) return std::optional<uid_t>();
-  Influence all = TRY(influence());
-  if (inherited != nullptr) all.include(TRY(inherited->influence()));
+  OtherWriters all = TRY(writers());
+  if (inherited != nullptr) all.include(TRY(inherited->writers()));
   if (all.owner || !all.shared) return all.owner;
   if (delegation_.delegate()) return delegation_.delegate();
   return failure(EPERM,

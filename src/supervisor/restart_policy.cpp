@@ -8,8 +8,8 @@ namespace senary::machine {
 namespace {
 
 constexpr Millis delay_after_failed_spawn = 60s;
-constexpr Millis signal_excuse = 5s;
-constexpr Millis default_restart_excuse = 60s;
+constexpr Millis usual_signal_grace = 5s;
+constexpr Millis default_restart_grace = 60s;
 
 /// Returns nothing once `limit` is reached.
 std::optional<Duration> delay_after_crash(unsigned earlier, std::optional<unsigned> limit, Duration usual,
@@ -51,12 +51,12 @@ Verdict judge_failed_spawn(unsigned crashes, const Settings& settings) {
   return {.delay = delay, .is_crash = true, .stops_container = (!delay || !limit) && settings.has("flag-critical")};
 }
 
-Millis excuse_for(char letter, const Settings& settings) {
+Millis signal_grace(char letter, const Settings& settings) {
   const bool is_signal = std::string_view("ktiqbK").find(letter) != std::string_view::npos;
-  if (is_signal && !settings.has("flag-restart-if-signalled")) return signal_excuse;
+  if (is_signal && !settings.has("flag-restart-if-signalled")) return usual_signal_grace;
   if (!is_signal && letter != 'r' && letter != 'u') return 0ms;
   const Millis timeout = settings.duration("timeout-kill");
-  return timeout == 0ms ? default_restart_excuse : std::max(timeout, signal_excuse);
+  return timeout == 0ms ? default_restart_grace : std::max(timeout, usual_signal_grace);
 }
 
 }  // namespace senary::machine

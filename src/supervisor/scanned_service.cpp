@@ -101,7 +101,7 @@ class LogPipe {
   Timer timer_;
 };
 
-ScannedService::ScannedService(Scanner& scanner, FileId id, Fd dir, Influence entry, std::string name)
+ScannedService::ScannedService(Scanner& scanner, FileId id, Fd dir, OtherWriters entry, std::string name)
     : scanner_(scanner),
       id_(id),
       service_(scanner.loop_, *this, scanner.delegation_, std::move(dir), entry, std::move(name)),
@@ -123,8 +123,8 @@ void ScannedService::attach_logger(ScannedService& logger) {
 
 void ScannedService::begin() {
   handle(membership::Event::began);
-  if (const Survivor* survivor = service_.survivor(); survivor != nullptr && (is_logger_ || logger_ != nullptr)) {
-    auto pipe = survivor->reopen_pipe(is_logger_ ? 0 : 1);
+  if (const AdoptedProcess* adopted = service_.adopted(); adopted != nullptr && (is_logger_ || logger_ != nullptr)) {
+    auto pipe = adopted->reopen_pipe(is_logger_ ? 0 : 1);
     if (pipe) (is_logger_ ? this : logger_)->input().adopt(std::move(*pipe));
   }
   service_.begin();

@@ -63,7 +63,7 @@ Result<> Scanner::open(const std::string& path) {
   if (options_.run_as_owner) delegation_ = Delegation(dir_);
   auto opened = [&]() -> Result<> {
     auto made = make_directory(dir_, control_directory, options_.control_directory_mode);
-    const Links links = influence_over(TRY(inspect(dir_))).any() ? Links::refuse : Links::follow;
+    const Links links = other_writers_of(TRY(inspect(dir_))).any() ? Links::refuse : Links::follow;
     control_dir_ = made.failed_with(EEXIST) ? TRY(open_directory(dir_, control_directory, links)) : TRY(made);
     TRY(control_.lock(control_dir_, 0600));
     TRY(control_.listen(control_dir_));
@@ -200,7 +200,7 @@ Result<> Scanner::visit(const std::string& name) {
   } else {
     // A service's name is an argument of its scripts, so a user does not get to choose that of root's.
     if (service->service_.name() != name && service->restore() &&
-        (!delegation_.active() || service->service_.ownership().influence().ignoring_error().owner)) {
+        (!delegation_.active() || service->service_.ownership().writers().ignoring_error().owner)) {
       service->service_.rename(name);
     }
     service->service_.repair();
@@ -217,8 +217,8 @@ Result<> Scanner::visit(const std::string& name) {
     logger->service_.repair();
   } else if (log_id && *log_id && **log_id != service->id_ && find(**log_id) == nullptr) {
     TRY(service->restore());
-    const auto influence = delegation_.possible() ? service->service_.ownership().directory_influence() : Influence();
-    new_logger = influence ? adopt(dir, "log", *influence, name + "/log") : influence.error();
+    const auto writers = delegation_.possible() ? service->service_.ownership().directory_writers() : OtherWriters();
+    new_logger = writers ? adopt(dir, "log", *writers, name + "/log") : writers.error();
   }
   // Rather than start without its logger, a new service waits for both to be possible.
   if (!new_logger && worth_retrying(new_logger.error())) return within("log", new_logger.error());
@@ -229,7 +229,7 @@ Result<> Scanner::visit(const std::string& name) {
   return {};
 }
 
-Result<Scanner::Owned> Scanner::adopt(FdView parent, const std::string& entry, Influence influence,
+Result<Scanner::Owned> Scanner::adopt(FdView parent, const std::string& entry, OtherWriters writers,
                                       const std::string& name) {
   if (services_.size() >= options_.most_services)
     return failure(EMLINK, "the limit of {} services is reached", options_.most_services);
@@ -242,14 +242,14 @@ Result<Scanner::Owned> Scanner::adopt(FdView parent, const std::string& entry, I
   const bool is_installed = TRY(run_guard::is_installed(dir, name));
   if (is_installed) {
     TRY(run_guard::restore_service(dir, name, run_guard::Scrutiny::directory));
-    influence = {};
+    writers = {};
   } else if (delegation_.possible()) {
     const Traced traced = TRY(trace_path(parent, entry));
     if (!traced.file || FileId::of(traced.info) != id) return failure(EAGAIN, "it changed during the scan");
-    influence.include(traced.influence);
+    writers.include(traced.writers);
   }
   if (parent == dir_.get()) deletions_.watch_parent_of(entry);
-  auto service = std::make_unique<ScannedService>(*this, id, std::move(dir), influence, name);
+  auto service = std::make_unique<ScannedService>(*this, id, std::move(dir), writers, name);
   if (is_installed) service->installed_as_ = name;
   if (supervise_processes_) service->service_.use_supervise_process();
   TRY(service->service_.acquire());
@@ -334,9 +334,9 @@ Result<SpawnRequest> Scanner::script_request(const std::string& name, Environmen
   environment = with_guarded_path(Environment::current());
   SpawnRequest request{.arguments = {text("{}/{}", control_directory, name)}, .options = {.environment = &environment}};
   if (!delegation_.active()) return request;
-  Influence influence = TRY(trace_path(control_dir_, name)).influence;
-  influence.include(influence_over(TRY(inspect(control_dir_))));
-  if (influence.any())
+  OtherWriters writers = TRY(trace_path(control_dir_, name)).writers;
+  writers.include(other_writers_of(TRY(inspect(control_dir_))));
+  if (writers.any())
     return failure(EPERM, "refusing to run {}/{}: a user other than root can change it", control_directory, name);
   // The owner of the scan directory may have put another directory in its place.
   request.arguments = {text("/proc/self/fd/{}/{}", control_dir_.get(), name)};

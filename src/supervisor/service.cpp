@@ -24,7 +24,7 @@ constexpr Millis reaping_time = 3s;
 
 }  // namespace
 
-Service::Service(EventLoop& loop, Host& host, Delegation& delegation, Fd dir, Influence entry, std::string name)
+Service::Service(EventLoop& loop, Host& host, Delegation& delegation, Fd dir, OtherWriters entry, std::string name)
     : loop_(loop),
       host_(host),
       dir_(std::move(dir)),
@@ -37,7 +37,7 @@ Service::Service(EventLoop& loop, Host& host, Delegation& delegation, Fd dir, In
       notification_watch_(loop, [this] { read_notification(); }),
       spawn_watch_(loop, [this] {
         if (spawning_) return settle_spawn();
-        survivor_died();
+        adopted_died();
       }) {}
 
 Service::~Service() {
@@ -47,16 +47,17 @@ Service::~Service() {
 Result<> Service::acquire() {
   auto acquired = files_.acquire(TRY(ownership_.file_identity()));
   if (acquired) acquired = control_watch_.start(files_.control().fifo());
-  auto found = acquired && host_.may_be_survived() ? Survivor::find(files_, dir_) : std::optional<Survivor>();
+  auto found =
+      acquired && host_.may_be_survived() ? AdoptedProcess::find(files_, dir_) : std::optional<AdoptedProcess>();
   if (!found) acquired = found.error();
   if (acquired && *found) {
-    survivor_ = std::make_unique<Survivor>(std::move(**found));
-    acquired = spawn_watch_.start(survivor_->fd());
+    adopted_ = std::make_unique<AdoptedProcess>(std::move(**found));
+    acquired = spawn_watch_.start(adopted_->fd());
   }
   if (!acquired) {
     control_watch_.stop();
     files_.release();
-    survivor_.reset();
+    adopted_.reset();
   }
   return acquired;
 }
@@ -69,7 +70,7 @@ void Service::rename(std::string name) {
 
 void Service::begin() {
   if (parent_) parent_->keep_running();
-  if (survivor_) return take_over();
+  if (adopted_) return take_over();
   warn_if_failed(files_.clear_deaths());
   handle({.kind = On::supervised, .value = settings_.has("down") ? 0 : 1});
 }
@@ -104,7 +105,7 @@ void Service::apply(const machine::Event& event) {
 
 Result<> Service::deliver(const machine::Effect& signal) const {
   const bool to_group = signal.kind == Do::signal_group;
-  if (survivor_ && survivor_->pid() == signal.pid) return survivor_->signal(signal.value, to_group);
+  if (adopted_ && adopted_->pid() == signal.pid) return adopted_->signal(signal.value, to_group);
   auto sent = send_signal(to_group ? -signal.pid : signal.pid, signal.value);
   // A child that is only just forked has no group yet.
   return sent.failed_with(ESRCH) && to_group ? send_signal(signal.pid, signal.value) : sent;

@@ -23,10 +23,10 @@ void Service::take_over() {
   };
   Status status = unpack_status(read("status")).ignoring_error();
   // The old supervisor may have been killed between the spawn and the status.
-  if (status.pid != survivor_->pid() || !status.up())
-    status = {.changed_at = wall_now(), .ready_at = wall_now(), .pid = survivor_->pid(), .want_up = true};
+  if (status.pid != adopted_->pid() || !status.up())
+    status = {.changed_at = wall_now(), .ready_at = wall_now(), .pid = adopted_->pid(), .want_up = true};
   if (const auto number = status.ready ? std::nullopt : settings_.descriptor("notification-fd").ignoring_error()) {
-    notification_ = survivor_->reopen_pipe(*number).ignoring_error().read;
+    notification_ = adopted_->reopen_pipe(*number).ignoring_error().read;
     if (notification_) fcntl(notification_.get(), F_SETFL, O_NONBLOCK);
     if (notification_) warn_if_failed(notification_watch_.start(notification_));
   }
@@ -34,12 +34,12 @@ void Service::take_over() {
                                {.monotonic = now(), .wall = wall_now()}, settings_));
 }
 
-void Service::survivor_died() {
-  if (!survivor_ || !survivor_->has_exited()) return;
+void Service::adopted_died() {
+  if (!adopted_ || !adopted_->has_exited()) return;
   spawn_watch_.stop();
   const int unknown = state_.status.want_up ? unknown_exit_code << 8 : settings_.down_signal();
-  child_died(Script::run, survivor_->wait_status().value_or(unknown));
-  survivor_.reset();
+  child_died(Script::run, adopted_->wait_status().value_or(unknown));
+  adopted_.reset();
 }
 
 void Service::spawn_run() {
@@ -92,7 +92,7 @@ void Service::spawn(Script script, Strings arguments) {
 void Service::settle_spawn() {
   // The outcome may lead straight to another spawn.
   while (spawning_) {
-    if (!survivor_ || !up()) spawn_watch_.stop();
+    if (!adopted_ || !up()) spawn_watch_.stop();
     const Spawning settled = std::move(*spawning_);
     spawning_.reset();
     if (const auto outcome = spawn_outcome(settled.child.report)) {

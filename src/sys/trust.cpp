@@ -21,18 +21,18 @@ void push_steps(Strings& pending, std::string_view path) {
 
 }  // namespace
 
-void Influence::include(const Influence& other) {
+void OtherWriters::include(const OtherWriters& other) {
   if (!owner) owner = other.owner;
   shared = shared || other.shared;
 }
 
-Influence influence_over(const FileInfo& info) {
-  Influence influence;
-  if (info.st_uid != 0 && info.st_uid != own_uid()) influence.owner = info.st_uid;
-  if (S_ISLNK(info.st_mode)) return influence;
+OtherWriters other_writers_of(const FileInfo& info) {
+  OtherWriters writers;
+  if (info.st_uid != 0 && info.st_uid != own_uid()) writers.owner = info.st_uid;
+  if (S_ISLNK(info.st_mode)) return writers;
   const bool foreign_group = info.st_gid != 0 && info.st_gid != own_gid();
-  influence.shared = (info.st_mode & S_IWOTH) != 0 || ((info.st_mode & S_IWGRP) != 0 && foreign_group);
-  return influence;
+  writers.shared = (info.st_mode & S_IWOTH) != 0 || ((info.st_mode & S_IWGRP) != 0 && foreign_group);
+  return writers;
 }
 
 bool is_on_9p(FdView file) {
@@ -55,7 +55,8 @@ Result<Traced> walk_path(FdView dir, const std::string& path, const WalkPolicy& 
   for (int links = 0; !pending.empty();) {
     std::string step = std::move(pending.back());
     pending.pop_back();
-    if (!traced.passed_through && step != "." && step != "/") traced.passed_through = influence_over(traced.info).owner;
+    if (!traced.passed_through && step != "." && step != "/")
+      traced.passed_through = other_writers_of(traced.info).owner;
     auto next = open_at(traced.file ? traced.file : dir, step, O_PATH | O_NOFOLLOW);
     if (next.failed_with(ENOENT) && pending.empty() && policy.may_be_absent) {
       traced.file.reset();
@@ -63,23 +64,23 @@ Result<Traced> walk_path(FdView dir, const std::string& path, const WalkPolicy& 
     }
     if (!next) return step == path ? next.error() : within(path, next.error());
     const FileInfo info = TRY(inspect(*next));
-    Influence influence = influence_over(info);
+    OtherWriters writers = other_writers_of(info);
     if (S_ISLNK(info.st_mode)) {
       if (policy.check_link != nullptr) TRY(policy.check_link(step, info, traced.info));
       if (++links > most_links)
         return failure(ELOOP, "{} leads through too many symbolic links (more than {})", path, most_links);
-      if (!traced.link_owner) traced.link_owner = influence.owner;
+      if (!traced.link_owner) traced.link_owner = writers.owner;
       // Unless the kernel protects hard links, whoever can write to a directory can give root's link a name in it.
-      if (info.st_nlink > 1 && influence_over(traced.info).any()) influence.shared = true;
+      if (info.st_nlink > 1 && other_writers_of(traced.info).any()) writers.shared = true;
       push_steps(pending, TRY(read_link(*next, "")));
     } else {
       // In a directory such as /tmp, nobody can replace another's entry.
-      if ((info.st_mode & S_ISVTX) != 0 && !pending.empty()) influence.shared = false;
+      if ((info.st_mode & S_ISVTX) != 0 && !pending.empty()) writers.shared = false;
       if (step != ".") traced.name = std::move(step);
       traced.file = std::move(*next);
       traced.info = info;
     }
-    traced.influence.include(influence);
+    traced.writers.include(writers);
   }
   return traced;
 }

@@ -12,7 +12,7 @@ using rc::Direction;
 /// Returns the services that never get their turn.
 rc::Indices walk(const rc::Graph& graph, Direction direction) {
   rc::Selection moved(graph.services.size());
-  definitions::Schedule schedule(graph, rc::Selection(moved.size(), true), direction);
+  definitions::DependencyOrder schedule(graph, rc::Selection(moved.size(), true), direction);
   while (const auto service = schedule.next()) {
     ENSURE(!moved.at(*service));
     for (const size_t earlier : graph.services[*service].prerequisites(direction)) ENSURE(moved.at(earlier));

@@ -61,7 +61,7 @@ std::vector<definitions::Definition> define(const Edges& edges, std::mt19937& ra
 
 /// Runs a schedule, finishing what is under way in a random order. Returns the nodes that moved. Calls `on_start` for
 /// each, with those that have finished by then.
-std::set<size_t> play(const definitions::Graph& graph, definitions::Schedule schedule, std::mt19937& random,
+std::set<size_t> play(const definitions::Graph& graph, definitions::DependencyOrder schedule, std::mt19937& random,
                       const std::function<void(size_t, const std::set<size_t>&)>& on_start) {
   const auto node_of = [&](size_t service) { return std::stoul(graph.services[service].name()); };
   std::set<size_t> finished;
@@ -110,8 +110,8 @@ TEST_CASE("a transition moves just what it must, each service after all that it 
     std::set<size_t> expected = waited_for_by(target);
     if (all[target].type != definitions::Type::bundle) expected.insert(target);
 
-    const definitions::Schedule schedule(graph, graph.closure(must(graph.select({all[target].name})), direction),
-                                         direction);
+    const definitions::DependencyOrder schedule(graph, graph.closure(must(graph.select({all[target].name})), direction),
+                                                direction);
     const auto moved = play(graph, schedule, random, [&](size_t node, const std::set<size_t>& finished) {
       for (const size_t other : waited_for_by(node)) REQUIRE(finished.contains(other));
     });

@@ -96,14 +96,14 @@ class World {
     const Millis restart_excuse = has("timeout-kill") ? timeout_kill : 60s;
     if (letter == 'd') {
       is_unhealthy_ = false;
-      excused_until_ = never;
+      grace_ends_at_ = never;
       check_hangs_until_ = never;
       if (has("timeout-kill")) kill_at_ = std::min<Instant>(kill_at_, now() + timeout_kill);
     }
-    if (letter == 'u' && excused_until_ == never && kill_at_ == never) excused_until_ = now() + restart_excuse;
-    if (letter == 'r' && !is_unhealthy_) excused_until_ = std::max<Instant>(excused_until_, now() + restart_excuse);
+    if (letter == 'u' && grace_ends_at_ == never && kill_at_ == never) grace_ends_at_ = now() + restart_excuse;
+    if (letter == 'r' && !is_unhealthy_) grace_ends_at_ = std::max<Instant>(grace_ends_at_, now() + restart_excuse);
     if (std::string_view("tqk").find(letter) != std::string_view::npos && !is_unhealthy_)
-      excused_until_ = std::max<Instant>(excused_until_, now() + 5s);
+      grace_ends_at_ = std::max<Instant>(grace_ends_at_, now() + 5s);
   }
 
   void send(const machine::Event& event) {
@@ -135,7 +135,7 @@ class World {
     start_is_asked_ = is_unhealthy_ = is_killed_ = false;
     started_at_ = well_at_ = now();
     ready_at_ = kill_at_ = next_start_ = never;
-    excused_until_ = Instant();
+    grace_ends_at_ = Instant();
     failures_in_run_ = 0;
     health_ = pick({Health::passes, Health::fails, Health::fails, Health::hangs, Health::cannot_start});
     send({On::run_started, FakeService::run_pid});
@@ -163,8 +163,8 @@ class World {
     failed_checks_ = passed ? 0 : failed_checks_ + 1;
     failures_in_run_ = passed ? 0 : failures_in_run_ + 1;
     if (failures_in_run_ < 3) return;
-    is_unhealthy_ = now() >= excused_until_;
-    excused_until_ = is_unhealthy_ ? Instant() : never;
+    is_unhealthy_ = now() >= grace_ends_at_;
+    grace_ends_at_ = is_unhealthy_ ? Instant() : never;
     kill_at_ = now() + (has("timeout-kill") ? timeout_kill : 5s);
   }
 
@@ -172,7 +172,7 @@ class World {
     story_ += " dies";
     run_alive_ = false;
     check_hangs_until_ = never;
-    was_asked_ = now() < excused_until_ || (!wanted_ && !is_unhealthy_ && now() == excused_until_);
+    was_asked_ = now() < grace_ends_at_ || (!wanted_ && !is_unhealthy_ && now() == grace_ends_at_);
     ready_at_ = service_.state.status.ready ? now() - (service_.wall_clock() - service_.state.status.ready_at) : never;
     if ((failed_checks_ > 0 ? well_at_ : now()) - started_at_ >= 30s) crashes_ = 0;
     send({On::run_died, wait_status});
@@ -198,7 +198,7 @@ class World {
     if (gives_up && is_crash) ++seen["gave up"];
   }
 
-  control::Condition condition() const {
+  control::Diagnosis condition() const {
     return control::judge({.status = service_.state.status,
                            .history = service_.state.history,
                            .notifies_readiness = has("notification-fd") || has("ready-check")},
@@ -207,7 +207,7 @@ class World {
 
   void check_state() {
     const machine::State& state = service_.state;
-    const control::Condition found = condition();
+    const control::Diagnosis found = condition();
     expect(state.status.want_up == wanted_, "the wish is the last command's, unless the policy has given up");
     expect(state.history.crashes == crashes_, "only crashes in a row are counted");
     expect((found.pid != 0) == run_alive_, "status shows a pid exactly while run lives");
@@ -238,7 +238,7 @@ class World {
   Instant started_at_;
   Instant ready_at_;
   Instant well_at_;
-  Instant excused_until_;
+  Instant grace_ends_at_;
   Instant kill_at_ = never;
   Instant check_hangs_until_ = never;
 };

@@ -36,7 +36,7 @@ struct Observation {
 Result<Observation> observe(const ServiceDir& service);
 
 /// How a service is doing, and why.
-struct Condition {
+struct Diagnosis {
   /// For a caller that can say more about some cases than `note` does.
   enum class Reason { other, never_started, stopped, gave_up, keeps_exiting_0, waiting };
 
@@ -56,10 +56,10 @@ struct Condition {
   bool unwell = false;
 };
 
-Condition judge(const Observation& seen, WallTime now);
+Diagnosis judge(const Observation& seen, WallTime now);
 
 /// Observes and judges. A service that has no supervisor, or cannot be read, gets a condition that says so.
-Condition examine(const ServiceDir& service);
+Diagnosis examine(const ServiceDir& service);
 
 /// The wish and the state agree: nothing runs, and nothing is going to.
 inline bool is_stopped(const Status& status) { return status.pid == 0 && status.ready && !status.want_up; }

@@ -53,9 +53,9 @@ Graph build_graph(const std::vector<Definition>& definitions, Findings& findings
 std::vector<Indices> find_cycles(const std::vector<Indices>& edges);
 
 /// Hands out services as their prerequisites are done. It only keeps count; the caller does the work.
-class Schedule {
+class DependencyOrder {
  public:
-  Schedule(const Graph& graph, Selection moving, Direction direction);
+  DependencyOrder(const Graph& graph, Selection moving, Direction direction);
 
   /// A service that may move now, once each.
   std::optional<size_t> next();

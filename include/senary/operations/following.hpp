@@ -1,6 +1,6 @@
 #pragma once
 
-#include "senary/control/narrator.hpp"
+#include "senary/control/event_decoder.hpp"
 #include "senary/operations/service_list.hpp"
 
 namespace senary::operations {

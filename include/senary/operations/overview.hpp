@@ -14,7 +14,7 @@ struct Usage {
 
 struct Row {
   std::string name;
-  control::Condition condition;
+  control::Diagnosis diagnosis;
   /// Only `measure_usage` sets it.
   std::optional<Usage> usage = std::nullopt;
 };
@@ -30,8 +30,8 @@ class Overview {
   Result<std::vector<Row>> rows();
 
  private:
-  control::Condition of_oneshot(size_t node) const;
-  void add_record(size_t node, control::Condition& found) const;
+  control::Diagnosis of_oneshot(size_t node) const;
+  void add_record(size_t node, control::Diagnosis& found) const;
   bool leaves_daemon(const ServiceDir& service);
 
   const ServiceList& list_;

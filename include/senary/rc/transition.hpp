@@ -20,7 +20,7 @@ class Transition {
   void advance();
   bool over() const { return running_.empty() && joined_.empty(); }
   /// Whether every service has moved.
-  bool succeeded() const { return over() && !is_cut_short_ && failed_.empty() && schedule_.left().empty(); }
+  bool succeeded() const { return over() && !is_cut_short_ && failed_.empty() && order_.left().empty(); }
   const Indices& failed() const { return failed_; }
   /// The services that have to move, and whose turn has not come.
   Indices held_back() const;
@@ -56,7 +56,7 @@ class Transition {
 
   Context& context_;
   Direction direction_;
-  definitions::Schedule schedule_;
+  definitions::DependencyOrder order_;
   Selection spared_;
   size_t most_running_;
   std::map<size_t, Running> running_;

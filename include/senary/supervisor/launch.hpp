@@ -1,7 +1,7 @@
 #pragma once
 
 #include "senary/supervisor/file_settings.hpp"
-#include "senary/supervisor/service_files.hpp"
+#include "senary/supervisor/supervise_dir.hpp"
 #include "senary/sys/spawn.hpp"
 
 namespace senary {
@@ -44,7 +44,7 @@ class Launch {
   Result<> choose_identity(const FileSettings& settings, std::optional<uid_t> owner);
 
   /// Applies `flag-newpidns`, `lock-fd` and `notification-fd`. Returns the notification pipe, if there is to be one.
-  Result<Fd> prepare_run(const FileSettings& settings, const ServiceFiles& files, const std::string& name);
+  Result<Fd> prepare_run(const FileSettings& settings, const SuperviseDir& files, const std::string& name);
 
  private:
   Script script_;

@@ -52,7 +52,7 @@ struct State {
   bool restarting = false;
   Instant deadline = never;
   /// If the run is still alive then, it has survived its signal, and `cause` becomes `none` again.
-  Instant excused_until = never;
+  Instant grace_ends_at = never;
   /// While `finish` is yet to start: the process group of the dead `run`.
   pid_t dead_group = 0;
   Instant started_at = never;
@@ -62,7 +62,7 @@ struct State {
   Instant died_at = never;
   Checks checks;
 
-  Instant next_timeout() const { return std::min({deadline, checks.deadline, excused_until}); }
+  Instant next_timeout() const { return std::min({deadline, checks.deadline, grace_ends_at}); }
 };
 
 struct Event {

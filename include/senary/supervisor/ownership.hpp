@@ -37,7 +37,8 @@ class Delegation {
 class Ownership {
  public:
   /// `entry` is the influence over the path by which `dir` was found.
-  Ownership(Delegation& delegation, FdView dir, Influence entry) : delegation_(delegation), dir_(dir), entry_(entry) {}
+  Ownership(Delegation& delegation, FdView dir, OtherWriters entry)
+      : delegation_(delegation), dir_(dir), entry_(entry) {}
 
   /// The user whose rights file operations get; null for the supervisor's own.
   Result<SharedIdentity> file_identity() const;
@@ -45,9 +46,9 @@ class Ownership {
   Result<SharedIdentity> reading_identity() const;
 
   /// The influence over the entry and the directory.
-  Result<Influence> directory_influence() const;
+  Result<OtherWriters> directory_writers() const;
   /// The same, and over every script and `run-as`.
-  Result<Influence> influence() const;
+  Result<OtherWriters> writers() const;
 
   /// The user that the scripts must run as, if any. `inherited` is a logger's service, whose verdict it shares.
   Result<std::optional<uid_t>> process_owner(const Ownership* inherited) const;
@@ -55,7 +56,7 @@ class Ownership {
  private:
   Delegation& delegation_;
   FdView dir_;
-  Influence entry_;
+  OtherWriters entry_;
 };
 
 Result<ActingAs> act_as(const SharedIdentity& identity);

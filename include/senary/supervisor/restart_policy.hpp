@@ -62,6 +62,6 @@ Verdict judge_exit(const Exit& exit, const Settings& settings);
 Verdict judge_failed_spawn(unsigned crashes, const Settings& settings);
 
 /// For how long the control letter excuses a death; 0 if it does not. For `u`, that is after a stop that it revokes.
-Millis excuse_for(char letter, const Settings& settings);
+Millis signal_grace(char letter, const Settings& settings);
 
 }  // namespace senary::machine

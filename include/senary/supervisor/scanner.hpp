@@ -18,7 +18,7 @@ class ScannedService final : public Service::Host {
   /// How a service is retired, as `retire`, `retire_now` and `deleted` of `membership::Event` describe it.
   enum class Exit { orderly, immediate, deleted };
 
-  ScannedService(Scanner& scanner, FileId id, Fd dir, Influence entry, std::string name);
+  ScannedService(Scanner& scanner, FileId id, Fd dir, OtherWriters entry, std::string name);
   ~ScannedService() override;
 
  private:
@@ -132,7 +132,7 @@ class Scanner {
   /// Says the same thing at most once a second, however often scans are asked for.
   void report_refusal(const char* name, const Error& cause);
   Result<> visit(const std::string& name);
-  Result<Owned> adopt(FdView parent, const std::string& entry, Influence influence, const std::string& name);
+  Result<Owned> adopt(FdView parent, const std::string& entry, OtherWriters writers, const std::string& name);
   ScannedService* find(FileId id);
   void enrol(Owned service);
   void remove_dangling_links();

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "senary/supervisor/adopted_process.hpp"
 #include "senary/supervisor/supervise_process.hpp"
-#include "senary/supervisor/survivor.hpp"
 #include "senary/sys/event_loop.hpp"
 
 namespace senary {
@@ -30,7 +30,7 @@ class Service {
     virtual void changed() = 0;
   };
 
-  Service(EventLoop& loop, Host& host, Delegation& delegation, Fd dir, Influence entry, std::string name);
+  Service(EventLoop& loop, Host& host, Delegation& delegation, Fd dir, OtherWriters entry, std::string name);
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
   ~Service();
@@ -55,7 +55,7 @@ class Service {
 
   const machine::State& state() const { return state_; }
   /// The running `run`, if an earlier supervisor started it.
-  const Survivor* survivor() const { return survivor_.get(); }
+  const AdoptedProcess* adopted() const { return adopted_.get(); }
   bool up() const { return state_.phase == machine::Phase::up; }
   bool released() const { return state_.phase == machine::Phase::released; }
   /// Neither running nor about to start.
@@ -99,7 +99,7 @@ class Service {
   void close_notification();
 
   void take_over();
-  void survivor_died();
+  void adopted_died();
   void spawn_run();
   void spawn_finish(pid_t group);
   void spawn(Script script, Strings arguments);
@@ -115,13 +115,13 @@ class Service {
   std::string name_;
   Ownership ownership_;
   FileSettings settings_;
-  ServiceFiles files_;
+  SuperviseDir files_;
   machine::State state_;
 
   /// The parent of `run` and `finish`, unless that is this process.
   std::unique_ptr<SuperviseProcess> parent_;
   std::optional<Spawning> spawning_;
-  std::unique_ptr<Survivor> survivor_;
+  std::unique_ptr<AdoptedProcess> adopted_;
   Fd notification_;
   pid_t check_pid_ = 0;
   Leftovers leftovers_;

@@ -5,18 +5,18 @@
 namespace senary {
 
 /// Who, apart from root and ourselves, can decide what a path leads to or what is in it.
-struct Influence {
+struct OtherWriters {
   /// The first such user who owns a link, a directory on the way, or the file.
   std::optional<uid_t> owner;
   /// Something on the way is writable by everyone, or by a group other than root's and ours.
   bool shared = false;
 
   bool any() const { return owner || shared; }
-  void include(const Influence& other);
+  void include(const OtherWriters& other);
 };
 
 /// The influence over one file.
-Influence influence_over(const FileInfo& info);
+OtherWriters other_writers_of(const FileInfo& info);
 
 /// Whether a file is on 9P, which is how gVisor presents the host's files.
 bool is_on_9p(FdView file);
@@ -27,7 +27,7 @@ bool has_second_name(FdView file, const FileInfo& info);
 struct Traced {
   /// An O_PATH descriptor for what the path led to; empty if its last part does not exist.
   Fd file;
-  Influence influence;
+  OtherWriters writers;
   /// The first other user who owns a link that was followed.
   std::optional<uid_t> link_owner = {};
   FileInfo info = {};

@@ -98,7 +98,7 @@ Selection spare_essentials(const rc::Live& live, Selection stopping) {
 }
 
 Result<> print_plan(const rc::Live& live, const Selection& selection, Direction direction) {
-  definitions::Schedule schedule(live.graph(), selection, direction);
+  definitions::DependencyOrder schedule(live.graph(), selection, direction);
   while (const auto service = schedule.next()) {
     const char* verb = direction == Direction::up ? "start" : "stop";
     if (must_move(live, *service, direction)) TRY(print(text("{} {}\n", verb, live.graph().services[*service].name())));

@@ -11,7 +11,7 @@ Result<int> run(const Invocation& call) {
   if (!user) return user.error();
   int code = 0;
   for (const auto& path : call.operands_from(1)) {
-    if (!give_tree(path, {user->uid, user->gid})) code = 1;
+    if (!chown_tree(path, {user->uid, user->gid})) code = 1;
   }
   return code;
 }

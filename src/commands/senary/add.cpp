@@ -2,7 +2,7 @@
 
 #include "senary/commands/catalog.hpp"
 #include "senary/definitions/instances.hpp"
-#include "senary/definitions/recipe.hpp"
+#include "senary/definitions/service_spec.hpp"
 #include "senary/launch/probe.hpp"
 #include "senary/launch/schedule.hpp"
 #include "senary/sys/signals.hpp"
@@ -126,59 +126,59 @@ Result<> check_options(const Invocation& call) {
   return {};
 }
 
-Result<definitions::Recipe> read_recipe(const Invocation& call) {
+Result<definitions::ServiceSpec> read_spec(const Invocation& call) {
   if (call.operands_before_dashes != 1) return failure(EINVAL, "give one NAME, and put -- before the program");
   TRY(check_name(call.operands[0]));
   TRY(check_options(call));
   const auto value = [&](const char* name) { return call.value(name).value_or(""); };
-  definitions::Recipe recipe{.name = call.operands[0],
-                             .command = call.operands_from(1),
-                             .is_oneshot = call.has("once"),
-                             .needs = split(join(call.values("needs"), ","), ", "),
-                             .user = value("user"),
-                             .directory = value("cwd"),
-                             .ready_target = value("ready"),
-                             .health_target = value("health"),
-                             .uses_sd_notify = call.has("sd-notify"),
-                             .pid_file = value("pid-file"),
-                             .is_critical = call.has("critical"),
-                             .kills_leftovers = call.has("kill-leftovers"),
-                             .condition = value("if"),
-                             .log_dir = value("log"),
-                             .secrets = call.values("secret"),
-                             .env_files = call.values("env-file"),
-                             .schedule = value("schedule"),
-                             .instances = value("instances")};
-  if (recipe.command[0].empty()) return failure(EINVAL, "the program's name is empty");
-  if (join(recipe.command, " ").size() > longest_command)
+  definitions::ServiceSpec spec{.name = call.operands[0],
+                                .command = call.operands_from(1),
+                                .is_oneshot = call.has("once"),
+                                .needs = split(join(call.values("needs"), ","), ", "),
+                                .user = value("user"),
+                                .directory = value("cwd"),
+                                .ready_target = value("ready"),
+                                .health_target = value("health"),
+                                .uses_sd_notify = call.has("sd-notify"),
+                                .pid_file = value("pid-file"),
+                                .is_critical = call.has("critical"),
+                                .kills_leftovers = call.has("kill-leftovers"),
+                                .condition = value("if"),
+                                .log_dir = value("log"),
+                                .secrets = call.values("secret"),
+                                .env_files = call.values("env-file"),
+                                .schedule = value("schedule"),
+                                .instances = value("instances")};
+  if (spec.command[0].empty()) return failure(EINVAL, "the program's name is empty");
+  if (join(spec.command, " ").size() > longest_command)
     return failure(EINVAL, "the command is longer than the limit of {} bytes; put it in a script", longest_command);
-  for (const auto& need : recipe.needs) TRY(check_name(need));
-  if (call.has("backoff")) recipe.backoff = TRY(parse_backoff(value("backoff")));
-  if (call.has("stop-timeout")) recipe.stop_timeout = TRY(parse_time("stop-timeout", value("stop-timeout")));
-  if (call.has("stop-signal")) recipe.stop_signal = TRY(normal_signal_name(value("stop-signal")));
-  if (call.has("reload-signal")) recipe.reload_signal = TRY(normal_signal_name(value("reload-signal")));
-  return recipe;
+  for (const auto& need : spec.needs) TRY(check_name(need));
+  if (call.has("backoff")) spec.backoff = TRY(parse_backoff(value("backoff")));
+  if (call.has("stop-timeout")) spec.stop_timeout = TRY(parse_time("stop-timeout", value("stop-timeout")));
+  if (call.has("stop-signal")) spec.stop_signal = TRY(normal_signal_name(value("stop-signal")));
+  if (call.has("reload-signal")) spec.reload_signal = TRY(normal_signal_name(value("reload-signal")));
+  return spec;
 }
 
-void warn_of_likely_slips(const definitions::Recipe& recipe) {
-  const std::string& program = recipe.command[0];
+void warn_of_likely_slips(const definitions::ServiceSpec& spec) {
+  const std::string& program = spec.command[0];
   if (program.substr(0, program.find('/')).find_first_of(" =") != std::string::npos)
     report::warning(
         "no shell reads the command, so its first word is taken whole as a program's name; see env or sh -c");
-  if (recipe.stop_timeout > 0ms && recipe.stop_timeout < 1s)
-    report::warning("--stop-timeout is {} ms; for seconds, add an s", recipe.stop_timeout->count());
+  if (spec.stop_timeout > 0ms && spec.stop_timeout < 1s)
+    report::warning("--stop-timeout is {} ms; for seconds, add an s", spec.stop_timeout->count());
 }
 
 Result<int> run(const Invocation& call) {
-  const auto recipe = read_recipe(call);
-  if (!recipe) return usage_error("{}", recipe.error().message);
+  const auto spec = read_spec(call);
+  if (!spec) return usage_error("{}", spec.error().message);
   std::string root = call.value("root").value_or("");
   if (!root.empty() && !is_directory(cwd, root)) return usage_error("--root needs a directory, not {}", quote(root));
   while (root.ends_with('/')) root.pop_back();
-  const auto added = definitions::add_service(*recipe, root, call.has("replace"));
+  const auto added = definitions::add_service(*spec, root, call.has("replace"));
   if (added.failed_with(ELOOP)) return usage_error("{}", added.error().message);
   TRY(added);
-  warn_of_likely_slips(*recipe);
+  warn_of_likely_slips(*spec);
   return 0;
 }
 

@@ -129,7 +129,7 @@ class Fixer {
       const Fd dir = TRY(reach_directory(parent));
       const FileInfo info = TRY(inspect(dir, name, Links::refuse));
       if (!S_ISLNK(info.st_mode)) return fix_entry(dir, name, path, 0);
-      if (influence_over(info).any() || influence_over(TRY(inspect(dir))).any()) {
+      if (other_writers_of(info).any() || other_writers_of(TRY(inspect(dir))).any()) {
         if (has_wildcard(rule_.pattern)) return {};
         return failure(ELOOP, "it is a symbolic link that another user may have planted; give the real path");
       }
@@ -154,7 +154,7 @@ class Fixer {
       // Asked again by name, since a planted link that is removed once we hold the file would leave a count of one.
       const FileInfo named = TRY(inspect(dir, name, Links::refuse));
       if (FileId::of(named) != FileId::of(info)) return failure(EAGAIN, "it was replaced meanwhile");
-      const bool may_be_planted = depth > 0 || influence_over(TRY(inspect(dir))).any();
+      const bool may_be_planted = depth > 0 || other_writers_of(TRY(inspect(dir))).any();
       if (may_be_planted && (has_second_name(file, named) || has_second_name(file, info))) {
         return failure(EMLINK, "left alone, because it has other hard links; change it by hand");
       }

@@ -11,7 +11,7 @@ namespace senary::commands {
 namespace {
 
 using namespace hermes;
-using Reason = control::Condition::Reason;
+using Reason = control::Diagnosis::Reason;
 
 constexpr int bad_configuration = 78;
 
@@ -20,11 +20,11 @@ struct Summary {
   std::string profile;
   std::string desired = {};
   /// The observer's, with a note in a gateway's terms.
-  control::Condition condition = {};
+  control::Diagnosis diagnosis = {};
 };
 
 std::string note_for(const Summary& summary, const control::Observation& seen) {
-  const control::Condition& found = summary.condition;
+  const control::Diagnosis& found = summary.diagnosis;
   const std::string end = describe_exit(seen.status.wait_status);
   if (!seen.own_note.empty()) return found.note;
   if (found.pid != 0) return found.unwell ? found.note : "";
@@ -51,8 +51,8 @@ Result<> summarise(Deployment& deployment, Summary& summary) {
   summary.desired = state.desired.value_or(exists(slot.service.fd(), "down") ? "stopped" : "running");
   if (!TRY(slot.service.supervised())) return failure(ENXIO, "no supervisor has taken up the slot");
   const control::Observation seen = TRY(control::observe(slot.service));
-  summary.condition = control::judge(seen, wall_now());
-  summary.condition.note = note_for(summary, seen);
+  summary.diagnosis = control::judge(seen, wall_now());
+  summary.diagnosis.note = note_for(summary, seen);
   return {};
 }
 
@@ -62,7 +62,7 @@ Result<std::vector<Summary>> summarise_slots(Deployment& deployment) {
     Summary summary{.profile = profile};
     if (const auto summarised = summarise(deployment, summary); !summarised) {
       const bool is_unsupervised = summarised.failed_with(ENXIO) || summarised.failed_with(ENOENT);
-      summary.condition = {.state = is_unsupervised ? control::State::unsupervised : control::State::unknown,
+      summary.diagnosis = {.state = is_unsupervised ? control::State::unsupervised : control::State::unknown,
                            .note = summarised.error().message};
     }
     summaries.push_back(std::move(summary));

@@ -34,7 +34,7 @@ std::string seconds(Duration duration) {
 }
 
 Samples samples_of(const Row& row) {
-  const control::Condition& found = row.condition;
+  const control::Diagnosis& found = row.diagnosis;
   if (found.state == State::unknown) return {};
   const bool is_up = found.pid != 0 || found.state == State::up || found.state == State::done;
   return {is_up ? "1" : "0",

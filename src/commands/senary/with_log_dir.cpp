@@ -13,9 +13,9 @@ constexpr auto options = std::to_array<Option>({
 });
 
 /// Who else has a say in where `path` leads, as far as it exists.
-Result<Influence> influence_on(std::string path) {
+Result<OtherWriters> other_writers_on(std::string path) {
   while (!exists(cwd, path, Links::refuse)) path = dir_name(path);
-  return TRY(trace_path(cwd, path)).influence;
+  return TRY(trace_path(cwd, path)).writers;
 }
 
 Result<int> run(const Invocation& call) {
@@ -25,10 +25,10 @@ Result<int> run(const Invocation& call) {
   std::optional<Identity> user;
   if (geteuid() == 0) {
     if (call.has("user")) user = TRY(resolve_identity(*call.value("user")));
-    const Influence influence = TRY(influence_on(dir));
-    if (influence.owner && (!user || user->uid != *influence.owner)) user = TRY(identity_of(*influence.owner));
-    if (influence.shared && !user) user = TRY(identity_of(nobody_uid));
-    if (influence.any()) TRY(become(*std::exchange(user, std::nullopt)));
+    const OtherWriters writers = TRY(other_writers_on(dir));
+    if (writers.owner && (!user || user->uid != *writers.owner)) user = TRY(identity_of(*writers.owner));
+    if (writers.shared && !user) user = TRY(identity_of(nobody_uid));
+    if (writers.any()) TRY(become(*std::exchange(user, std::nullopt)));
   }
   if (!exists(cwd, dir)) {
     TRY(make_directories(cwd, dir_name(dir)));

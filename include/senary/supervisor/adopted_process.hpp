@@ -1,20 +1,20 @@
 #pragma once
 
-#include "senary/supervisor/service_files.hpp"
+#include "senary/supervisor/supervise_dir.hpp"
 
 namespace senary {
 
 /// Starts supervise/process for the next `run`. The child completes it with its pid before it execs, so that there is
 /// no moment at which a supervisor could be killed and leave a service that nothing records.
-Result<Fd> begin_process_record(const ServiceFiles& files, FdView dir);
+Result<Fd> begin_process_record(const SuperviseDir& files, FdView dir);
 
 /// A `run` that has outlived the supervisor that started it. It is no child of ours, so it is held by a pidfd. Where
 /// there is none, it is known by its pid and start time, and looked at four times a second.
-class Survivor {
+class AdoptedProcess {
  public:
   /// The process that supervise/process records, if it is still that process. A record that a user could have written
   /// is believed only about a process of that user.
-  static Result<std::optional<Survivor>> find(const ServiceFiles& files, FdView dir);
+  static Result<std::optional<AdoptedProcess>> find(const SuperviseDir& files, FdView dir);
 
   pid_t pid() const { return pid_; }
   /// Turns readable when it is time to ask `has_exited`.

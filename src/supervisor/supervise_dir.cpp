@@ -1,4 +1,4 @@
-#include "senary/supervisor/service_files.hpp"
+#include "senary/supervisor/supervise_dir.hpp"
 
 #include <unistd.h>
 
@@ -21,28 +21,28 @@ Result<> overwrite_status(FdView supervise, std::string_view record) {
 
 }  // namespace
 
-Result<Fd> ServiceFiles::open_subdirectory(const char* name) const {
+Result<Fd> SuperviseDir::open_subdirectory(const char* name) const {
   auto direct = open_directory(dir_, name, Links::refuse);
   if (direct || direct.failed_with(ENOENT) || !S_ISLNK(inspect(dir_, name, Links::refuse).ignoring_error().st_mode))
     return direct;
   if (identity_) return open_directory(dir_, name);
   Traced traced = TRY(trace_path(dir_, name));
-  traced.influence.include(influence_over(TRY(inspect(dir_))));
-  if (traced.influence.any()) return failure(EPERM, "{} is a symbolic link that another user could have made", name);
+  traced.writers.include(other_writers_of(TRY(inspect(dir_))));
+  if (traced.writers.any()) return failure(EPERM, "{} is a symbolic link that another user could have made", name);
   if (!traced.file) return failure(ENOENT, "{} is a link to nothing", name);
   return open_directory(traced.file, ".");
 }
 
-Result<Fd> ServiceFiles::enter_subdirectory(const char* name) const {
+Result<Fd> SuperviseDir::enter_subdirectory(const char* name) const {
   auto direct = enter_directory(dir_, name, Links::refuse);
   return direct || direct.failed_with(ENOENT) ? std::move(direct) : open_subdirectory(name);
 }
 
-Result<Fd> ServiceFiles::make_subdirectory(const char* name, mode_t mode) const {
+Result<Fd> SuperviseDir::make_subdirectory(const char* name, mode_t mode) const {
   auto existing = open_subdirectory(name);
   if (!existing.failed_with(ENOENT)) return existing;
   // Where a user can write, a link may have appeared since the look above.
-  const bool contested = influence_over(TRY(inspect(dir_))).any();
+  const bool contested = other_writers_of(TRY(inspect(dir_))).any();
   const std::string target = contested && !identity_ ? name : read_link(dir_, name).value_or(name);
   if (mkdirat(dir_, target.c_str(), 0700) != 0)
     return errno == EEXIST ? open_subdirectory(name) : os_error("create {}", target);
@@ -56,12 +56,12 @@ Result<Fd> ServiceFiles::make_subdirectory(const char* name, mode_t mode) const 
   return made;
 }
 
-Result<> ServiceFiles::acquire(SharedIdentity identity) {
+Result<> SuperviseDir::acquire(SharedIdentity identity) {
   identity_ = std::move(identity);
   return repair();
 }
 
-Result<> ServiceFiles::repair() {
+Result<> SuperviseDir::repair() {
   const ActingAs acting = TRY(act_as(identity_));
   written_history_ = 0;
   TRY(make_subdirectory("event", event_directory_mode));
@@ -71,7 +71,7 @@ Result<> ServiceFiles::repair() {
   return in_supervise(control_.listen(supervise));
 }
 
-Result<> ServiceFiles::publish(const Status& status, const History& history) {
+Result<> SuperviseDir::publish(const Status& status, const History& history) {
   const ActingAs acting = TRY(act_as(identity_));
   const Fd supervise = TRY(enter_subdirectory("supervise"));
   // The history goes first, so that whoever sees the status sees the reason for it too.
@@ -87,12 +87,12 @@ Result<> ServiceFiles::publish(const Status& status, const History& history) {
   return in_supervise(written || (no_room && overwrite_status(supervise, record)) ? history_written : written);
 }
 
-Result<> ServiceFiles::notify(std::string_view events) const {
+Result<> SuperviseDir::notify(std::string_view events) const {
   const ActingAs acting = TRY(act_as(identity_));
   return notify_listeners(TRY(open_subdirectory("event")), events);
 }
 
-Result<> ServiceFiles::record_death(const Status& status, size_t most) const {
+Result<> SuperviseDir::record_death(const Status& status, size_t most) const {
   if (most == 0) return {};
   const ActingAs acting = TRY(act_as(identity_));
   const Fd supervise = TRY(enter_subdirectory("supervise"));
@@ -111,7 +111,7 @@ Result<> ServiceFiles::record_death(const Status& status, size_t most) const {
   return in_supervise(replace_file(supervise, "death_tally", kept + death));
 }
 
-Result<> ServiceFiles::clear_deaths() const {
+Result<> SuperviseDir::clear_deaths() const {
   const ActingAs acting = TRY(act_as(identity_));
   const Fd supervise = TRY(enter_subdirectory("supervise"));
   const auto tally = open_own_file(supervise, "death_tally", O_WRONLY, 0644);
@@ -119,24 +119,24 @@ Result<> ServiceFiles::clear_deaths() const {
   return in_supervise(replace_file(supervise, "death_tally", ""));
 }
 
-Result<> ServiceFiles::set_down_file(bool present) const {
+Result<> SuperviseDir::set_down_file(bool present) const {
   const ActingAs acting = TRY(act_as(identity_));
   return present ? touch(dir_, "down") : remove_file(dir_, "down");
 }
 
-Result<Fd> ServiceFiles::create(const char* name) const {
+Result<Fd> SuperviseDir::create(const char* name) const {
   const ActingAs acting = TRY(act_as(identity_));
   const Fd supervise = TRY(enter_subdirectory("supervise"));
   TRY(remove_file(supervise, name));
   return open_at(supervise, name, O_WRONLY | O_CREAT | O_EXCL, 0644);
 }
 
-Result<Fd> ServiceFiles::open_existing(const char* name) const {
+Result<Fd> SuperviseDir::open_existing(const char* name) const {
   const ActingAs acting = TRY(act_as(identity_));
   return open_regular(TRY(enter_subdirectory("supervise")), name, O_RDONLY, Links::refuse);
 }
 
-Result<Fd> ServiceFiles::open(const char* name, int flags) const {
+Result<Fd> SuperviseDir::open(const char* name, int flags) const {
   const ActingAs acting = TRY(act_as(identity_));
   return open_own_file(TRY(enter_subdirectory("supervise")), name, flags, 0644);
 }

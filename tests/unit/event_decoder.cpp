@@ -1,4 +1,4 @@
-#include "senary/control/narrator.hpp"
+#include "senary/control/event_decoder.hpp"
 
 #include "support/test.hpp"
 
@@ -16,7 +16,7 @@ TEST_CASE("an up event has its pid, however the reading of the files falls betwe
     seen.status.changed_at = start + 2ms;
     seen.status.pid = 42;
   }
-  const std::vector<Event> events = Narrator().tell("u", seen, start + 3ms);
+  const std::vector<Event> events = EventDecoder().tell("u", seen, start + 3ms);
   REQUIRE(events.size() == 1);
   CHECK(events[0].pid == 41);
 }

@@ -1,4 +1,4 @@
-#include "senary/sys/backstop.hpp"
+#include "senary/sys/cleanup_child.hpp"
 
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -14,7 +14,7 @@ constexpr char signalled = 's';
 constexpr char dismissed = 'x';
 
 [[noreturn]] void stand_by(FdView lifeline, const std::function<void(bool)>& finish) {
-  prctl(PR_SET_NAME, Backstop::process_name, 0, 0, 0);
+  prctl(PR_SET_NAME, CleanupChild::process_name, 0, 0, 0);
   for (const int number : {SIGHUP, SIGINT, SIGTERM}) signal(number, SIG_IGN);
   // Whoever reads the command's output must not have to wait for this process too.
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(fd);
@@ -29,7 +29,7 @@ constexpr char dismissed = 'x';
 
 }  // namespace
 
-Backstop::Backstop(const std::function<void(bool)>& finish) {
+CleanupChild::CleanupChild(const std::function<void(bool)>& finish) {
   Pipe pipe = make_pipe().ignoring_error();
   child_ = pipe.read ? fork() : -1;
   if (child_ == 0) {
@@ -41,17 +41,17 @@ Backstop::Backstop(const std::function<void(bool)>& finish) {
   lifeline_ = std::move(pipe.write);
 }
 
-Backstop::~Backstop() {
+CleanupChild::~CleanupChild() {
   if (!lifeline_) return;
   if (!write_all(lifeline_, {&dismissed, 1}, "to a child")) kill(child_, SIGKILL);
   lifeline_.reset();
   wait_for_child(child_);
 }
 
-void Backstop::note_signalled() {
+void CleanupChild::note_signalled() {
   if (lifeline_) best_effort(write_all(lifeline_, {&signalled, 1}, "to a child"));
 }
 
-void Backstop::hand_over() { lifeline_.reset(); }
+void CleanupChild::hand_over() { lifeline_.reset(); }
 
 }  // namespace senary

@@ -18,7 +18,7 @@ const char* name_of(Event::Kind kind);
 
 /// Turns the letters that one service's supervisor sends into events, as a pure function. A letter carries no details,
 /// so those come from the service's files, as far as they still tell them.
-class Narrator {
+class EventDecoder {
  public:
   /// For a service whose life so far is not to be told.
   void skip_past(const Observation& seen);

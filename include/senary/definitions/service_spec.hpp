@@ -7,7 +7,7 @@
 namespace senary::definitions {
 
 /// A service as `senary add` is told of it. Every value has been checked, and an empty one is absent.
-struct Recipe {
+struct ServiceSpec {
   std::string name;
   Strings command;
   bool is_oneshot = false;
@@ -37,12 +37,12 @@ struct Recipe {
 /// A definition's files by their paths in it. One that starts with `#!` is a script.
 using DefinitionFiles = std::map<std::string, std::string>;
 
-DefinitionFiles service_files_of(const Recipe& recipe);
-/// For a recipe that has a `log_dir`.
-DefinitionFiles logger_files_of(const Recipe& recipe);
+DefinitionFiles service_files_of(const ServiceSpec& spec);
+/// For a spec that has a `log_dir`.
+DefinitionFiles logger_files_of(const ServiceSpec& spec);
 
 /// Writes the definitions into the image at `root`, which is empty for our own, and adds the service to `user`.
 /// A taken name is EEXIST and a dependency cycle ELOOP, and nothing has then been written.
-Result<> add_service(const Recipe& recipe, const std::string& root, bool may_replace);
+Result<> add_service(const ServiceSpec& spec, const std::string& root, bool may_replace);
 
 }  // namespace senary::definitions

@@ -1,4 +1,4 @@
-#include "senary/supervisor/survivor.hpp"
+#include "senary/supervisor/adopted_process.hpp"
 
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -72,16 +72,16 @@ std::optional<int> exit_from_pidfd(int pidfd) {
 
 }  // namespace
 
-Result<Fd> begin_process_record(const ServiceFiles& files, FdView dir) {
+Result<Fd> begin_process_record(const SuperviseDir& files, FdView dir) {
   Fd record = TRY(files.create(record_name));
   TRY(write_all(record, record_header(dir), record_name));
   return record;
 }
 
-Result<std::optional<Survivor>> Survivor::find(const ServiceFiles& files, FdView dir) {
+Result<std::optional<AdoptedProcess>> AdoptedProcess::find(const SuperviseDir& files, FdView dir) {
   // Not being able to look just now must not pass for there being none.
   const auto none_unless_transient = [](const Error& error) {
-    return is_transient(error.code) ? error : Result<std::optional<Survivor>>();
+    return is_transient(error.code) ? error : Result<std::optional<AdoptedProcess>>();
   };
   const auto file = files.open_existing(record_name);
   const auto record = file ? read_all(*file, 4096, record_name) : file.error();
@@ -91,32 +91,32 @@ Result<std::optional<Survivor>> Survivor::find(const ServiceFiles& files, FdView
   if (!record->starts_with(header) || record->size() < header.size() + sizeof birth) return {};
   std::memcpy(&birth, record->data() + record->size() - sizeof birth, sizeof birth);
 
-  Survivor survivor;
-  survivor.pid_ = static_cast<pid_t>(birth.pid);
-  if (survivor.pid_ <= 1) return {};
+  AdoptedProcess adopted;
+  adopted.pid_ = static_cast<pid_t>(birth.pid);
+  if (adopted.pid_ <= 1) return {};
   // The pidfd first: what /proc says afterwards is then about the process that it holds, or about a later one.
-  auto pidfd = open_process(survivor.pid_);
+  auto pidfd = open_process(adopted.pid_);
   if (!pidfd && is_transient(pidfd.error().code)) return pidfd.error();
-  const auto process = inspect_process(survivor.pid_);
+  const auto process = inspect_process(adopted.pid_);
   // A service leads a session. If such a process is there and /proc does not show it, the doubt is not passed over.
-  if (!process && getsid(survivor.pid_) == survivor.pid_) {
-    const auto unseen = read_file(cwd, text("/proc/{}/stat", survivor.pid_), 4096);
-    if (unseen) return failure(EAGAIN, "unable to inspect pid {} just now", survivor.pid_);
+  if (!process && getsid(adopted.pid_) == adopted.pid_) {
+    const auto unseen = read_file(cwd, text("/proc/{}/stat", adopted.pid_), 4096);
+    if (unseen) return failure(EAGAIN, "unable to inspect pid {} just now", adopted.pid_);
     if (is_transient(unseen.error().code)) return unseen.error();
-    report::warning("pid {} may be an earlier copy of a service, which is started all the same: {}", survivor.pid_,
+    report::warning("pid {} may be an earlier copy of a service, which is started all the same: {}", adopted.pid_,
                     unseen.error().message);
   }
   if (!process || process->inert || !started_just_before(*process, birth)) return {};
-  const Influence influence = influence_over(TRY(inspect(*file)));
-  if (influence.shared || (influence.owner && process_uid(survivor.pid_) != influence.owner)) return {};
-  survivor.pidfd_ = std::move(pidfd).ignoring_error();
-  if (!survivor.pidfd_) survivor.ticker_ = TRY(start_ticker());
-  survivor.start_time_ = process->start_time;
-  survivor.claimant_ = influence.owner;
-  return std::optional(std::move(survivor));
+  const OtherWriters writers = other_writers_of(TRY(inspect(*file)));
+  if (writers.shared || (writers.owner && process_uid(adopted.pid_) != writers.owner)) return {};
+  adopted.pidfd_ = std::move(pidfd).ignoring_error();
+  if (!adopted.pidfd_) adopted.ticker_ = TRY(start_ticker());
+  adopted.start_time_ = process->start_time;
+  adopted.claimant_ = writers.owner;
+  return std::optional(std::move(adopted));
 }
 
-bool Survivor::has_exited() const {
+bool AdoptedProcess::has_exited() const {
   if (pidfd_) return wait_for(pidfd_, POLLIN, now()) != 0;
   std::array<char, sizeof(uint64_t)> ticks;
   read_some(ticker_, ticks);
@@ -125,7 +125,7 @@ bool Survivor::has_exited() const {
   return kill(pid_, 0) != 0 && errno == ESRCH;
 }
 
-Result<> Survivor::signal(int number, bool whole_group) const {
+Result<> AdoptedProcess::signal(int number, bool whole_group) const {
   if (has_exited()) {
     // A group keeps its number for as long as it has members, so only a new process of that number makes it another's.
     const auto namesake = inspect_process(pid_);
@@ -137,14 +137,14 @@ Result<> Survivor::signal(int number, bool whole_group) const {
   return send_signal(target, number);
 }
 
-std::optional<int> Survivor::wait_status() const {
+std::optional<int> AdoptedProcess::wait_status() const {
   const auto zombie = inspect_process(pid_);
   const bool may_read = read_link(cwd, text("/proc/{}/ns/pid", pid_)).error().code != EACCES;
   if (zombie && zombie->start_time == start_time_ && zombie->has_wait_status && may_read) return zombie->wait_status;
   return pidfd_ ? exit_from_pidfd(pidfd_.get()) : std::nullopt;
 }
 
-Result<Pipe> Survivor::reopen_pipe(int number) const {
+Result<Pipe> AdoptedProcess::reopen_pipe(int number) const {
   const std::string path = text("/proc/{}/fd/{}", pid_, number);
   auto handle = open_at(cwd, path, O_PATH);
   if (const auto uid = handle.failed_with(EACCES) ? process_uid(pid_) : std::nullopt) {

@@ -8,9 +8,9 @@
 namespace senary {
 
 /// The supervisor's side of supervise/ and event/. Either may belong to a user, so nothing in them is followed.
-class ServiceFiles {
+class SuperviseDir {
  public:
-  explicit ServiceFiles(FdView dir) : dir_(dir) {}
+  explicit SuperviseDir(FdView dir) : dir_(dir) {}
 
   /// Makes what is missing, takes the lock and opens the FIFO. All later work has the rights of `identity`.
   Result<> acquire(SharedIdentity identity);

@@ -1,4 +1,4 @@
-#include "senary/control/narrator.hpp"
+#include "senary/control/event_decoder.hpp"
 
 #include <algorithm>
 #include <array>
@@ -14,7 +14,7 @@ const char* name_of(Kind kind) {
   return names[static_cast<size_t>(kind)];
 }
 
-void Narrator::skip_past(const Observation& seen) {
+void EventDecoder::skip_past(const Observation& seen) {
   is_up_ = seen.status.up();
   is_ready_ = is_up_ && seen.status.ready;
   pid_ = is_up_ ? seen.status.pid : 0;
@@ -23,7 +23,7 @@ void Narrator::skip_past(const Observation& seen) {
   restarts_ = seen.history.restarts;
 }
 
-std::vector<Event> Narrator::tell_past(const Observation& seen, WallTime now) {
+std::vector<Event> EventDecoder::tell_past(const Observation& seen, WallTime now) {
   std::string letters;
   for (size_t death = 0; death < seen.deaths.size(); ++death) letters += {event::up, event::died};
   if (seen.status.up()) letters += event::up;
@@ -33,7 +33,7 @@ std::vector<Event> Narrator::tell_past(const Observation& seen, WallTime now) {
   return tell(letters, seen, now);
 }
 
-std::string Narrator::without_repeats(std::string_view letters) {
+std::string EventDecoder::without_repeats(std::string_view letters) {
   std::string fresh;
   for (const char letter : letters) {
     if (letter == event::up && std::exchange(is_up_, true)) continue;
@@ -46,7 +46,7 @@ std::string Narrator::without_repeats(std::string_view letters) {
 }
 
 /// `finish` is over. Returns nothing if a restart follows by itself.
-std::optional<Kind> Narrator::judge_rest(const Observation& seen, bool is_latest) const {
+std::optional<Kind> EventDecoder::judge_rest(const Observation& seen, bool is_latest) const {
   if (has_given_up_) {
     const bool has_moved_on = !is_latest || seen.status.want_up;
     return has_moved_on || judge(seen, WallTime()).state == State::failed ? Kind::failed : Kind::down;
@@ -56,7 +56,7 @@ std::optional<Kind> Narrator::judge_rest(const Observation& seen, bool is_latest
   return restarts ? std::nullopt : std::optional(Kind::down);
 }
 
-std::vector<Event> Narrator::tell(std::string_view all_letters, const Observation& seen, WallTime now) {
+std::vector<Event> EventDecoder::tell(std::string_view all_letters, const Observation& seen, WallTime now) {
   const std::string letters = without_repeats(all_letters);
   const Status& status = seen.status;
   const std::vector<Death>& deaths = seen.deaths;
@@ -107,7 +107,7 @@ std::vector<Event> Narrator::tell(std::string_view all_letters, const Observatio
   return events;
 }
 
-bool Narrator::is_news(Kind verdict) {
+bool EventDecoder::is_news(Kind verdict) {
   if (verdict == Kind::down && (is_up_ || verdict_)) return false;
   return std::exchange(verdict_, verdict) != verdict;
 }
