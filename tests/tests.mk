@@ -24,8 +24,7 @@ $(BUILD)/obj/tests/%.o: tests/%.cpp $(if $(TEST_HEADER_FLAGS),$(TEST_HEADER).gch
 	@mkdir -p $(@D); echo "  CXX $<"
 	@$(CXX) $(TEST_FLAGS) $(if $(filter %/main.cpp,$<),,$(TEST_HEADER_FLAGS)) -MMD -MP -c $< -o $@
 
-$(BUILD)/tests: $(TEST_OBJECTS) $(LIBRARY_OBJECTS) $(SANDBOX_LIBRARY_OBJECTS) \
-  $(call objects_of,$(filter-out %/no_unwinding.cpp,$(STAND_INS)))
+$(BUILD)/tests: $(TEST_OBJECTS) $(LIBRARY_OBJECTS) $(SANDBOX_LIBRARY_OBJECTS) $(call objects_of,$(STAND_INS))
 	@echo "  LINK $@"
 	@$(CXX) $(CXXFLAGS) $(LINK_MODE) -Wl,--gc-sections $(LDFLAGS) $^ $(LDLIBS) -o $@
 

@@ -35,19 +35,22 @@ $(abspath $(BUILD))/toolchain/bin/zig:
 	@echo "Installing zig $(ZIG_VERSION) from conda-forge in $(BUILD)/toolchain"
 	@micromamba create -y -q -p $(abspath $(BUILD))/toolchain -c conda-forge zig=$(ZIG_VERSION) >/dev/null
 
-# Debian's binaries are for glibc, so two libraries are compiled again. The headers are set apart from glibc's.
+# Debian's binaries are for glibc, so three libraries are compiled again. The headers are set apart from glibc's.
 # Boost loses a constructor that asks for the kernel's version at every start, to choose how it would copy files.
 # libcap-ng sets itself up on first use too, so its constructor would only add system calls to every start.
-$(THIRD_PARTY)/ready: src/build/cap-ng-config.h | dist-packages
-	@rm -rf $(@D) && mkdir -p $(@D)/include $(@D)/boost $(@D)/cap-ng
+$(THIRD_PARTY)/ready: src/build/cap-ng-config.h src/build/md-config.h | dist-packages
+	@rm -rf $(@D) && mkdir -p $(@D)/include $(@D)/boost $(@D)/cap-ng $(@D)/md
 	@src/build/debian-source libcap-ng-dev $(@D)/download
+	@src/build/debian-source libmd-dev $(@D)/download
 	@src/build/debian-source $$(dpkg -S /usr/include/boost/version.hpp | cut -d: -f1) $(@D)/download
+	@tar -xf $(@D)/download/libmd_*.orig.tar.*z -C $(@D)/md --strip-components=1
 	@tar -xf $(@D)/download/libcap-ng_*.orig.tar.*z -C $(@D)/cap-ng --strip-components=1
 	@tar -xf $(@D)/download/boost*.orig.tar.*z -C $(@D)/boost --strip-components=4 --wildcards '*/libs/filesystem/src'
 	@src/build/edit-once $(@D)/boost/operations.cpp '^const copy_file_data_init;' ';'
 	@src/build/edit-once $(@D)/cap-ng/src/cap-ng.c '__attribute__ *((constructor))' ''
-	@ln -s $(addprefix /usr/include/,boost catch2 fmt nlohmann cap-ng.h) $(@D)/include
+	@ln -s $(addprefix /usr/include/,boost catch2 fmt nlohmann cap-ng.h sha2.h) $(@D)/include
 	@cp $< $(@D)/cap-ng/config.h
+	@cp src/build/md-config.h $(@D)/md/config.h
 	@touch $@
 
 # $(call release_make,ARCH) runs this Makefile again with the cross compiler. zig turns a plain -Oz into -Os.
@@ -59,12 +62,12 @@ lto_for = $(if $(filter riscv64,$(1)),,-flto)
 release_make = $(MAKE) BUILD=$(BUILD)/release/$(1) THIRD_PARTY=$(THIRD_PARTY) RELEASE_ARCH=$(1) ZIG=$(ZIG) \
   CXX='$(ZIG) c++ -target $(target_$(1))' CC='$(ZIG) cc -target $(target_$(1))' PCH_SUFFIX=pch TEST_HEADER_FLAGS= \
   CXXFLAGS='$(RELEASE_FLAGS) $(call lto_for,$(1)) -fpch-instantiate-templates -Xclang -fno-pch-timestamp -ffile-prefix-map=$(CURDIR)=.' \
-  CPPFLAGS='-isystem $(THIRD_PARTY)/include -D_LIBCPP_ABI_OPTIMIZED_FUNCTION' LINK_MODE='$(RELEASE_LINK_MODE) -s' LDLIBS= STAND_INS=src/build/no_unwinding.cpp \
+  CPPFLAGS='-isystem $(THIRD_PARTY)/include -D_LIBCPP_ABI_OPTIMIZED_FUNCTION' LINK_MODE='$(RELEASE_LINK_MODE) -s' LDLIBS= STAND_INS= \
   DOWNLOADS=$(DOWNLOADS) EXECLINE=$(BUILD)/release/$(1)/execline EXECLINE_FLAGS='$(RELEASE_FLAGS) $(RELEASE_LINK_MODE) -Os'
 
 ifndef RELEASE_ARCH
 $(call release_of,%): $(THIRD_PARTY)/ready downloads FORCE | $(ZIG)
-	@+$(call release_make,$*) release
+	@+$(call release_make,$*) all
 else
 # senary catches nothing, and the means to unwind would be a quarter of the executable.
 CODE_FLAGS += -fno-exceptions -fno-rtti -fno-unwind-tables -fno-asynchronous-unwind-tables
@@ -74,15 +77,12 @@ CODE_FLAGS += -Xclang -fmerge-functions -fno-threadsafe-statics -fno-c++-static-
 # Without exceptions, nlohmann-json would abort and say nothing.
 CODE_FLAGS += -D'JSON_THROW_USER(error)=std::__libcpp_verbose_abort("senary: internal error in reading JSON\n")'
 
-THIRD_PARTY_OBJECTS := $(addprefix $(BUILD)/obj/cap-ng/,cap-ng.o lookup_table.o) \
+THIRD_PARTY_OBJECTS := $(addprefix $(BUILD)/obj/cap-ng/,cap-ng.o lookup_table.o) $(addprefix $(BUILD)/obj/md/,sha2.o sha256hl.o) \
   $(patsubst $(THIRD_PARTY)/%.cpp,$(BUILD)/obj/%.o,$(sort $(wildcard $(THIRD_PARTY)/boost/*.cpp)))
 
 # Around a page fault, Linux maps 64 KiB of addresses, and the whole of each cached piece of the file that they touch. If
 # addresses and file offsets agree in their low 16 bits, that is one piece and not two.
 $(BUILD)/senary: LDFLAGS += -Wl,-z,max-page-size=65536
-
-$(BUILD)/obj/src/build/no_unwinding.o: src/build/no_unwinding.ld
-$(BUILD)/senary $(BUILD)/senary-sandbox: LDFLAGS += -Wl,--no-eh-frame-hdr -T src/build/no_unwinding.ld
 
 # As an archive, so that only what senary calls is linked.
 $(BUILD)/third-party.a: $(THIRD_PARTY_OBJECTS)
@@ -93,15 +93,13 @@ $(BUILD)/obj/boost/%.o: $(THIRD_PARTY)/boost/%.cpp
 	@mkdir -p $(@D); echo "  CXX $<"
 	@$(CXX) -std=c++17 -w $(CPPFLAGS) $(CODE_FLAGS) $(CXXFLAGS) -fexceptions -frtti -DBOOST_FILESYSTEM_STATIC_LINK -c $< -o $@
 
+$(BUILD)/obj/md/%.o: $(THIRD_PARTY)/md/src/%.c
+	@mkdir -p $(@D); echo "  CC $<"
+	@$(CC) -w -I$(THIRD_PARTY)/md $(CPPFLAGS) $(CODE_FLAGS) $(CXXFLAGS) -c $< -o $@
+
 $(BUILD)/obj/cap-ng/%.o: $(THIRD_PARTY)/cap-ng/src/%.c
 	@mkdir -p $(@D); echo "  CC $<"
 	@$(CC) -w -I$(THIRD_PARTY)/cap-ng $(CODE_FLAGS) $(CXXFLAGS) -c $< -o $@
-
-# The stand-in for the demangler is of no use if libc++ comes to reach its own by another way.
-.PHONY: release
-release: all
-	@! grep -q 'transaction clone for\|guard variable for' $(EXECUTABLE) || \
-	  { echo "$(EXECUTABLE) holds a demangler, although src/build/no_unwinding.cpp is linked." >&2; exit 1; }
 endif
 
 # $(call pack,NAME,COMMANDS) packs what COMMANDS put in $$tree. Of directories, only senary's own get an entry, so

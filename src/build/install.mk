@@ -13,13 +13,8 @@ OVERLAY_PACKAGES := execline s6 s6-overlay s6-overlay-helpers s6-portable-utils 
 OVERLAY_VERSIONS := 3.1.5.0 3.1.6.0 3.1.6.1 3.1.6.2 3.2.0.0 3.2.0.1 3.2.0.2 3.2.0.3 3.2.1.0 3.2.2.0 3.2.3.0 3.2.3.1 3.2.3.2
 MANUALS := $(BUILD)/share/man/man1/senary.1
 CLIENT_LAYERS := sys account protocol container client
-# A header that has been installed can never be withdrawn, so a new one is added here only if it is meant for users.
-INSTALLED_HEADERS := \
-  $(addprefix sys/,alarm attempt clock directory environment event_loop exec fd files format handler lock memory \
-    processes report result scheduling shared_output signals spawn strings trust) \
-  $(addprefix account/,acting_as changes database edits identity kept_groups owning privileges rewriting volume) \
-  $(addprefix protocol/,boot_state control events history run_directory settings status tai64n) \
-  $(addprefix client/,delegation log_tail scan_dir service_dir waiting)
+# The library that the manual shows: this header, and those that it includes.
+LIBRARY_HEADER := include/senary/client/waiting.hpp
 
 # $(call link_all,TARGET,DIRECTORY,NAMES). In TARGET, $$name is the link's own name.
 link_all = for name in $(3); do ln -sfn "$(1)" "$(2)/$$name" || exit; done
@@ -53,8 +48,7 @@ $(BUILD)/manuals: $(call objects_of,src/build/manuals.cpp $(STAND_INS)) $(LIBRAR
 $(MANUALS): $(BUILD)/manuals
 	@rm -rf $(BUILD)/share $(BUILD)/sandbox-share && $< $(BUILD)/share $(BUILD)/sandbox-share
 
-# The two objects from hermes/ define what account/volume.hpp and account/changes.hpp declare.
-$(BUILD)/libsenary.a: $(filter $(addprefix $(BUILD)/obj/src/,$(CLIENT_LAYERS:=/%) hermes/volume.o hermes/account_ids.o),$(OBJECTS))
+$(BUILD)/libsenary.a: $(filter $(addprefix $(BUILD)/obj/src/,$(CLIENT_LAYERS:=/%)),$(OBJECTS))
 	@rm -f $@ && $(AR) qcsD $@ $^
 
 .PHONY: install install-runtime install-clients install-hermes install-manuals install-dev uninstall
@@ -119,8 +113,8 @@ install-sandbox-programs: $(SANDBOX) $(EXECUTABLE) $(EXECLINE)/execline
 
 install-dev: $(BUILD)/libsenary.a
 	@umask 022 && mkdir -p "$(USR)/lib/pkgconfig" "$(USR)/share/doc/senary" && \
-	  for name in $(INSTALLED_HEADERS); do \
-	    install -D -m 644 include/senary/$$name.hpp "$(USR)/include/senary/$$name.hpp" || exit; done && \
+	  for header in $$($(CXX) $(COMPILE_FLAGS) -MM -x c++ $(LIBRARY_HEADER) | grep -o 'include/senary/[^ ]*'); do \
+	    install -D -m 644 $$header "$(USR)/$$header" || exit; done && \
 	  sed 's|@PREFIX@|$(or $(PREFIX),/usr)|; s|@VERSION@|$(VERSION)|' src/build/senary.pc.in >"$(USR)/lib/pkgconfig/senary.pc"
 	@install -m 644 $< "$(USR)/lib"
 	@install -m 644 docs/wait_for_service.cpp "$(USR)/share/doc/senary"

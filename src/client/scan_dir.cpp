@@ -20,12 +20,6 @@ Result<bool> scanner_listens(FdView scan_dir) {
   return true;
 }
 
-void request_scan(FdView scan_dir) {
-  const auto control = write_control(scan_dir, control_fifo, "");
-  if (!control || unread_bytes(*control) > 0) return;
-  [[maybe_unused]] const ssize_t written = write(control->get(), "a", 1);
-}
-
 Result<bool> control_scanner(FdView scan_dir, std::string_view letters, Millis patience) {
   const auto control = write_control(scan_dir, control_fifo, letters);
   if (control.failed_with(ENXIO) || control.failed_with(ENOENT)) return failure(ENXIO, "supervisor not listening");

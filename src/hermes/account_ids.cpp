@@ -1,11 +1,11 @@
-// The variables by which a Hermes image is given its ids. The client library has this file too, so it uses no other
-// part of hermes/.
+#include "senary/hermes/account_ids.hpp"
+
 #include "senary/account/changes.hpp"
 #include "senary/account/database.hpp"
 #include "senary/account/rewriting.hpp"
 #include "senary/sys/environment.hpp"
 
-namespace senary {
+namespace senary::hermes {
 namespace {
 
 Result<std::optional<uint32_t>> requested_id(const char* kind, std::optional<std::string> value,
@@ -41,4 +41,4 @@ Result<> remap_account(const std::string& user, NewIds ids) {
                             "ids, or unset HERMES_UID, HERMES_GID, PUID and PGID"));
 }
 
-}  // namespace senary
+}  // namespace senary::hermes

@@ -1,6 +1,5 @@
-// The lock is a POSIX lock, because every kernel has those and release 0.1.0 takes one. A process loses such a lock
-// when it closes any descriptor of the file, so the gateway does not hold it: a child does, which dies with the
-// gateway.
+// The lock is a POSIX lock, because every kernel has those. A process loses such a lock when it closes any descriptor
+// of the file, so the gateway does not hold it: a child does, which dies with the gateway.
 #include "senary/hermes/gateway_lock.hpp"
 
 #include <sys/prctl.h>

@@ -82,7 +82,7 @@ class Batch {
     if (change_ == Switch::restart) each(&Batch::signal_start);
   }
 
-  /// In the backstop, which has the jobs as they were before any change.
+  /// In the cleanup child, which has the jobs as they were before any change.
   void take_over(bool has_signalled) {
     if (has_signalled && change_ == Switch::start) return;
     is_under_way_ = has_signalled;

@@ -57,8 +57,6 @@ Result<bool> claim_profile(const ServiceDir& slot, const std::string& home, cons
     constexpr const char* reason = "another container on this volume runs it and holds the lock";
     report::check(create_file(slot.fd(), waiting_file, text("{} waiting: {}\n", getpid(), reason), 0644));
     report::warning("gateway {} is waiting: {} in {}", profile, reason, profile_dir);
-    // Release 0.1.0 cannot take the log from our logger, which runs on after a crash.
-    if (const auto logger = slot.logger()) best_effort(logger->send("t"));
   }));
   if (has_waited && !ignores_stop && says_stopped(profile_dir)) {
     // A `gateway start` here either comes first and changes the answer, or finds the slot down.

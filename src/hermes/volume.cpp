@@ -1,12 +1,11 @@
-// The layout of a Hermes home. The client library has this file too, so it uses no other part of hermes/.
-#include "senary/account/volume.hpp"
+#include "senary/hermes/volume.hpp"
 
 #include "senary/account/acting_as.hpp"
 #include "senary/account/owning.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/report.hpp"
 
-namespace senary {
+namespace senary::hermes {
 namespace {
 
 constexpr std::array directories{"cron",  "sessions", "logs",      "hooks", "memories", "skills",
@@ -74,4 +73,4 @@ void repair_volume(const std::string& home, const Identity& user) {
   chown_entry(*dir, ".", home, {user.uid, user.gid}, Extent::entry);
 }
 
-}  // namespace senary
+}  // namespace senary::hermes

@@ -97,7 +97,7 @@ class Init {
                     halt_signal, poweroff_signal},
                    [this](const ReceivedSignal& signal) { on_signal(signal.number); }));
     const Fd run_lock = TRY(claim_run_directory(command_directory()));
-    if (getpid() != 1) stop_survivors();
+    if (getpid() != 1) stop_earlier_services();
     TRY(populate_run_directory(run_lock, container, plan_.command));
     environment_for_children(container).install();
     report::set_verbosity(tuning_number("S6_VERBOSITY", 2));
@@ -121,7 +121,7 @@ class Init {
   }
 
   /// An earlier /init that was killed has left its services running, and this boot would start them a second time.
-  void stop_survivors() {
+  void stop_earlier_services() {
     const auto scan_dir = enter_directory(cwd, run_path("service"), Links::refuse);
     if (!scan_dir || !exists(*scan_dir, ".s6-svscan")) return;
     // The originals went with that /init, so a user may have changed any script. This mode makes the scanner judge

@@ -49,7 +49,7 @@ void mark_as_senary_fifo(int fifo) {
   fcntl(fifo, F_SETPIPE_SZ, getpagesize());
 }
 
-bool is_senary_fifo(int fifo) { return lock_holder(fifo) || fcntl(fifo, F_GETPIPE_SZ) == getpagesize(); }
+bool is_senary_fifo(int fifo) { return lock_holder(fifo).has_value(); }
 
 bool wait_until_read(FdView fifo, Instant deadline) {
   // Only the count of unread bytes decides. On Linux a FIFO of one page is writable only while it is empty, so there

@@ -69,12 +69,6 @@ Result<std::optional<int>> SettingsReader::signal(const char* name) const {
   return parsed;
 }
 
-Result<std::optional<Millis>> SettingsReader::health_interval() const {
-  const auto interval = TRY(duration("health-interval"));
-  if (interval == 0ms) return invalid("health-interval", "0", "at least 1 millisecond");
-  return interval;
-}
-
 Result<std::optional<std::string>> SettingsReader::condition() const {
   auto name = TRY(word("condition-env"));
   if (name && !is_variable_name(*name)) return invalid("condition-env", *name, "the name of a variable");

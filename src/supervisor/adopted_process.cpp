@@ -37,7 +37,7 @@ std::string record_header(FdView dir) {
   return text("{} {} {}\n", pid_space, info.st_dev, info.st_ino);
 }
 
-/// All tickers are in step, so that many survivors cause no more wake-ups than one.
+/// All tickers are in step, so that many adopted processes cause no more wake-ups than one.
 Result<Fd> start_ticker() {
   Fd ticker(timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC));
   timespec second{};

@@ -11,7 +11,7 @@ using On = machine::Event::Kind;
 
 /// After this long, a child that has neither executed nor failed counts as started.
 constexpr Millis spawn_timeout = 1s;
-/// For a survivor whose parent has reaped it, on a kernel that then forgets how it ended.
+/// For an adopted process whose parent has reaped it, on a kernel that then forgets how it ended.
 constexpr int unknown_exit_code = 255;
 
 }  // namespace

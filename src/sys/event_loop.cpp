@@ -81,7 +81,7 @@ void EventLoop::fire_timers() {
   }
 }
 
-Timer::Timer(EventLoop& loop, Handler<> callback)
+Timer::Timer(EventLoop& loop, Callback callback)
     : loop_(loop), callback_(std::move(callback)), spare_(loop.timers_.extract(loop.timers_.emplace(never, this))) {}
 
 void Timer::set(Instant deadline) {

@@ -88,17 +88,6 @@ bool HeldLock::close_if_held(Fd& opened, FileId file) {
   return true;
 }
 
-Result<> try_lock(FdView fd, std::string_view name) {
-  LockRange range = whole_file(F_WRLCK);
-  if (fcntl(fd, F_OFD_SETLK, &range) != 0) return refusal(name);
-  return {};
-}
-
-void unlock(FdView fd) {
-  LockRange range = whole_file(F_UNLCK);
-  fcntl(fd, F_OFD_SETLK, &range);
-}
-
 Result<bool> is_locked(FdView fd) {
   const auto lock = write_lock_on(fd);
   if (!lock) return os_error("test a lock");

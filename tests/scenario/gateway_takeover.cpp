@@ -51,7 +51,7 @@ TEST_CASE("a gateway that is stopped in one container does not start in the othe
   CHECK(pair.second.rest_of_journal().empty());
 }
 
-TEST_CASE("the lock is the one that release 0.1.0 takes, and no child of the gateway keeps it", "[gateway]") {
+TEST_CASE("the lock is a POSIX lock on the file of every release, and no child of the gateway keeps it", "[gateway]") {
   Gateways here(GENERATE(Scanner::senary, Scanner::debian),
                 {{"home/.senary-gateway.lock", ""}, {"home/hook", "setsid sleep 1000 >/dev/null 2>&1 &"}});
   const std::string lock = "home/.senary-gateway.lock";

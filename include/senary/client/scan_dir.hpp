@@ -16,7 +16,4 @@ Result<bool> control_scanner(FdView scan_dir, std::string_view letters, Millis p
 /// The same for the container's own scanner.
 Result<> tell_scanner(std::string_view letters, Millis patience = scan_patience);
 
-/// Asks for a scan if the scanner has read all that came before, and waits for nothing.
-void request_scan(FdView scan_dir);
-
 }  // namespace senary

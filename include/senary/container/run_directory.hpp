@@ -6,8 +6,6 @@ namespace senary {
 
 /// The scan directory of every command that is given none: $S6_PROFILE_GATEWAY_SCANDIR, else the one under `run_path`.
 std::string default_scan_path();
-/// The name under which release 0.1.0 installed it.
-inline std::string gateway_scan_path() { return default_scan_path(); }
 
 inline constexpr const char* container_environment = "s6/container_environment";
 

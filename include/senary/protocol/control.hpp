@@ -16,7 +16,7 @@ std::optional<char> letter_of_signal(int signal);
 
 /// senary holds a POSIX lock on each of its control FIFOs, and stock s6 does not. A client can test that with no right
 /// but to write the FIFO, and the mark ends with the supervisor. senary also shrinks the FIFO to one page where it
-/// can, which is the mark that version 0.1.0 sets and looks for.
+/// can, which lets `wait_until_read` sleep until the FIFO is empty.
 void mark_as_senary_fifo(int fifo);
 bool is_senary_fifo(int fifo);
 

@@ -35,7 +35,6 @@ class SettingsReader {
   Result<std::optional<int>> signal(const char* name) const;
   /// `restart-backoff`
   Result<std::optional<Backoff>> backoff() const;
-  Result<std::optional<Millis>> health_interval() const;
   /// The variable that `condition-env` names.
   Result<std::optional<std::string>> condition() const;
   /// The user that `run-as` names.

@@ -36,7 +36,7 @@ class Delegation {
 /// Whom one service belongs to.
 class Ownership {
  public:
-  /// `entry` is the influence over the path by which `dir` was found.
+  /// `entry` has the other writers of the path by which `dir` was found.
   Ownership(Delegation& delegation, FdView dir, OtherWriters entry)
       : delegation_(delegation), dir_(dir), entry_(entry) {}
 
@@ -45,9 +45,9 @@ class Ownership {
   /// The same for reading settings, which also distrusts a directory of root's that others can write.
   Result<SharedIdentity> reading_identity() const;
 
-  /// The influence over the entry and the directory.
+  /// The other writers of the entry and the directory.
   Result<OtherWriters> directory_writers() const;
-  /// The same, and over every script and `run-as`.
+  /// The same, and of every script and `run-as`.
   Result<OtherWriters> writers() const;
 
   /// The user that the scripts must run as, if any. `inherited` is a logger's service, whose verdict it shares.

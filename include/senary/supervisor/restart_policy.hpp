@@ -61,7 +61,7 @@ Verdict judge_exit(const Exit& exit, const Settings& settings);
 /// The same for a `run` that cannot be started, for a reason that does not pass by itself.
 Verdict judge_failed_spawn(unsigned crashes, const Settings& settings);
 
-/// For how long the control letter excuses a death; 0 if it does not. For `u`, that is after a stop that it revokes.
+/// For how long after the control letter a death is no crash. For `u`, that is after a stop that it revokes.
 Millis signal_grace(char letter, const Settings& settings);
 
 }  // namespace senary::machine

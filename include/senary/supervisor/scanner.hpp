@@ -116,8 +116,6 @@ class Scanner {
   void collect();
   bool empty() const { return services_.empty(); }
   bool only_catch_all_left() const { return services_.size() == (catch_all_ != nullptr ? 1 : 0); }
-  /// The pid of the catch-all logger, or 0.
-  pid_t catch_all_pid() const { return catch_all_ != nullptr ? catch_all_->service_.state().status.pid : 0; }
   bool closing() const { return closing_; }
 
  private:

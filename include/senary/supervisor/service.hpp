@@ -136,7 +136,7 @@ class Service {
   Timer timer_;
   Watch control_watch_;
   Watch notification_watch_;
-  /// For a spawn's report, or a survivor's death.
+  /// For a spawn's report, or the death of an adopted process.
   Watch spawn_watch_;
 };
 

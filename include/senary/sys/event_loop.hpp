@@ -3,7 +3,6 @@
 #include <functional>
 #include <map>
 
-#include "senary/sys/handler.hpp"
 #include "senary/sys/signals.hpp"
 
 namespace senary {
@@ -28,8 +27,7 @@ class EventLoop {
   /// During a turn a Watch may be stopped, but not destroyed.
   void turn(Instant deadline = never);
 
-  /// `handler` is a DeathHandler, or anything else that can be called like one.
-  void expect(pid_t child, Handler<int> handler) { children_.insert_or_assign(child, std::move(handler)); }
+  void expect(pid_t child, DeathHandler handler) { children_.insert_or_assign(child, std::move(handler)); }
   void forget(pid_t child) { children_.erase(child); }
   /// How many turns have begun.
   uint64_t turns() const { return turns_; }
@@ -47,7 +45,7 @@ class EventLoop {
   SignalQueue signals_;
   std::function<void(const ReceivedSignal&)> on_signal_;
   Timers timers_;
-  std::map<pid_t, Handler<int>> children_;
+  std::map<pid_t, DeathHandler> children_;
   uint64_t turns_ = 0;
   bool may_have_zombies_ = true;
 };
@@ -55,7 +53,7 @@ class EventLoop {
 /// Calls back once, at a deadline. Setting it allocates nothing.
 class Timer {
  public:
-  Timer(EventLoop& loop, Handler<> callback);
+  Timer(EventLoop& loop, Callback callback);
   Timer(const Timer&) = delete;
   Timer& operator=(const Timer&) = delete;
   ~Timer() { set(never); }
@@ -67,7 +65,7 @@ class Timer {
  private:
   friend class EventLoop;
   EventLoop& loop_;
-  Handler<> callback_;
+  Callback callback_;
   EventLoop::Timers::node_type spare_;
   EventLoop::Timers::iterator queued_;
 };
@@ -77,7 +75,7 @@ class Watch {
  public:
   enum class For { reading, hangup };
 
-  Watch(EventLoop& loop, Handler<> callback) : loop_(loop), callback_(std::move(callback)) {}
+  Watch(EventLoop& loop, Callback callback) : loop_(loop), callback_(std::move(callback)) {}
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
   ~Watch() { stop(); }
@@ -89,7 +87,7 @@ class Watch {
  private:
   friend class EventLoop;
   EventLoop& loop_;
-  Handler<> callback_;
+  Callback callback_;
   int fd_ = -1;
 };
 

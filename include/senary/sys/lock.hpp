@@ -29,13 +29,6 @@ class HeldLock {
   FileId id_;
 };
 
-/// Takes a write lock that belongs to the open file, so no other close drops it. EBUSY if someone holds one.
-/// It needs Linux 3.15 and fails under gVisor, so senary's own programs use HeldLock.
-Result<> try_lock(FdView fd, std::string_view name);
-
-/// Releases that lock, also for any child that still shares the descriptor.
-void unlock(FdView fd);
-
 /// Whether someone holds a write lock. Before Linux 3.15 and under gVisor, a process does not see its own.
 Result<bool> is_locked(FdView fd);
 

@@ -107,7 +107,5 @@ bool is_absent(const Result<T>& result) {
 
 /// Whether the same call may succeed a moment later without anyone changing a file.
 bool is_transient(int code);
-/// The name under which release 0.1.0 installed `is_transient`.
-inline bool is_passing(int code) { return is_transient(code); }
 
 }  // namespace senary

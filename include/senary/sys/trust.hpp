@@ -15,7 +15,7 @@ struct OtherWriters {
   void include(const OtherWriters& other);
 };
 
-/// The influence over one file.
+/// Those who can write one file.
 OtherWriters other_writers_of(const FileInfo& info);
 
 /// Whether a file is on 9P, which is how gVisor presents the host's files.
@@ -47,7 +47,7 @@ struct WalkPolicy {
 /// Resolves `path` a step at a time from held descriptors, so that what it says holds for the very file returned.
 Result<Traced> walk_path(FdView dir, const std::string& path, const WalkPolicy& policy = {});
 
-/// A walk that follows every link, and whose last part may be absent. `influence` leaves out `dir` itself.
+/// A walk that follows every link, and whose last part may be absent. `writers` leaves out `dir` itself.
 Result<Traced> trace_path(FdView dir, const std::string& path);
 
 /// EPERM if the walk of `path` went through another user's link to a file that is not that user's.

@@ -1,7 +1,7 @@
 #include <array>
 
-#include "senary/account/changes.hpp"
 #include "senary/commands/catalog.hpp"
+#include "senary/hermes/account_ids.hpp"
 
 namespace senary::commands {
 namespace {
@@ -12,7 +12,7 @@ constexpr auto options = std::to_array<Option>({
 });
 
 Result<int> run(const Invocation& call) {
-  TRY(remap_account(call.operands[0], TRY(requested_ids(call.value("uid"), call.value("gid")))));
+  TRY(hermes::remap_account(call.operands[0], TRY(hermes::requested_ids(call.value("uid"), call.value("gid")))));
   return 0;
 }
 

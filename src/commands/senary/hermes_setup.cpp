@@ -1,9 +1,10 @@
 #include <unistd.h>
 
 #include "senary/account/changes.hpp"
-#include "senary/account/volume.hpp"
 #include "senary/commands/catalog.hpp"
+#include "senary/hermes/account_ids.hpp"
 #include "senary/hermes/deployment.hpp"
+#include "senary/hermes/volume.hpp"
 
 namespace senary::commands {
 namespace {
@@ -11,8 +12,8 @@ namespace {
 constexpr const char* service_user = "hermes";
 
 Result<> remap() {
-  const NewIds ids = TRY(requested_ids());
-  return ids.uid || ids.gid ? remap_account(service_user, ids) : Result<>();
+  const NewIds ids = TRY(hermes::requested_ids());
+  return ids.uid || ids.gid ? hermes::remap_account(service_user, ids) : Result<>();
 }
 
 void join_docker_group() {
@@ -31,9 +32,9 @@ void join_docker_group() {
 Result<> prepare_volume() {
   const std::string home = TRY(hermes::find_home());
   if (geteuid() == 0) {
-    repair_volume(home, TRY(resolve_identity(service_user)));
+    hermes::repair_volume(home, TRY(resolve_identity(service_user)));
   } else {
-    make_volume_directories(home);
+    hermes::make_volume_directories(home);
   }
   return {};
 }

@@ -2,8 +2,7 @@
 
 #include "senary/account/identity.hpp"
 
-// These belong to the Hermes layer, in hermes/volume.cpp. They are declared here because this header is installed.
-namespace senary {
+namespace senary::hermes {
 
 /// Makes a Hermes home and its standard directories where they are missing. Problems are warnings.
 void make_volume_directories(const std::string& home);
@@ -11,4 +10,4 @@ void make_volume_directories(const std::string& home);
 /// The same for root, which also gives `user` what Hermes must be able to write. Other content stays as it is.
 void repair_volume(const std::string& home, const Identity& user);
 
-}  // namespace senary
+}  // namespace senary::hermes
