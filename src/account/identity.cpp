@@ -58,6 +58,11 @@ Result<Identity> identity_of(uid_t uid, std::optional<gid_t> gid) {
   return Identity{uid, gid.value_or(nogroup), {gid.value_or(nogroup)}, "", ""};
 }
 
+Result<Identity> identity_of_nobody() {
+  const auto account = AccountFiles().account("nobody");
+  return account.failed_with(ENOENT) ? identity_of(nobody_uid) : identity_of(TRY(account));
+}
+
 Result<Identity> resolve_identity(std::string_view who) {
   const size_t colon = who.find(':');
   if (colon == std::string_view::npos) {

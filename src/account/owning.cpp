@@ -52,9 +52,10 @@ std::string escaped_path(FdView file) {
 
 class Walk {
  public:
-  Walk(std::string label, Owner owner, Extent extent) : path_(std::move(label)), owner_(owner), extent_(extent) {}
+  Walk(std::string label, const ChownPolicy& policy, Problems& problems)
+      : path_(std::move(label)), policy_(policy), problems_(problems) {}
 
-  bool run(FdView dir, const std::string& name) {
+  void run(FdView dir, const std::string& name) {
     note(visit(dir, name));
     while (!levels_.empty()) {
       Level& level = levels_.back();
@@ -65,11 +66,10 @@ class Walk {
       }
       const std::string next = std::move(level.names.back());
       level.names.pop_back();
+      if (policy_.skips_dot_files && next[0] == '.') continue;
       path_ += '/' + next;
       if (const auto visited = visit(level.dir, next); !visited.failed_with(ENOENT)) note(visited);
     }
-    if (problems_ > most_warnings) report::warning("{}: {} more problems", path_, problems_ - most_warnings);
-    return problems_ == 0;
   }
 
  private:
@@ -80,14 +80,35 @@ class Walk {
     size_t path_length;
   };
 
-  void note(const Result<>& result) {
-    if (!result && ++problems_ <= most_warnings) report::warning("{}: {}", path_, result.error().message);
+  void note(const Result<>& result) { problems_.note(path_, result); }
+
+  bool has_owner(const FileInfo& info) const {
+    return info.st_uid == policy_.owner.uid && info.st_gid == policy_.owner.gid;
   }
 
-  bool is_right(const FileInfo& info) const { return info.st_uid == owner_.uid && info.st_gid == owner_.gid; }
+  std::optional<mode_t> mode_for(const FileInfo& info) const {
+    return S_ISDIR(info.st_mode) ? policy_.directory_mode : policy_.file_mode;
+  }
 
+  bool is_right(const FileInfo& info) const {
+    if (S_ISLNK(info.st_mode) && policy_.file_mode) return true;
+    return has_owner(info) && mode_for(info).value_or(info.st_mode & 07777U) == (info.st_mode & 07777U);
+  }
+
+  /// The mode is set second, because a change of owner clears the setuid and setgid bits.
   Result<> give(FdView file, const FileInfo& info) const {
-    return is_right(info) ? Result<>() : set_owner(file, owner_, "it");
+    if (is_right(info)) return {};
+    if (!has_owner(info)) TRY(set_owner(file, policy_.owner, "it"));
+    return mode_for(info) ? set_mode(file, *mode_for(info), "it") : Result<>();
+  }
+
+  /// Whether changing this file would give away someone else's, if a user has linked it here.
+  bool needs_one_name(FdView dir, const FileInfo& info) const {
+    if (!policy_.file_mode) return info.st_uid != policy_.owner.uid;
+    // A file that root's own rule names in root's own directory is meant.
+    const auto around = inspect(dir);
+    const bool may_be_planted = !levels_.empty() || !around || other_writers_of(*around).any();
+    return may_be_planted && (info.st_uid != policy_.owner.uid || info.st_uid == 0);
   }
 
   /// A bind mount may be on the same device, and on overlayfs a file may report another device than its directory. So
@@ -103,14 +124,15 @@ class Walk {
     if (!S_ISDIR(seen.st_mode) && is_right(seen)) return {};
     Fd file = TRY(open_at(dir, name, O_PATH | O_NOFOLLOW));
     const FileInfo info = TRY(inspect(file));
+    if (!S_ISDIR(info.st_mode) && is_right(info)) return {};
     if (levels_.empty()) {
       mount_ = mount_of(file);
-      if (!mount_ && extent_ == Extent::tree) mount_points_ = mount_points();
-    } else if (is_elsewhere(file, info)) {
+      if (!mount_ && policy_.extent == Extent::tree) mount_points_ = mount_points();
+    } else if (!policy_.enters_mounts && is_elsewhere(file, info)) {
       return {};
     }
-    if (S_ISDIR(info.st_mode)) return extent_ == Extent::tree ? enter(std::move(file), info) : give(file, info);
-    if (info.st_uid != owner_.uid) {
+    if (S_ISDIR(info.st_mode)) return policy_.extent == Extent::tree ? enter(std::move(file), info) : give(file, info);
+    if (needs_one_name(dir, info)) {
       // Asked by name, since a second link that is removed once we hold the file would leave a count of one.
       const FileInfo named = TRY(inspect(dir, name, Links::refuse));
       if (FileId::of(named) != FileId::of(info)) return failure(EAGAIN, "it was replaced meanwhile");
@@ -150,13 +172,12 @@ class Walk {
   }
 
   std::string path_;
-  Owner owner_;
-  Extent extent_;
+  const ChownPolicy& policy_;
+  Problems& problems_;
   std::optional<uint64_t> mount_;
   /// Stands in for `mount_` where there is none.
   std::set<std::string> mount_points_;
   std::vector<Level> levels_;
-  size_t problems_ = 0;
 };
 
 Result<> refuse_planted_link(const std::string& name, const FileInfo& link, const FileInfo& dir) {
@@ -176,8 +197,24 @@ Result<Fd> reach_directory(const std::string& path) {
   return std::move(reached->file);
 }
 
+void Problems::note(std::string_view label, const Result<>& result) {
+  if (!result && ++count_ <= most_warnings) report::warning("{}: {}", label, result.error().message);
+}
+
+bool Problems::conclude(std::string_view label) const {
+  if (count_ > most_warnings) report::warning("{}: {} more problems", label, count_ - most_warnings);
+  return count_ == 0;
+}
+
+void chown_entry(FdView dir, const std::string& name, const std::string& label, const ChownPolicy& policy,
+                 Problems& problems) {
+  Walk(label, policy, problems).run(dir, name);
+}
+
 bool chown_entry(FdView dir, const std::string& name, const std::string& label, Owner owner, Extent extent) {
-  return Walk(label, owner, extent).run(dir, name);
+  Problems problems;
+  chown_entry(dir, name, label, {.owner = owner, .extent = extent}, problems);
+  return problems.conclude(label);
 }
 
 bool chown_tree(std::string path, Owner owner) {

@@ -35,20 +35,16 @@ $(abspath $(BUILD))/toolchain/bin/zig:
 	@echo "Installing zig $(ZIG_VERSION) from conda-forge in $(BUILD)/toolchain"
 	@micromamba create -y -q -p $(abspath $(BUILD))/toolchain -c conda-forge zig=$(ZIG_VERSION) >/dev/null
 
-# Debian's binaries are for glibc, so three libraries are compiled again. The headers are set apart from glibc's.
-# Boost loses a constructor that asks for the kernel's version at every start, to choose how it would copy files.
+# Debian's binaries are for glibc, so two libraries are compiled again. The headers are set apart from glibc's.
 # libcap-ng sets itself up on first use too, so its constructor would only add system calls to every start.
 $(THIRD_PARTY)/ready: src/build/cap-ng-config.h src/build/md-config.h | dist-packages
-	@rm -rf $(@D) && mkdir -p $(@D)/include $(@D)/boost $(@D)/cap-ng $(@D)/md
+	@rm -rf $(@D) && mkdir -p $(@D)/include $(@D)/cap-ng $(@D)/md
 	@src/build/debian-source libcap-ng-dev $(@D)/download
 	@src/build/debian-source libmd-dev $(@D)/download
-	@src/build/debian-source $$(dpkg -S /usr/include/boost/version.hpp | cut -d: -f1) $(@D)/download
 	@tar -xf $(@D)/download/libmd_*.orig.tar.*z -C $(@D)/md --strip-components=1
 	@tar -xf $(@D)/download/libcap-ng_*.orig.tar.*z -C $(@D)/cap-ng --strip-components=1
-	@tar -xf $(@D)/download/boost*.orig.tar.*z -C $(@D)/boost --strip-components=4 --wildcards '*/libs/filesystem/src'
-	@src/build/edit-once $(@D)/boost/operations.cpp '^const copy_file_data_init;' ';'
 	@src/build/edit-once $(@D)/cap-ng/src/cap-ng.c '__attribute__ *((constructor))' ''
-	@ln -s $(addprefix /usr/include/,boost catch2 fmt nlohmann cap-ng.h sha2.h) $(@D)/include
+	@ln -s $(addprefix /usr/include/,catch2 fmt nlohmann cap-ng.h sha2.h) $(@D)/include
 	@cp $< $(@D)/cap-ng/config.h
 	@cp src/build/md-config.h $(@D)/md/config.h
 	@touch $@
@@ -77,8 +73,7 @@ CODE_FLAGS += -Xclang -fmerge-functions -fno-threadsafe-statics -fno-c++-static-
 # Without exceptions, nlohmann-json would abort and say nothing.
 CODE_FLAGS += -D'JSON_THROW_USER(error)=std::__libcpp_verbose_abort("senary: internal error in reading JSON\n")'
 
-THIRD_PARTY_OBJECTS := $(addprefix $(BUILD)/obj/cap-ng/,cap-ng.o lookup_table.o) $(addprefix $(BUILD)/obj/md/,sha2.o sha256hl.o) \
-  $(patsubst $(THIRD_PARTY)/%.cpp,$(BUILD)/obj/%.o,$(sort $(wildcard $(THIRD_PARTY)/boost/*.cpp)))
+THIRD_PARTY_OBJECTS := $(addprefix $(BUILD)/obj/cap-ng/,cap-ng.o lookup_table.o) $(addprefix $(BUILD)/obj/md/,sha2.o sha256hl.o)
 
 # Around a page fault, Linux maps 64 KiB of addresses, and the whole of each cached piece of the file that they touch. If
 # addresses and file offsets agree in their low 16 bits, that is one piece and not two.
@@ -88,10 +83,6 @@ $(BUILD)/senary: LDFLAGS += -Wl,-z,max-page-size=65536
 $(BUILD)/third-party.a: $(THIRD_PARTY_OBJECTS)
 	@rm -f $@ && $(ZIG) ar rcsD $@ $^
 $(BUILD)/senary $(BUILD)/senary-sandbox $(BUILD)/tests: $(BUILD)/third-party.a
-
-$(BUILD)/obj/boost/%.o: $(THIRD_PARTY)/boost/%.cpp
-	@mkdir -p $(@D); echo "  CXX $<"
-	@$(CXX) -std=c++17 -w $(CPPFLAGS) $(CODE_FLAGS) $(CXXFLAGS) -fexceptions -frtti -DBOOST_FILESYSTEM_STATIC_LINK -c $< -o $@
 
 $(BUILD)/obj/md/%.o: $(THIRD_PARTY)/md/src/%.c
 	@mkdir -p $(@D); echo "  CC $<"

@@ -50,6 +50,7 @@ Result<Invocation> parse(const Command& command, std::span<char*> arguments) {
   };
 
   Invocation call;
+  call.is_of_subcommand = command.is_subcommand();
   opterr = 0;
   optind = 0;
   for (;;) {
@@ -112,8 +113,17 @@ Result<unsigned> Invocation::number(std::string_view name, unsigned fallback) co
   return fallback;
 }
 
-Result<Millis> Invocation::duration(std::string_view name, Millis fallback) const {
-  return Millis(TRY(number(name, static_cast<unsigned>(fallback.count()))));
+Result<Millis> Invocation::duration(std::string_view name, Millis fallback, Millis unit) const {
+  if (!is_of_subcommand) return Millis(TRY(number(name, static_cast<unsigned>(fallback.count()))));
+  for (const auto& written : values(name)) {
+    const auto parsed = parse_duration(written, unit);
+    if (!parsed) {
+      return usage_error("option --{} needs {} or a time such as 30s, not {}", name,
+                         unit == 1ms ? "a whole number of milliseconds" : "a number of seconds", quote(written));
+    }
+    fallback = *parsed;
+  }
+  return fallback;
 }
 
 Result<int> Invocation::descriptor(std::string_view name) const {

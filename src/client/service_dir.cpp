@@ -25,22 +25,16 @@ Result<Fd> open_plain(FdView dir, Path path, Open open) {
 
 /// Root does not let a user's link turn its opening of `path` on someone else's file.
 template <class Open>
-Result<Fd> open_unredirected(FdView dir, Path path, Open open) {
+Result<Fd> open_as_meant(FdView dir, Path path, Open open) {
   if (geteuid() != 0) return open(dir, path, Links::follow);
   if (auto plain = open_plain(dir, path, open); plain || is_transient(plain.error().code)) return plain;
-  const auto meant = reach_unredirected(dir, path.c_str());
-  if (meant.failed_with(EPERM)) return meant.error();
-  Fd opened = TRY(open(dir, path, Links::follow));
-  if (!meant && !meant.failed_with(ENOENT)) return meant.error();
-  if (!meant || FileId::of(TRY(inspect(*meant))) != FileId::of(TRY(inspect(opened))))
-    return failure(ENOENT, "{} was replaced while it was being opened", path.c_str());
-  return opened;
+  return TRY(open_unredirected(dir, path.c_str(), [&] { return open(dir, path, Links::follow); })).file;
 }
 
 }  // namespace
 
 Result<Fd> write_control(FdView dir, Path fifo, std::string_view letters) {
-  Fd control = TRY(open_unredirected(
+  Fd control = TRY(open_as_meant(
       dir, fifo, [](FdView base, Path name, Links links) { return open_fifo(base, name, O_WRONLY, links); }));
   const Instant deadline = now() + control_patience;
   while (!letters.empty() && write(control.get(), letters.data(), letters.size()) < 0) {
@@ -57,13 +51,13 @@ Result<ServiceDir> ServiceDir::open(const std::string& path, FdView base) {
 }
 
 Result<ServiceDir> ServiceDir::logger() const {
-  auto log = open_unredirected(dir_, "log", enter_directory);
+  auto log = open_as_meant(dir_, "log", enter_directory);
   if (!log) return Error{log.failed_with(ENOTDIR) ? ENOENT : log.error().code, within(path_, log.error()).message};
   return ServiceDir(std::move(*log), path_ + "/log");
 }
 
 Result<bool> ServiceDir::supervised() const {
-  const auto lock = open_unredirected(dir_, "supervise/lock", [](FdView base, Path name, Links links) {
+  const auto lock = open_as_meant(dir_, "supervise/lock", [](FdView base, Path name, Links links) {
     return open_at(base, name, O_RDONLY | O_NONBLOCK | (links == Links::refuse ? O_NOFOLLOW : 0));
   });
   if (lock.failed_with(ENOENT)) return false;
@@ -107,7 +101,7 @@ Result<> ServiceDir::send(std::string_view letters) const {
 }
 
 Result<Listener> ServiceDir::listen() const {
-  auto events = open_unredirected(dir_, "event", enter_directory);
+  auto events = open_as_meant(dir_, "event", enter_directory);
   auto listener = events ? Listener::subscribe(std::move(*events)) : events.error();
   if (!listener) return within("unable to listen to " + path_, listener.error());
   return listener;

@@ -1,11 +1,11 @@
 #include "senary/commands/helper_process.hpp"
 
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 
 #include "senary/client/service_dir.hpp"
+#include "senary/sys/child.hpp"
 
 namespace senary::commands {
 
@@ -21,10 +21,7 @@ Result<bool> fork_helper(Parentage parentage) {
     return true;
   }
   // If SIGCHLD was inherited as ignored, the wait ends with no status, and the second fork is taken to have worked.
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (status != 0) return failure(EAGAIN, "unable to fork a second time");
+  if (wait_for_child(child) != 0) return failure(EAGAIN, "unable to fork a second time");
   return false;
 }
 

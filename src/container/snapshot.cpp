@@ -11,6 +11,7 @@ namespace {
 /// An entry begins with five numbers: the sizes of its name and its content, its mode, its uid and its gid.
 constexpr size_t number_size = 4;
 constexpr size_t header_size = 5 * number_size;
+constexpr int deepest_snapshot = 64;
 
 }  // namespace
 
@@ -38,14 +39,26 @@ std::vector<SnapshotEntry> unpack_snapshot(std::string_view snapshot) {
   return entries;
 }
 
+Result<std::string> pack_directory(const std::string& path, int depth, const EntryPacker& pack) {
+  if (depth > deepest_snapshot) return failure(ELOOP, "{} is nested more than {} deep", path, deepest_snapshot);
+  std::string snapshot;
+  for (const auto& name : TRY(list_directory(cwd, path))) {
+    snapshot += TRY(pack(text("{}/{}", path, name), depth + 1));
+    if (snapshot.size() > largest_snapshot)
+      return failure(EFBIG, "{} is larger than the limit of {} bytes", path, largest_snapshot);
+  }
+  return snapshot;
+}
+
 Result<> write_entry(FdView dir, const SnapshotEntry& entry) {
   const std::string name(entry.name);
   const mode_t permissions = entry.mode & 0777U;
   if (S_ISDIR(entry.mode)) {
-    const Fd made = TRY(make_directory(dir, name, 0700));
-    for (const SnapshotEntry& inner : unpack_snapshot(entry.content)) TRY(write_entry(made, inner));
     // A user other than root must be able to clear it at the next boot.
-    TRY(set_mode(made, (entry.mode & 07777U) | (geteuid() == 0 ? 0 : S_IRWXU), name));
+    const mode_t mode = (entry.mode & 07777U) | (geteuid() == 0 ? 0 : S_IRWXU);
+    const Fd made = TRY(make_directory(dir, name, entry.content.empty() ? mode : 0700));
+    for (const SnapshotEntry& inner : unpack_snapshot(entry.content)) TRY(write_entry(made, inner));
+    if (!entry.content.empty()) TRY(set_mode(made, mode, name));
   } else if (S_ISLNK(entry.mode)) {
     TRY(make_link(std::string(entry.content), dir, name));
   } else if (S_ISREG(entry.mode)) {

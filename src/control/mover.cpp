@@ -36,10 +36,8 @@ bool is_about_supervision(Goal goal) { return goal == Goal::supervised || goal =
 size_t most_moves() {
   constexpr int per_move = 4;
   constexpr int for_passing_work = 16;
-  // Descriptors are given out from the bottom, so the lowest free one tells about how many are in use.
-  const int limit = raise_descriptor_limit();
-  const int in_use = enter_directory(cwd, "/").ignoring_error().get();
-  return static_cast<size_t>(in_use < 0 ? 1 : std::max((limit - in_use - for_passing_work) / per_move, 1));
+  const int unused = raise_descriptor_limit() - static_cast<int>(open_descriptors().size());
+  return static_cast<size_t>(std::max((unused - for_passing_work) / per_move, 1));
 }
 
 bool takes_commands(const ServiceDir& service) { return service.send("") && exists(service.fd(), "supervise/status"); }

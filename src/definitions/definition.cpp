@@ -203,6 +203,12 @@ class DefinitionReader {
   bool noted_windows_text_ = false;
 };
 
+Fd open_definition(const std::string& dir, Findings& findings) {
+  auto opened = enter_directory(cwd, dir);
+  if (!opened) findings.error(dir, opened.error().message, "make it a readable directory");
+  return std::move(opened).ignoring_error();
+}
+
 std::vector<Definition> builtin_definitions() {
   const auto names = [](std::initializer_list<const char*> list) {
     std::vector<Reference> references;
@@ -228,8 +234,7 @@ Strings directories_in(const std::string& source, Findings& findings) {
     std::string dir = text("{}/{}", source, name);
     const auto info = inspect(cwd, dir);
     // To pass over an entry that cannot be inspected would make `senary apply` remove its service.
-    if (!info && !is_absent(info) && !info.failed_with(ELOOP))
-      findings.error(dir, info.error().message, "make it a readable directory");
+    if (!info && may_be_there(info)) findings.error(dir, info.error().message, "make it a readable directory");
     if (info && S_ISDIR(info->st_mode)) dirs.push_back(std::move(dir));
   }
   return dirs;
@@ -291,9 +296,7 @@ void read_package_sources(const std::string& root, std::vector<Definition>& all,
       const auto builtin = std::find_if(all.begin(), all.begin() + builtins,
                                         [&](const Definition& one) { return one.name == base_name(dir); });
       if (builtin != all.begin() + builtins) {
-        const auto opened = enter_directory(cwd, dir);
-        if (opened) DefinitionReader(dir, *opened, findings).add_to(*builtin);
-        if (!opened) findings.error(dir, opened.error().message, "make it a readable directory");
+        if (const Fd opened = open_definition(dir, findings)) DefinitionReader(dir, opened, findings).add_to(*builtin);
         continue;
       }
       Definition& added = all.emplace_back(read_definition(dir, findings));
@@ -317,9 +320,7 @@ Strings source_directories(const Sources& sources) {
 }
 
 Definition read_definition(const std::string& dir, Findings& findings) {
-  const auto opened = enter_directory(cwd, dir);
-  if (opened) return DefinitionReader(dir, *opened, findings).read();
-  findings.error(dir, opened.error().message, "make it a readable directory");
+  if (const Fd opened = open_definition(dir, findings)) return DefinitionReader(dir, opened, findings).read();
   return {.name = std::string(base_name(dir)), .dir = dir};
 }
 

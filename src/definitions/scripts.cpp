@@ -16,9 +16,7 @@
 namespace senary::definitions {
 namespace {
 
-constexpr size_t largest_copy = size_t{1} << 30U;
 constexpr size_t largest_digested_script = size_t{1} << 20U;
-constexpr int deepest_copy = 64;
 
 void warn_of_cleaning(const std::string& path) {
   report::warning("{} has Windows line ends (CRLF) or a BOM, so a cleaned copy is used; save it with LF line ends",
@@ -28,8 +26,14 @@ void warn_of_cleaning(const std::string& path) {
 /// Copies a service from the image, where only root can have put it, into a live directory.
 class Copier {
  public:
-  Copier(bool noexec, bool is_legacy, unsigned instance = 0)
-      : is_legacy_(is_legacy), instance_(instance), noexec_(noexec) {}
+  struct Options {
+    bool noexec = false;
+    bool is_legacy = false;
+    unsigned instance = 0;
+  };
+
+  explicit Copier(Options options)
+      : is_legacy_(options.is_legacy), instance_(options.instance), noexec_(options.noexec) {}
 
   /// `name` is the scanner's name for the service.
   Result<> install_legacy(const std::string& from, FdView to, const std::string& name) {
@@ -55,22 +59,19 @@ class Copier {
         if (instance_ != 0)
           snapshot += pack_entry({.name = entry, .mode = S_IFREG | 0755, .content = instance_starter(instance_)});
       } else if (known != nullptr && run_guard::decides_identity(*known) && exists(cwd, path)) {
-        const std::string content = TRY(read_file(cwd, path, largest_copy));
+        const std::string content = TRY(read_file(cwd, path, largest_snapshot));
         snapshot += pack_entry({.name = entry, .mode = S_IFREG | 0644, .content = content});
       } else if (is_legacy_ ? entry != "supervise" && entry != "event" && (entry != "log" || !has_logger)
                             : known != nullptr && known->place == ServiceFile::copied) {
         snapshot += TRY(anything(path, 0));
       }
-      if (snapshot.size() > largest_copy) return too_large(from);
+      if (snapshot.size() > largest_snapshot)
+        return failure(EFBIG, "{} is larger than the limit of {} bytes", from, largest_snapshot);
     }
     return snapshot;
   }
 
  private:
-  static Error too_large(const std::string& path) {
-    return failure(EFBIG, "{} is larger than the limit of {} bytes", path, largest_copy);
-  }
-
   /// For a service's directory and scripts, which belong to root. As in s6-overlay, services.d keeps its modes and a
   /// definition does not. What everyone can write would not be run as root. The copy gets our group, so that may write
   /// only if it is root's.
@@ -89,7 +90,7 @@ class Copier {
     const ScriptHead head(source);
     if (head.is_elf() && (info.st_mode & 0111U) != 0) return link_to(path, info, name);
     const bool is_whole = head.bytes().size() == static_cast<size_t>(info.st_size);
-    std::string content = is_whole ? std::string(head.bytes()) : TRY(read_all(source, largest_copy, path));
+    std::string content = is_whole ? std::string(head.bytes()) : TRY(read_all(source, largest_snapshot, path));
     if (head.is_windows_text()) {
       // A definition has been warned of when it was read.
       if (is_legacy_) warn_of_cleaning(path);
@@ -99,15 +100,11 @@ class Copier {
   }
 
   Result<std::string> anything(const std::string& path, int depth) {
-    if (depth > deepest_copy) return failure(ELOOP, "{} is nested more than {} deep", path, deepest_copy);
     // A relative link at the top would lead elsewhere from the copy, so what it leads to is copied.
     const FileInfo info = TRY(inspect(cwd, path, depth == 0 && exists(cwd, path) ? Links::follow : Links::refuse));
     std::string content;
     if (S_ISDIR(info.st_mode)) {
-      for (const auto& entry : TRY(list_directory(cwd, path))) {
-        content += TRY(anything(text("{}/{}", path, entry), depth + 1));
-        if (content.size() > largest_copy) return too_large(path);
-      }
+      content = TRY(pack_directory(path, depth, [this](const auto& inner, int at) { return anything(inner, at); }));
     } else if (S_ISLNK(info.st_mode)) {
       content = TRY(read_link(cwd, path));
     } else if (S_ISREG(info.st_mode)) {
@@ -116,7 +113,7 @@ class Copier {
       const bool needs_cleaning = head.is_windows_text() && head.cleaned_shebang();
       if (!head.bytes().empty() && !needs_cleaning && (noexec_ || head.is_elf()))
         return link_to(path, info, base_name(path));
-      content = TRY(read_all(source, largest_copy, path));
+      content = TRY(read_all(source, largest_snapshot, path));
       if (needs_cleaning) content = TRY(clean_text(content, path));
     }
     return pack_entry({.name = base_name(path),
@@ -147,7 +144,7 @@ Result<std::string> describe_oneshot(const Definition& oneshot) {
 
 Result<std::string> cleaned_copy(const std::string& path) {
   const FileInfo info = TRY(inspect(cwd, path));
-  const std::string content = TRY(clean_text(TRY(read_file(cwd, path, largest_copy)), path));
+  const std::string content = TRY(clean_text(TRY(read_file(cwd, path, largest_snapshot)), path));
   TRY(run_guard::restore());
   // Under its own path, so that it keeps its name.
   const std::string copy = run_path("s6/cleaned") + TRY(real_path(path));
@@ -197,7 +194,7 @@ Result<Copy> copy_definition(const Definition& definition, bool noexec) {
   if (definition.dir.empty()) return copy;
   std::string description;
   if (definition.type == Type::longrun) {
-    Copier copier(noexec, false, definition.instance);
+    Copier copier({.noexec = noexec, .instance = definition.instance});
     copy.snapshot = TRY(copier.service(
         definition.dir, definition.files ? *definition.files : TRY(list_directory(cwd, definition.dir))));
     if (!definition.producer_for.empty())
@@ -217,7 +214,7 @@ Result<Copy> copy_definition(const Definition& definition, bool noexec) {
 }
 
 Result<> copy_legacy_service(const std::string& from, FdView to) {
-  return Copier(is_noexec(to), true).install_legacy(from, to, std::string(base_name(from)));
+  return Copier({.noexec = is_noexec(to), .is_legacy = true}).install_legacy(from, to, std::string(base_name(from)));
 }
 
 }  // namespace senary::definitions

@@ -106,12 +106,12 @@ Result<Deployment> Deployment::open(const DeploymentOptions& options) {
   return deployment;
 }
 
-Result<const TemplateEntry*> Deployment::slot_template() {
+Result<const std::string*> Deployment::slot_template() {
   if (!template_) {
     const auto caller = as(own_uid());
     template_.emplace(load_template(template_path_));
   }
-  const Result<TemplateEntry>& loaded = *template_;
+  const Result<std::string>& loaded = *template_;
   if (!loaded) return loaded.error();
   return &*loaded;
 }

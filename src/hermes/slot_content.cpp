@@ -1,94 +1,57 @@
 #include "senary/hermes/slot_content.hpp"
 
 #include <algorithm>
-#include <boost/filesystem/directory.hpp>
-#include <boost/filesystem/operations.hpp>
 
+#include "senary/container/snapshot.hpp"
 #include "senary/protocol/events.hpp"
 #include "senary/sys/directory.hpp"
+#include "senary/sys/processes.hpp"
 
 namespace senary::hermes {
 namespace {
 
-namespace fs = boost::filesystem;
-
 constexpr size_t largest_template_file = size_t{64} << 20U;
-constexpr int deepest_template = 16;
 
-TemplateEntry* find_child(TemplateEntry& parent, std::string_view name) {
-  const auto found = std::find_if(parent.children.begin(), parent.children.end(),
-                                  [&](const TemplateEntry& child) { return child.name == name; });
-  return found == parent.children.end() ? nullptr : &*found;
+/// What root makes keeps root's own group.
+std::string pack(std::string_view name, mode_t mode, std::string_view content = {}) {
+  return pack_entry({.name = name, .mode = mode, .owner = {.gid = own_gid()}, .content = content});
 }
 
-/// Adds `entry`, in place of any other of its name.
-void put(TemplateEntry& parent, TemplateEntry entry) {
-  std::erase_if(parent.children, [&](const TemplateEntry& child) { return child.name == entry.name; });
-  parent.children.push_back(std::move(entry));
+/// `supervise/` and `event/`, as they have to be for a slot's owner to control it.
+std::string skeleton() {
+  const std::string events = pack("event", S_IFDIR | event_directory_mode);
+  return events + pack("supervise", S_IFDIR | 0755, events + pack("control", S_IFIFO | 0660));
 }
 
-Result<TemplateEntry> load_entry(const fs::path& path, int depth) {
-  const FileInfo info = TRY(inspect(cwd, path.string()));
-  TemplateEntry entry{.name = path.filename().string(), .mode = S_IFDIR | 0755};
-  if (!S_ISDIR(info.st_mode)) {
-    entry.mode = S_IFREG | (info.st_mode & 0755U) | 0600U;
-    entry.content = TRY(read_file(cwd, path.string(), largest_template_file));
-    return entry;
+Result<std::string> pack_plain(const std::string& path, int depth) {
+  const FileInfo info = TRY(inspect(cwd, path));
+  if (S_ISDIR(info.st_mode)) return pack(base_name(path), S_IFDIR | 0755, TRY(pack_directory(path, depth, pack_plain)));
+  return pack(base_name(path), S_IFREG | (info.st_mode & 0755U) | 0600U,
+              TRY(read_file(cwd, path, largest_template_file)));
+}
+
+/// An entry of a service directory, unless a supervisor has made it.
+Result<std::string> pack_service_entry(const std::string& path, int depth) {
+  if (base_name(path) == "supervise" || base_name(path) == "event") return std::string();
+  if (depth > 1 || base_name(path) != "log" || !is_directory(cwd, path)) return pack_plain(path, depth);
+  return pack("log", S_IFDIR | 0755, TRY(pack_directory(path, depth, pack_service_entry)) + skeleton());
+}
+
+Result<std::string> pack_template(const std::string& path) {
+  std::string snapshot = TRY(pack_directory(path, 0, [](const std::string& entry, int depth) -> Result<std::string> {
+    const std::string_view name = base_name(entry);
+    if (name == "down" || name == "type" || name == "data" || name == "env") return std::string();
+    return pack_service_entry(entry, depth);
+  }));
+  const FileInfo run = inspect(cwd, path + "/run").ignoring_error();
+  if (!S_ISREG(run.st_mode) || (run.st_mode & S_IXUSR) == 0) return failure(ENOEXEC, "it has no executable run");
+  for (const auto& [name, mode] : {std::pair("data", 0755U), std::pair("env", 0700U)}) {
+    const std::string dir = text("{}/{}", path, name);
+    const bool is_there = exists(cwd, dir, Links::refuse);
+    if (is_there && !is_directory(cwd, dir)) return failure(ENOTDIR, "{} is not a directory", name);
+    snapshot += pack(name, S_IFDIR | mode, is_there ? TRY(pack_directory(dir, 1, pack_plain)) : "");
   }
-  if (depth > deepest_template)
-    return failure(ELOOP, "{} is nested more than {} deep", path.string(), deepest_template);
-  const bool is_service = depth == 0 || (depth == 1 && entry.name == "log");
-  boost::system::error_code problem;
-  for (fs::directory_iterator next(path, problem), end; !problem && next != end; next.increment(problem)) {
-    const std::string name = next->path().filename().string();
-    const bool is_state = name == "supervise" || name == "event" || (depth == 0 && name == "down");
-    if (!is_service || !is_state) entry.children.push_back(TRY(load_entry(next->path(), depth + 1)));
-  }
-  if (problem) return failure(problem.value(), "unable to list {}: {}", path.string(), problem.message());
-  return entry;
-}
-
-void add_skeleton(TemplateEntry& service) {
-  const TemplateEntry events{.name = "event", .mode = S_IFDIR | event_directory_mode};
-  put(service, events);
-  put(service,
-      {.name = "supervise", .mode = S_IFDIR | 0755, .children = {events, {.name = "control", .mode = S_IFIFO | 0660}}});
-}
-
-Result<> add_directory(TemplateEntry& parent, const char* name, mode_t mode) {
-  TemplateEntry* entry = find_child(parent, name);
-  if (entry == nullptr) entry = &parent.children.emplace_back(TemplateEntry{.name = name, .mode = S_IFDIR});
-  if (!S_ISDIR(entry->mode)) return failure(ENOTDIR, "{} is not a directory", name);
-  entry->mode = S_IFDIR | mode;
-  return {};
-}
-
-Result<TemplateEntry> load_service(const std::string& path) {
-  TemplateEntry source = TRY(load_entry(path, 0));
-  const TemplateEntry* run = find_child(source, "run");
-  if (run == nullptr || !S_ISREG(run->mode) || (run->mode & S_IXUSR) == 0)
-    return failure(ENOEXEC, "it has no executable run");
-  TRY(add_directory(source, "data", 0755));
-  TRY(add_directory(source, "env", 0700));
-  put(source, {.name = "type", .mode = S_IFREG | 0644, .content = "longrun\n"});
-  add_skeleton(source);
-  if (TemplateEntry* log = find_child(source, "log"); log != nullptr && S_ISDIR(log->mode)) add_skeleton(*log);
-  return source;
-}
-
-Result<> write_children(FdView dir, const TemplateEntry& parent) {
-  for (const auto& entry : parent.children) {
-    const mode_t mode = entry.mode & 07777U;
-    const char* name = entry.name.c_str();
-    if (S_ISDIR(entry.mode)) {
-      TRY(write_children(TRY(make_directory(dir, name, mode)), entry));
-    } else if (S_ISREG(entry.mode)) {
-      TRY(create_file(dir, name, entry.content, mode));
-    } else if (mkfifoat(dir, name, mode) != 0 || fchmodat(dir, name, mode, 0) != 0) {
-      return os_error("create the FIFO {}", name);
-    }
-  }
-  return {};
+  return snapshot + pack("type", S_IFREG | 0644, "longrun\n") + skeleton();
 }
 
 /// Creates a file, in place of one that came from the template.
@@ -101,14 +64,14 @@ Result<> overwrite(FdView dir, const std::string& path, std::string_view content
 
 }  // namespace
 
-Result<TemplateEntry> load_template(const std::string& path) {
-  auto source = load_service(path);
+Result<std::string> load_template(const std::string& path) {
+  auto source = pack_template(path);
   if (!source) return within("unable to use the template " + path, source.error());
   return source;
 }
 
-Result<> write_slot(FdView dir, const TemplateEntry& source, const SlotContent& content) {
-  TRY(write_children(dir, source));
+Result<> write_slot(FdView dir, std::string_view source, const SlotContent& content) {
+  for (const SnapshotEntry& entry : unpack_snapshot(source)) TRY(write_entry(dir, entry));
   for (const auto& [name, value] : content.data)
     TRY(overwrite(dir, "data/" + name, value.empty() ? "" : value + '\n', 0644));
   for (const auto& [name, value] : content.variables.values())

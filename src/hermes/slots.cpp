@@ -101,7 +101,7 @@ bool is_in_place(Deployment& deployment, const Slot& slot) {
 }
 
 Result<Slot> build_slot(Deployment& deployment, const std::string& profile, const Environment& variables, bool down) {
-  const TemplateEntry* source = TRY(deployment.slot_template());
+  const std::string* source = TRY(deployment.slot_template());
   const auto found = profile_exists(deployment.home(), profile);
   if (!found && is_transient(found.error().code)) return found.error();
   const bool has_profile = found && *found;

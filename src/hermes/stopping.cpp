@@ -6,6 +6,7 @@
 
 #include "senary/hermes/state_file.hpp"
 #include "senary/protocol/service_files.hpp"
+#include "senary/sys/child.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/processes.hpp"
 #include "senary/sys/report.hpp"
@@ -22,12 +23,8 @@ constexpr Millis default_grace = 45s;
 constexpr Millis margin = 2s;
 
 void kill_group(Deployment& deployment, pid_t group) {
-  if (group == getpgrp() || !send_signal_as(deployment.user().uid, -group, SIGKILL)) return;
-  const Instant killed_at = now();
-  // Most are reaped within the first pause, which spares a listing of /proc.
-  do {
-    sleep_until(now() + 1ms);
-  } while (group_is_alive(group, killed_at) && now() < killed_at + margin);
+  if (group != getpgrp() && send_signal_as(deployment.user().uid, -group, SIGKILL))
+    EndingGroup::killed(group).await(now() + margin);
 }
 
 Result<> release(const ServiceDir& service, bool pruned, bool is_logger) {

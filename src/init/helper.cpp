@@ -43,8 +43,12 @@ void Helper::expect_exit() {
 }
 
 void Helper::await_exit(Instant deadline) {
-  while (pid_ != 0 && now() < deadline) loop_.turn(deadline);
-  if (pid_ != 0) best_effort(send_signal(pid_, SIGKILL));
+  const auto turn = [this](Instant until) {
+    loop_.turn(until);
+    return pid_ != 0;
+  };
+  if (pid_ != 0 && !await_child(pid_, deadline, turn) && pid_ != 0) best_effort(send_signal(pid_, SIGKILL));
+  loop_.forget(std::exchange(pid_, 0));
 }
 
 }  // namespace senary::init

@@ -1,6 +1,5 @@
 #include "senary/init/sweep.hpp"
 
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 
 #include "senary/account/acting_as.hpp"
 #include "senary/account/privileges.hpp"
+#include "senary/sys/child.hpp"
 
 namespace senary::init {
 namespace {
@@ -29,11 +29,6 @@ std::vector<ProcessInfo> descendants_among(const std::vector<ProcessInfo>& proce
     }
   }
   return found;
-}
-
-bool has_children() {
-  siginfo_t info{};
-  return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
 }  // namespace
@@ -74,9 +69,9 @@ void Sweep::signal(int number) const {
 }
 
 std::vector<ProcessInfo> Sweep::remaining() const {
-  if (getpid() != 1 && !has_children()) return {};
+  if (getpid() != 1 && !has_child()) return {};
   auto found = targets();
-  if (!found) return std::vector<ProcessInfo>(has_children() ? 1 : 0);
+  if (!found) return std::vector<ProcessInfo>(has_child() ? 1 : 0);
   std::erase_if(*found, [](const ProcessInfo& one) { return !send_signal(one.pid, 0); });
   return *found;
 }

@@ -6,7 +6,6 @@
 namespace senary::launch {
 namespace {
 
-constexpr Millis longest_duration = 366 * 24h;
 constexpr unsigned last_sunday = 7;
 
 struct Field {
@@ -34,12 +33,6 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 7> shorthand
                                                                                    {"@monthly", "0 0 1 * *"},
                                                                                    {"@yearly", "0 0 1 1 *"},
                                                                                    {"@annually", "0 0 1 1 *"}}};
-
-constexpr std::array<std::pair<std::string_view, Millis>, 5> units{{{" ms ", 1ms},
-                                                                    {" s sec secs second seconds ", 1s},
-                                                                    {" m min mins minute minutes ", 1min},
-                                                                    {" h hour hours ", 1h},
-                                                                    {" d day days ", 24h}}};
 
 Result<unsigned> parse_value(std::string_view word, const Field& field) {
   if (const auto number = parse_unsigned(word, field.most); number && *number >= field.least)
@@ -123,26 +116,6 @@ Result<Schedule> parse_schedule(std::string_view written) {
   auto schedule = read_schedule(lowercase(written));
   if (!schedule) return within("invalid schedule " + quote(written), schedule.error());
   return schedule;
-}
-
-std::optional<Millis> parse_duration(std::string_view written) {
-  std::string_view rest = trim(written);
-  const auto take = [&](std::string_view bytes) {
-    const std::string_view taken = rest.substr(0, rest.find_first_not_of(bytes));
-    rest = trim(rest.substr(taken.size()));
-    return taken;
-  };
-  Millis total = 0ms;
-  do {
-    const auto count = parse_unsigned(take("0123456789"));
-    const std::string name = text(" {} ", take("abcdefghijklmnopqrstuvwxyz"));
-    const auto* const unit = std::find_if(
-        units.begin(), units.end(), [&](const auto& one) { return one.first.find(name) != std::string_view::npos; });
-    if (!count || unit == units.end()) return std::nullopt;
-    total += static_cast<int64_t>(*count) * unit->second;
-    if (total > longest_duration) return std::nullopt;
-  } while (!rest.empty());
-  return total;
 }
 
 }  // namespace senary::launch

@@ -18,8 +18,6 @@
 namespace senary::launch {
 namespace {
 
-constexpr Millis stop_poll_interval = 20ms;
-
 /// The process groups in which something of a job still runs. A job may make more, as `timeout` does. If the scheduler
 /// leads its session, as a service does, everything else there is a job's.
 std::set<pid_t> groups_of(pid_t job, pid_t scheduler) {
@@ -61,8 +59,10 @@ class Scheduler {
       loop_.turn();
     }
     // A shell dies of the signal at once, while the programs that it has started may need time.
-    while (job_ != 0 || (stopped_job_ != 0 && !groups_of(stopped_job_, getpid()).empty()))
-      loop_.turn(job_ != 0 ? never : now() + stop_poll_interval);
+    while (job_ != 0) loop_.turn();
+    for (std::set<pid_t> groups; stopped_job_ != 0 && !(groups = groups_of(stopped_job_, getpid())).empty();) {
+      for (EndingGroup group(*groups.begin()); !group.has_ended();) loop_.turn(group.next_look());
+    }
     return {};
   }
 

@@ -22,19 +22,20 @@ bool names_own_descriptor(std::string_view path) { return path == "/dev/stdin" |
 
 /// Also reads a pipe, such as a shell's `<(...)`. Root is not led by a user's link to a file of someone else's.
 Result<Content> read_source(const std::string& path) {
-  std::optional<Traced> traced;
+  const auto open = [&] { return open_at(cwd, path, O_RDONLY | O_NONBLOCK); };
+  Content content;
+  Fd file;
   if (geteuid() == 0 && !names_own_descriptor(path)) {
-    traced = TRY(trace_path(cwd, path.starts_with('/') ? path : text("{}/{}", TRY(real_path(".")), path)));
-    TRY(refuse_redirection(*traced, path));
+    Traced traced =
+        TRY(open_unredirected(cwd, path.starts_with('/') ? path : text("{}/{}", TRY(real_path(".")), path), open));
+    content.is_untrusted = traced.writers.any();
+    file = std::move(traced.file);
+  } else {
+    file = TRY(open());
   }
-  const Fd file = TRY(open_at(cwd, path, O_RDONLY | O_NONBLOCK));
-  const FileInfo info = TRY(inspect(file));
-  if (traced && FileId::of(traced->info) != FileId::of(info))
-    return failure(EAGAIN, "{} was replaced while it was being opened", path);
-  Content content{.bytes = "", .is_untrusted = traced && traced->writers.any()};
   if (fcntl(file.get(), F_SETFL, 0) != 0) return os_error("read {}", path);
   content.bytes = TRY(read_all(file, largest_env_file, path));
-  if (S_ISFIFO(info.st_mode) && content.bytes.empty())
+  if (S_ISFIFO(TRY(inspect(file)).st_mode) && content.bytes.empty())
     return failure(ENODATA, "nothing was written to the pipe {}", path);
   return content;
 }
@@ -47,7 +48,7 @@ Result<std::string> read_secret(const std::string& name, const std::string& path
   return value;
 }
 
-/// A link in `directory` stays visible to `read_source` this way.
+/// Joins the paths without resolving them, so that `read_source` can refuse a user's link.
 std::string path_in(const std::string& directory, const std::string& path) {
   return path.starts_with('/') || directory.empty() ? path : text("{}/{}", directory, path);
 }

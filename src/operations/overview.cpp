@@ -64,12 +64,11 @@ std::vector<WallTime> find_orphan_starts(const ServiceList& list) {
     if (one.name == "s6-svscan") adopters.insert(one.pid);
   }
   const WallTime booted_at = wall_now() - since_boot();
-  const Duration tick = Duration(1s) / sysconf(_SC_CLK_TCK);
   std::vector<WallTime> starts;
   for (const ProcessInfo& one : processes) {
     const bool is_ours = one.name.starts_with("senary") || one.name == "s6-supervise" || one.name == "s6-svscan";
     if (adopters.contains(one.parent) && !one.inert && !is_ours && !supervised.contains(one.pid))
-      starts.push_back(booted_at + tick * static_cast<int64_t>(one.start_time));
+      starts.push_back(booted_at + from_ticks(one.start_time));
   }
   return starts;
 }

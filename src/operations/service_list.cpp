@@ -6,19 +6,29 @@
 #include "senary/sys/directory.hpp"
 
 namespace senary::operations {
+namespace {
+
+/// Whether `path` is the container's own directory `own`. One that we may not look at is of no use to us.
+Result<bool> is_own(const std::string& path, const std::string& own) {
+  if (path == own) return true;
+  const auto ours = inspect(cwd, own);
+  if (!may_be_there(ours) || ours.failed_with(EACCES)) return false;
+  const auto other = ours ? inspect(cwd, path) : ours;
+  if (!other) return may_be_there(other) ? other.error() : Result<bool>(false);
+  return FileId::of(*other) == FileId::of(*ours);
+}
+
+}  // namespace
 
 Result<ServiceList> ServiceList::open(const std::optional<std::string>& scan_dir) {
   // Each entry holds a descriptor, and a bundle may have thousands.
   raise_descriptor_limit();
   ServiceList list;
   const std::string own = run_path("service");
-  const auto is_own = [&](const std::string& dir) {
-    return dir == own || real_path(dir).value_or("") == real_path(own).value_or("?");
-  };
   const std::string chosen = scan_dir.value_or(default_scan_path());
-  if (!scan_dir && !is_own(chosen) && is_directory(cwd, own)) list.scan_dirs_.push_back(own);
+  if (!scan_dir && !TRY(is_own(chosen, own)) && is_directory(cwd, own)) list.scan_dirs_.push_back(own);
   if (list.scan_dirs_.empty() || is_directory(cwd, chosen)) list.scan_dirs_.push_back(chosen);
-  if (!is_own(list.scan_dirs_[0])) return list;
+  if (!TRY(is_own(list.scan_dirs_[0], own))) return list;
   auto live = rc::Live::open(run_path("s6-rc"));
   if (live) list.live_.emplace(std::move(*live));
   if (!live && !live.failed_with(ENOENT)) return live.error();
@@ -41,13 +51,10 @@ Result<Strings> ServiceList::names() const {
   return names;
 }
 
-std::optional<size_t> ServiceList::node_of(const ServiceDir& dir) const {
-  const auto node =
-      live_ ? live_->graph().find(std::string(base_name(real_path(dir.path()).value_or("")))) : std::nullopt;
-  const auto own = node ? live_->service_dir(*node) : Error();
-  return own && FileId::of(inspect(own->fd()).ignoring_error()) == FileId::of(inspect(dir.fd()).ignoring_error())
-             ? node
-             : std::nullopt;
+Result<std::optional<size_t>> ServiceList::node_of(const ServiceDir& dir) const {
+  const auto node = live_ ? live_->graph().find(std::string(base_name(TRY(real_path(dir.path()))))) : std::nullopt;
+  const bool is_live = node && TRY(is_own(dir.path(), live_->service_path(*node)));
+  return is_live ? node : std::nullopt;
 }
 
 Result<Entry> ServiceList::find(const std::string& name) const {
@@ -73,7 +80,7 @@ Result<Entry> ServiceList::find(const std::string& name) const {
     return failure(ENOENT, "no such service: {}{}", name, hint.empty() ? "; senary status lists them" : hint);
   }
   if (!dir) return dir.error();
-  const auto node = node_of(*dir);
+  const auto node = TRY(node_of(*dir));
   return Entry{name.starts_with('/') ? std::string(base_name(name)) : name, std::move(*dir), node};
 }
 

@@ -8,7 +8,6 @@ namespace senary::operations {
 
 void measure_usage(std::vector<Row>& rows) {
   const auto processes = list_processes().ignoring_error();
-  const Duration tick = Duration(1s) / sysconf(_SC_CLK_TCK);
   const auto page_size = static_cast<uint64_t>(getpagesize());
   std::map<pid_t, std::optional<Usage>> by_leader;
   for (const Row& row : rows) {
@@ -29,7 +28,7 @@ void measure_usage(std::vector<Row>& rows) {
     pending.pop_back();
     std::optional<Usage>& usage = by_leader[leader];
     if (!usage) usage.emplace();
-    usage->cpu_time += tick * static_cast<int64_t>(process->cpu_ticks);
+    usage->cpu_time += from_ticks(process->cpu_ticks);
     usage->resident_bytes += page_size * process->resident_pages;
     while (auto child = children.extract(process->pid)) pending.emplace_back(child.mapped(), leader);
   }

@@ -178,7 +178,7 @@ class StopJob final : public GroupJob {
         auto reached = reach_unredirected(cwd, path);
         // After `chown -R`, our own link is a user's too.
         if (reached.failed_with(EPERM)) reached = reach_unredirected(cwd, run_path("s6/legacy-services/" + name));
-        if (reached && !is_s6_rc_service(path, inspect(*reached))) stop(name, ServiceDir(std::move(*reached), path));
+        if (reached && !is_s6_rc_service(path, reached->info)) stop(name, ServiceDir(std::move(reached->file), path));
       }
       if (!context_.shutdown) report::check(remove_file(cwd, text("{}/{}", scan_path_, name)));
     }
@@ -187,10 +187,10 @@ class StopJob final : public GroupJob {
     settle();
   }
 
-  bool is_s6_rc_service(const std::string& path, const Result<FileInfo>& info) const {
+  bool is_s6_rc_service(const std::string& path, const FileInfo& info) const {
     const std::string own_name(base_name(read_link(cwd, path).value_or(path)));
     const auto own = inspect(cwd, text("{}/servicedirs/{}", context_.live.dir(), own_name));
-    return info && own && FileId::of(*info) == FileId::of(*own);
+    return own && FileId::of(info) == FileId::of(*own);
   }
 
   void stop(const std::string& name, ServiceDir dir) {

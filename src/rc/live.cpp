@@ -149,8 +149,8 @@ Result<> Live::write_record(size_t slot, const Record& record) const {
   }
 }
 
-Result<ServiceDir> Live::service_dir(size_t service) const {
-  return ServiceDir::open(text("{}/servicedirs/{}", dir_, graph_.services[service].name()));
+std::string Live::service_path(size_t service) const {
+  return text("{}/servicedirs/{}", dir_, graph_.services[service].name());
 }
 
 Result<Environment> Live::environment() const {

@@ -4,7 +4,6 @@
 
 #include "senary/account/acting_as.hpp"
 #include "senary/container/run_guard.hpp"
-#include "senary/sys/processes.hpp"
 #include "senary/sys/report.hpp"
 
 namespace senary::rc {
@@ -13,7 +12,6 @@ namespace {
 
 constexpr Millis retry_interval = 20ms;
 constexpr Millis shortage_timeout = 1s;
-constexpr Millis group_poll_interval = 10ms;
 constexpr Millis wait_after_kill = 1s;
 
 size_t running_processes = 0;
@@ -54,6 +52,7 @@ Result<> Process::start(SpawnRequest request, std::function<void(int wait_status
   loop_.expect(pid_, [this](int wait_status) {
     wait_status_ = wait_status;
     if (kill_at_ == never) return conclude();
+    rest_.emplace(pid_);
     // The leader is still a zombie here, and counts as a member of its group until the next turn.
     timer_.set(now());
   });
@@ -75,9 +74,10 @@ void Process::signal(int number) const {
 }
 
 void Process::watch_group() {
-  if ((wait_status_ && !group_is_alive(pid_)) || (is_killed_ && now() >= kill_at_ + wait_after_kill)) return conclude();
+  const Instant last_look = kill_at_ + wait_after_kill;
+  if ((rest_ && rest_->has_ended()) || (is_killed_ && now() >= last_look)) return conclude();
   if (now() >= kill_at_ && !std::exchange(is_killed_, true)) signal(SIGKILL);
-  timer_.set(now() + group_poll_interval);
+  timer_.set(std::min(rest_ ? rest_->next_look() : never, is_killed_ ? last_look : kill_at_));
 }
 
 void Process::conclude() {
@@ -85,6 +85,7 @@ void Process::conclude() {
   --running_processes;
   give_up_at = kill_at_ = never;
   is_killed_ = false;
+  rest_.reset();
   timer_.set(never);
   report::check(run_guard::checkpoint());
   std::exchange(on_exit_, nullptr)(std::exchange(wait_status_, std::nullopt).value_or(SIGKILL));

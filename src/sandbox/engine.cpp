@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 namespace senary::sandbox {
@@ -110,11 +109,10 @@ Result<> Engine::take_signals(Instant deadline) {
 
 Result<int> Engine::await(pid_t child, Instant deadline) {
   // An interrupt from the terminal ends the child too, and must not pass for its own exit.
-  for (Instant until = now();; until = deadline) {
-    TRY(take_signals(until));
-    if (int status = 0; waitpid(child, &status, WNOHANG) == child) return status;
-    if (now() >= deadline) return failure(ETIMEDOUT, "{} has not ended in time", program_);
-  }
+  Result<> paused = take_signals(now());
+  const auto pause = [&](Instant until) { return static_cast<bool>(paused = take_signals(until)); };
+  if (const auto status = paused ? await_child(child, deadline, pause) : std::nullopt) return *status;
+  return paused ? failure(ETIMEDOUT, "{} has not ended in time", program_) : paused.error();
 }
 
 Result<> Engine::pause(Millis time) {

@@ -51,8 +51,7 @@ Result<Fd> start_ticker() {
 
 /// A process that started later has merely been given the same pid.
 bool started_just_before(const ProcessInfo& process, const Birth& birth) {
-  const auto tick = std::chrono::duration_cast<Duration>(1s) / sysconf(_SC_CLK_TCK);
-  const Duration lag = Duration(birth.since_boot) - tick * static_cast<int64_t>(process.start_time);
+  const Duration lag = Duration(birth.since_boot) - from_ticks(process.start_time);
   return lag >= 0s && lag < 60s;
 }
 

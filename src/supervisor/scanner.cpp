@@ -34,9 +34,6 @@ Result<std::optional<FileId>> directory_id(FdView parent, Path path) {
                          : os_error("inspect {}", path.c_str());
 }
 
-/// Whether a failed look at an entry leaves it open that the same directory is still there.
-bool may_be_there(const Result<std::optional<FileId>>& look) { return !is_absent(look) && !look.failed_with(ELOOP); }
-
 bool worth_retrying(const Error& error) { return is_transient(error.code) || error.code == EBUSY; }
 
 bool wants_supervise_processes() {
@@ -358,10 +355,7 @@ Error Scanner::exec_script(const char* name) {
   if (!request) return request.error();
   if (!request->redirections.empty()) fcntl(control_dir_.get(), F_SETFD, 0);
   // Signals that came while they were blocked were meant for the scanner.
-  sigset_t all;
-  sigfillset(&all);
-  for (const timespec no_wait{}; sigtimedwait(&all, nullptr, &no_wait) > 0;) {
-  }
+  while (take_signal({}, now()) != 0) continue;
   unblock_all_signals();
   return exec_program(request->arguments, &environment);
 }

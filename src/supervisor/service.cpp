@@ -5,7 +5,6 @@
 #include "senary/protocol/control.hpp"
 #include "senary/protocol/events.hpp"
 #include "senary/sys/directory.hpp"
-#include "senary/sys/processes.hpp"
 #include "senary/sys/report.hpp"
 
 namespace senary {
@@ -135,7 +134,7 @@ void Service::perform(const machine::Effect& effect) {
     case Do::remove_down: return warn_if_failed(files_.set_down_file(false));
     case Do::record_death: return warn_if_failed(files_.record_death(state_.status, settings_.tally_size()));
     case Do::warn: return warn(effect.text);
-    case Do::watch_leftovers: leftovers_ = {.group = effect.pid, .killed_at = now(), .next_look = now() + 1ms}; return;
+    case Do::watch_leftovers: leftovers_ = EndingGroup::killed(effect.pid); return;
     case Do::await_input:
       if (!host_.await_input()) apply({.kind = On::input_arrived});
       return;
@@ -174,35 +173,33 @@ void Service::release() {
   files_.release();
   warn_if_failed(files_.notify(std::exchange(unsent_events_, "") + event::released));
   unpublished_ = false;
-  leftovers_ = {};
+  leftovers_.reset();
   flush_at_ = never;
 }
 
 void Service::arm_timer() {
-  timer_.set(
-      std::min({flush_at_, leftovers_.next_look, spawning_ ? spawning_->deadline : never, state_.next_timeout()}));
+  timer_.set(std::min({flush_at_, leftovers_ ? leftovers_->next_look() : never, spawning_ ? spawning_->deadline : never,
+                       state_.next_timeout()}));
 }
 
 void Service::on_timer() {
   settle_spawn();
   if (flush_at_ <= now()) flush();
-  if (leftovers_.next_look <= now()) look_for_leftovers();
+  if (leftovers_ && leftovers_->next_look() <= now()) look_for_leftovers();
   if (state_.next_timeout() <= now()) handle({.kind = On::timeout});
   arm_timer();
 }
 
 void Service::look_for_leftovers() {
-  const Duration waited = now() - leftovers_.killed_at;
+  const Duration waited = now() - leftovers_->since();
   // Telling zombies from live members takes a listing of /proc, which can wait unless a start does.
   const bool is_urgent = state_.hold == machine::Hold::leftovers || waited >= reaping_time;
   if (waited >= leftovers_timeout) {
-    warn(text("process group {} has survived SIGKILL; going on", leftovers_.group));
-  } else if (is_urgent ? group_is_alive(leftovers_.group, leftovers_.killed_at)
-                       : kill(-leftovers_.group, 0) == 0 || errno != ESRCH) {
-    leftovers_.next_look = now() + std::clamp<Duration>(waited, 2ms, retry_interval);
+    warn(text("process group {} has survived SIGKILL; going on", leftovers_->id()));
+  } else if (!leftovers_->has_ended(is_urgent ? EndingGroup::Zombies::do_not_count : EndingGroup::Zombies::count)) {
     return;
   }
-  leftovers_ = {};
+  leftovers_.reset();
   handle({.kind = On::leftovers_gone});
 }
 

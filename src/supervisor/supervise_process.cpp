@@ -135,8 +135,7 @@ void SuperviseProcess::process_died() {
   watch_.stop();
   socket_.reset();
   restart_timer_.set(now() + restart_delay);
-  siginfo_t info{};
-  if (script_ == 0 || waitid(P_PID, static_cast<id_t>(script_), &info, WEXITED | WNOHANG | WNOWAIT) == 0) return;
+  if (script_ == 0 || has_child(script_)) return;
   // The script has passed to another process, so we would never learn of its death.
   kill(-script_, SIGKILL);
   script_died(SIGKILL);

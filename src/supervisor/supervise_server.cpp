@@ -62,14 +62,10 @@ class Server {
   }
 
   Result<> report_death() {
-    siginfo_t info{};
-    if (script_ == 0 || is_reported_) return {};
-    waitid(P_PID, static_cast<id_t>(script_), &info, WEXITED | WNOHANG | WNOWAIT);
-    if (info.si_pid == 0) return {};
+    const auto exit = script_ == 0 || is_reported_ ? std::nullopt : peek_exit(script_);
+    if (!exit) return {};
     is_reported_ = true;
-    const int wait_status = info.si_code == CLD_EXITED ? (info.si_status & 0xFF) << 8
-                                                       : info.si_status | (info.si_code == CLD_DUMPED ? 0x80 : 0);
-    return supervise_link::send(socket_, {"died", text("{}", script_), text("{}", wait_status)});
+    return supervise_link::send(socket_, {"died", text("{}", script_), text("{}", exit->wait_status)});
   }
 
   void release_script() {

@@ -6,16 +6,13 @@
 #include <algorithm>
 #include <array>
 
+#include "senary/sys/child.hpp"
+
 namespace senary {
 namespace {
 
 /// The most events, deaths and timers that one turn handles, so that no kind starves another.
 constexpr int batch = 64;
-
-int wait_status_of(const siginfo_t& info) {
-  if (info.si_code == CLD_EXITED) return (info.si_status & 0xFF) << 8;
-  return info.si_status | (info.si_code == CLD_DUMPED ? 0x80 : 0);
-}
 
 }  // namespace
 
@@ -37,7 +34,7 @@ void EventLoop::turn(Instant deadline) {
 
   // SIGCHLDs merge, so all children are searched after one. The kernel takes longer over that the more there are,
   // which is why the child that a signal names is handled first and the search waits for the next turn.
-  for (int left = batch; may_have_zombies_ && left > 0; --left) may_have_zombies_ = reap(-1);
+  for (int left = batch; may_have_zombies_ && left > 0; --left) may_have_zombies_ = reap(any_child);
   if (std::any_of(ready.begin(), ready.end(), [](const epoll_event& one) { return one.data.ptr == nullptr; })) {
     receive_signals();
   }
@@ -61,14 +58,10 @@ void EventLoop::receive_signals() {
 }
 
 bool EventLoop::reap(pid_t which) {
-  siginfo_t info{};
-  const int outcome = which < 0 ? waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT)
-                                : waitid(P_PID, static_cast<id_t>(which), &info, WEXITED | WNOHANG | WNOWAIT);
-  if (outcome != 0) return errno != ECHILD;
-  const pid_t pid = info.si_pid;
-  if (pid == 0) return false;
-  if (auto expected = children_.extract(pid)) expected.mapped()(wait_status_of(info));
-  waitpid(pid, nullptr, WNOHANG);
+  const auto exit = peek_exit(which);
+  if (!exit) return false;
+  if (auto expected = children_.extract(exit->pid)) expected.mapped()(exit->wait_status);
+  waitpid(exit->pid, nullptr, WNOHANG);
   return true;
 }
 

@@ -113,17 +113,24 @@ Result<> fill_standard_descriptors() {
   return {};
 }
 
-void close_private_descriptors(std::span<const int> keep) {
-  const auto close_if_private = [&](int number) {
-    if (number < 3 || std::find(keep.begin(), keep.end(), number) != keep.end()) return;
-    if (fcntl(number, F_GETFD) == FD_CLOEXEC) close(number);
-  };
+std::vector<int> open_descriptors() {
+  std::vector<int> numbers;
   if (const auto open = list_directory(cwd, "/proc/self/fd")) {
-    for (const auto& name : *open) close_if_private(static_cast<int>(parse_unsigned(name).value_or(0)));
-    return;
+    for (const auto& name : *open) numbers.push_back(static_cast<int>(parse_unsigned(name).value_or(0)));
+    return numbers;
   }
   const auto end = static_cast<int>(std::min(descriptor_limit().rlim_cur, most_descriptors));
-  for (int number = 3; number < end; ++number) close_if_private(number);
+  for (int number = 0; number < end; ++number) {
+    if (fcntl(number, F_GETFD) >= 0) numbers.push_back(number);
+  }
+  return numbers;
+}
+
+void close_private_descriptors(std::span<const int> keep) {
+  for (const int number : open_descriptors()) {
+    if (number < 3 || std::find(keep.begin(), keep.end(), number) != keep.end()) continue;
+    if (fcntl(number, F_GETFD) == FD_CLOEXEC) close(number);
+  }
 }
 
 int raise_descriptor_limit() {

@@ -32,8 +32,6 @@ struct Membership {
   pid_t group;
 };
 
-bool group_exists(pid_t group) { return kill(-group, 0) == 0 || errno != ESRCH; }
-
 }  // namespace
 
 std::optional<ProcessInfo> inspect_process(pid_t pid) {
@@ -103,13 +101,13 @@ Result<std::vector<pid_t>> group_members(pid_t group, Instant since) {
   return members;
 }
 
-bool group_is_alive(pid_t group) { return group_is_alive(group, now()); }
+bool group_exists(pid_t group) { return kill(-group, 0) == 0 || errno != ESRCH; }
 
-bool group_is_alive(pid_t group, Instant killed_at) {
+bool group_is_alive(pid_t group, Instant since) {
   if (!group_exists(group)) return false;
   // Zombies count for kill, and an init that does not reap leaves them for ever.
   bool has_zombie = false;
-  for (const pid_t pid : group_members(group, killed_at).ignoring_error()) {
+  for (const pid_t pid : group_members(group, since).ignoring_error()) {
     const auto member = inspect_process(pid);
     if (!member || member->group != group) continue;
     if (!member->inert) return true;
@@ -118,6 +116,8 @@ bool group_is_alive(pid_t group, Instant killed_at) {
   // If /proc shows no member, it may be absent or hide them.
   return !has_zombie && group_exists(group);
 }
+
+Duration from_ticks(uint64_t ticks) { return Duration(1s) / sysconf(_SC_CLK_TCK) * static_cast<int64_t>(ticks); }
 
 // The saved ids are the effective ones from the exec on, and an ActingAs leaves them alone.
 uid_t own_uid() {

@@ -89,6 +89,16 @@ void block_signals(std::initializer_list<int> signals) {
   sigprocmask(SIG_BLOCK, &set, nullptr);
 }
 
+int take_signal(std::initializer_list<int> signals, Instant deadline) {
+  sigset_t set = set_of(signals);
+  if (signals.size() == 0) sigfillset(&set);
+  const int milliseconds = poll_timeout(deadline);
+  timespec timeout{};
+  timeout.tv_sec = milliseconds / 1000;
+  timeout.tv_nsec = milliseconds % 1000 * 1'000'000L;
+  return std::max(sigtimedwait(&set, nullptr, deadline == never ? nullptr : &timeout), 0);
+}
+
 Result<SignalQueue> SignalQueue::open(std::initializer_list<int> signals) {
   const sigset_t set = set_of(signals);
   block_signals(signals);

@@ -223,8 +223,7 @@ pid_t fork_with(int flags) {
 /// other user can hold it up.
 void await_release(pid_t child, FdView report) {
   while (wait_for(report, POLLIN, now() + 20ms) == 0) {
-    siginfo_t end{};
-    if (waitid(P_PID, static_cast<id_t>(child), &end, WEXITED | WNOHANG | WNOWAIT) != 0 || end.si_pid != 0) return;
+    if (peek_exit(child) || !has_child(child)) return;
   }
   char byte = 0;
   read_some(report, {&byte, 1});
@@ -288,13 +287,6 @@ Result<pid_t> spawn(const SpawnRequest& request) {
   const Child child = TRY(start_child(request));
   if (child.report) TRY(settle(child, now() + 1s));
   return child.pid;
-}
-
-int wait_for_child(pid_t pid) {
-  int status = 0;
-  while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
-  }
-  return status;
 }
 
 void forget_descriptor_staging() { staging = {}; }

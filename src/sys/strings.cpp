@@ -61,6 +61,16 @@ std::optional<uint64_t> parse_unsigned(std::string_view digits, uint64_t most, i
   return value;
 }
 
+std::optional<uint64_t> parse_thousandths(std::string_view written) {
+  const size_t point = written.find('.');
+  std::string fraction(point == std::string_view::npos ? "0" : written.substr(point + 1));
+  const auto whole = point == 0 ? 0 : parse_unsigned(written.substr(0, point));
+  if (!whole || fraction.empty() || fraction.find_first_not_of("0123456789") != std::string::npos) return std::nullopt;
+  const bool has_more = fraction.find_first_not_of('0', 3) != std::string::npos;
+  fraction.resize(3, '0');
+  return *whole * 1000 + parse_unsigned(fraction).value_or(0) + (has_more ? 1 : 0);
+}
+
 std::string_view trim(std::string_view input) {
   const size_t first = input.find_first_not_of(blanks);
   if (first == std::string_view::npos) return {};

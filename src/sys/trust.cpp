@@ -87,16 +87,20 @@ Result<Traced> walk_path(FdView dir, const std::string& path, const WalkPolicy& 
 
 Result<Traced> trace_path(FdView dir, const std::string& path) { return walk_path(dir, path, {.may_be_absent = true}); }
 
-Result<> refuse_redirection(const Traced& traced, const std::string& path) {
-  if (!traced.file || !traced.link_owner || traced.info.st_uid == *traced.link_owner) return {};
-  return failure(EPERM, "{} leads through a link of uid {} to a file that is not theirs", path, *traced.link_owner);
-}
-
-Result<Fd> reach_unredirected(FdView dir, const std::string& path) {
+Result<Traced> reach_unredirected(FdView dir, const std::string& path) {
   Traced traced = TRY(trace_path(dir, path));
   if (!traced.file) return failure(ENOENT, "unable to open {}: No such file or directory", path);
-  TRY(refuse_redirection(traced, path));
-  return std::move(traced.file);
+  if (traced.link_owner && traced.info.st_uid != *traced.link_owner)
+    return failure(EPERM, "{} leads through a link of uid {} to a file that is not theirs", path, *traced.link_owner);
+  return traced;
+}
+
+Result<Traced> open_unredirected(FdView dir, const std::string& path, const std::function<Result<Fd>()>& open) {
+  Traced traced = TRY(reach_unredirected(dir, path));
+  traced.file = TRY(open());
+  if (FileId::of(TRY(inspect(traced.file))) != FileId::of(traced.info))
+    return failure(EAGAIN, "{} was replaced while it was being opened", path);
+  return traced;
 }
 
 }  // namespace senary

@@ -27,6 +27,9 @@ Result<Identity> identity_of(const Account& account);
 /// The account that has `uid`. If none has, it gets no groups but nogroup (65534), or `gid` if that is given.
 Result<Identity> identity_of(uid_t uid, std::optional<gid_t> gid = std::nullopt);
 
+/// The account `nobody`, else `nobody_uid`.
+Result<Identity> identity_of_nobody();
+
 /// `account` or a uid alone, with its groups; or `user:group`, each a name or a number, with no other groups.
 /// An unknown name is ENOENT and a malformed id EINVAL.
 Result<Identity> resolve_identity(std::string_view who);

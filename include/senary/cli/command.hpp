@@ -34,6 +34,7 @@ struct Invocation {
   Strings operands;
   /// How many came before any `--`, where options may come anywhere.
   size_t operands_before_dashes = 0;
+  bool is_of_subcommand = false;
 
   bool has(std::string_view name) const { return value(name).has_value(); }
   /// The last value given.
@@ -41,7 +42,8 @@ struct Invocation {
   Strings values(std::string_view name) const;
   /// A usage error unless the value is a whole number.
   Result<unsigned> number(std::string_view name, unsigned fallback) const;
-  Result<Millis> duration(std::string_view name, Millis fallback) const;
+  /// A bare number counts in `unit`. The programs of s6 take nothing else; senary's own commands also take `30s`.
+  Result<Millis> duration(std::string_view name, Millis fallback, Millis unit = 1ms) const;
   /// An open descriptor from 3 up, or -1 if the option is absent.
   Result<int> descriptor(std::string_view name) const;
   /// Which of some mutually exclusive letters came last.

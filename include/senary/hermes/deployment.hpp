@@ -65,7 +65,7 @@ class Deployment {
   Rights::Scope as_scan_writer() { return as(scan_writer_); }
 
   /// The template, read at the first call.
-  Result<const TemplateEntry*> slot_template();
+  Result<const std::string*> slot_template();
   /// The files of a new slot's data/.
   std::map<std::string, std::string> slot_data(const std::string& profile, bool has_profile) const;
 
@@ -87,7 +87,7 @@ class Deployment {
   std::string executable_;
   Fd scan_dir_;
   uid_t scan_writer_ = 0;
-  std::optional<Result<TemplateEntry>> template_;
+  std::optional<Result<std::string>> template_;
   /// Found at the first use; empty if CMD is no gateway.
   std::optional<std::string> cmd_profile_;
 };

@@ -5,17 +5,8 @@
 
 namespace senary::hermes {
 
-/// A service directory in memory, read once for any number of slots.
-struct TemplateEntry {
-  std::string name;
-  /// Type and permissions.
-  mode_t mode = 0;
-  std::string content = {};
-  std::vector<TemplateEntry> children = {};
-};
-
-/// Reads a template, following links. It leaves out `down` and whatever a supervisor made there.
-Result<TemplateEntry> load_template(const std::string& path);
+/// The snapshot of a template, following links. It leaves out `down` and whatever a supervisor made there.
+Result<std::string> load_template(const std::string& path);
 
 /// What sets one slot apart from another.
 struct SlotContent {
@@ -29,7 +20,7 @@ struct SlotContent {
 inline constexpr const char* follows_profile = "follows-profile";
 
 /// Fills an empty directory: the template, the content, and the skeleton that lets its owner control it.
-Result<> write_slot(FdView dir, const TemplateEntry& source, const SlotContent& content);
+Result<> write_slot(FdView dir, std::string_view source, const SlotContent& content);
 
 /// One line from a slot's data/.
 Result<std::string> read_slot_data(FdView slot, std::string_view name);

@@ -26,7 +26,4 @@ struct Schedule {
 /// A schedule that never comes is an error too.
 Result<Schedule> parse_schedule(std::string_view written);
 
-/// `90s`, `1h30m`, `5 minutes` or `250ms`, up to a year. Nothing for anything else, a bare number included.
-std::optional<Millis> parse_duration(std::string_view written);
-
 }  // namespace senary::launch

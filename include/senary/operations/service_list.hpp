@@ -31,7 +31,7 @@ class ServiceList {
   const rc::Live* live() const { return live_ ? &*live_ : nullptr; }
 
  private:
-  std::optional<size_t> node_of(const ServiceDir& dir) const;
+  Result<std::optional<size_t>> node_of(const ServiceDir& dir) const;
 
   Strings scan_dirs_;
   std::optional<rc::Live> live_;

@@ -53,7 +53,8 @@ class Live {
 
   const Graph& graph() const { return graph_; }
   const std::string& dir() const { return dir_; }
-  Result<ServiceDir> service_dir(size_t service) const;
+  std::string service_path(size_t service) const;
+  Result<ServiceDir> service_dir(size_t service) const { return ServiceDir::open(service_path(service)); }
   /// The variables that oneshots get, whoever starts them.
   Result<Environment> environment() const;
 

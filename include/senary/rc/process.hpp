@@ -33,6 +33,8 @@ class Process {
   std::function<void(int wait_status)> on_exit_;
   /// Set once the group's leader has ended.
   std::optional<int> wait_status_;
+  /// What is left of the group then, if it has been told to end.
+  std::optional<EndingGroup> rest_;
   Instant kill_at_ = never;
   bool is_killed_ = false;
 };

@@ -23,9 +23,6 @@ inline constexpr Option profile_option{0, "profile", "NAME", "The profile (defau
 /// Reads the task from those two options.
 Result<Task> task_of(const Invocation& call);
 
-/// A decimal number such as 2 or 0.5, in thousandths, rounded up.
-Result<uint64_t> thousandths_of(const Invocation& call, std::string_view option, uint64_t fallback);
-
 /// Connects, and runs `work`. An interrupted command exits with 128 plus the signal.
 Result<int> with_engine(const std::function<Result<int>(Engine&)>& work);
 

@@ -77,13 +77,6 @@ class Service {
     Instant deadline;
   };
 
-  /// A dead run's process group, which has been sent SIGKILL.
-  struct Leftovers {
-    pid_t group = 0;
-    Instant killed_at = {};
-    Instant next_look = never;
-  };
-
   void apply(const machine::Event& event);
   void carry_out(const machine::Effects& effects);
   void perform(const machine::Effect& effect);
@@ -124,7 +117,8 @@ class Service {
   std::unique_ptr<AdoptedProcess> adopted_;
   Fd notification_;
   pid_t check_pid_ = 0;
-  Leftovers leftovers_;
+  /// A dead run's process group, which has been sent SIGKILL.
+  std::optional<EndingGroup> leftovers_;
 
   bool unpublished_ = false;
   bool publish_failure_reported_ = false;

@@ -2,6 +2,8 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
+#include <string_view>
 
 namespace senary {
 
@@ -32,5 +34,9 @@ int poll_timeout(Instant deadline);
 void sleep_until(Instant deadline);
 
 int64_t whole_seconds(Duration duration);
+
+/// `90s`, `1.5h`, `1h30m`, `5 minutes` or `250ms`, up to a year. A bare number counts in `bare_unit`, and without one
+/// is refused. A number of milliseconds has no fraction.
+std::optional<Millis> parse_duration(std::string_view written, std::optional<Millis> bare_unit = std::nullopt);
 
 }  // namespace senary

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "senary/sys/clock.hpp"
 #include "senary/sys/result.hpp"
@@ -92,6 +93,9 @@ size_t unread_bytes(FdView pipe);
 
 /// Opens /dev/null on any of descriptors 0 to 2 that is closed, so that no file of ours takes its place.
 Result<> fill_standard_descriptors();
+
+/// The numbers of all open descriptors. One of them may have been open only for the listing.
+std::vector<int> open_descriptors();
 
 /// Closes descriptors from 3 up that an exec would close, apart from `keep`. For a child that outlives its fork.
 void close_private_descriptors(std::span<const int> keep = {});

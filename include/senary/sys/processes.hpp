@@ -44,11 +44,13 @@ Result<Fd> open_process(pid_t pid);
 /// The members of a process group, zombies included, at `since` or at some time after it. Fails like `list_processes`.
 Result<std::vector<pid_t>> group_members(pid_t group, Instant since = now());
 
-/// Whether any member of a process group still runs.
-bool group_is_alive(pid_t group);
-/// The same for a group that has had SIGKILL and so gains no members. Groups that are killed together share one
-/// listing of /proc.
-bool group_is_alive(pid_t group, Instant killed_at);
+/// Whether a process group has a member, be it a zombie.
+bool group_exists(pid_t group);
+/// Whether any member still runs. For a group that has gained no member `since`, an earlier listing of /proc will do.
+bool group_is_alive(pid_t group, Instant since = now());
+
+/// The clock ticks that /proc counts in.
+Duration from_ticks(uint64_t ticks);
 
 /// Who this process is. Unlike geteuid and getegid, they give the same answer on every kernel while an ActingAs lives.
 uid_t own_uid();

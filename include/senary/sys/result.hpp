@@ -105,6 +105,12 @@ bool is_absent(const Result<T>& result) {
   return result.failed_with(ENOENT) || result.failed_with(ENOTDIR);
 }
 
+/// Whether a look at a path leaves it open that something is there: it is neither absent nor a loop of links.
+template <class T>
+bool may_be_there(const Result<T>& look) {
+  return !is_absent(look) && !look.failed_with(ELOOP);
+}
+
 /// Whether the same call may succeed a moment later without anyone changing a file.
 bool is_transient(int code);
 

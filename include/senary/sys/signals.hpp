@@ -25,6 +25,9 @@ void block_all_signals();
 void unblock_all_signals();
 void block_signals(std::initializer_list<int> signals);
 
+/// Takes one of `signals`, which are blocked, or with none given any blocked signal. Returns 0 at the deadline.
+int take_signal(std::initializer_list<int> signals, Instant deadline);
+
 struct ReceivedSignal {
   int number = 0;
   pid_t sender = 0;

@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "senary/sys/child.hpp"
 #include "senary/sys/exec.hpp"
 
 namespace senary {
@@ -53,9 +54,6 @@ Result<> spawn_outcome(FdView report);
 
 /// Starts a child and waits until it has executed its program.
 Result<pid_t> spawn(const SpawnRequest& request);
-
-/// Waits for a child and returns its wait status.
-int wait_for_child(pid_t pid);
 
 /// For a process that will hold many descriptors: makes the cost of `start_child` independent of their number.
 /// Call it before opening them.

@@ -20,6 +20,9 @@ inline constexpr std::string_view utf8_bom = "\xEF\xBB\xBF";
 std::optional<uint64_t> parse_unsigned(std::string_view digits, uint64_t most = std::numeric_limits<uint32_t>::max(),
                                        int base = 10);
 
+/// A decimal number such as 2 or 0.5, in thousandths, rounded up.
+std::optional<uint64_t> parse_thousandths(std::string_view written);
+
 std::string_view trim(std::string_view input);
 std::string lowercase(std::string_view input);
 

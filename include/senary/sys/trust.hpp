@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "senary/sys/files.hpp"
 
 namespace senary {
@@ -50,10 +52,11 @@ Result<Traced> walk_path(FdView dir, const std::string& path, const WalkPolicy& 
 /// A walk that follows every link, and whose last part may be absent. `writers` leaves out `dir` itself.
 Result<Traced> trace_path(FdView dir, const std::string& path);
 
-/// EPERM if the walk of `path` went through another user's link to a file that is not that user's.
-Result<> refuse_redirection(const Traced& traced, const std::string& path);
+/// Like `trace_path`, but the file has to exist. EPERM if the walk went through another user's link to a file that is
+/// not that user's.
+Result<Traced> reach_unredirected(FdView dir, const std::string& path);
 
-/// An O_PATH descriptor for `path`, unless `refuse_redirection` objects.
-Result<Fd> reach_unredirected(FdView dir, const std::string& path);
+/// The same, where `file` is what `open` makes of the path. EAGAIN if the file was replaced in between.
+Result<Traced> open_unredirected(FdView dir, const std::string& path, const std::function<Result<Fd>()>& open);
 
 }  // namespace senary

@@ -1,5 +1,4 @@
 // The portable utilities that do nothing, at once or for a while, or that bound another program's time.
-#include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -65,18 +64,14 @@ constexpr auto maximumtime_options = std::to_array<Option>({
 Result<int> run_maximumtime(const Invocation& call) {
   const Instant deadline = deadline_after(TRY(parse_time(call.operands[0], 1ms)));
   std::signal(SIGCHLD, SIG_DFL);
-  SignalQueue deaths = TRY(SignalQueue::open({SIGCHLD}));
   const pid_t child = TRY(spawn({.arguments = call.operands_from(1)}));
-  int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) {
-    if (wait_for(deaths.fd(), POLLIN, deadline) == 0) {
-      kill(child, call.options.empty() ? SIGTERM : signal_of(*call.options.back().option));
-      return fail(99, failure(ETIMEDOUT, "{} timed out", call.operands[1]));
-    }
-    deaths.next();
+  const auto status = await_child(child, deadline);
+  if (!status) {
+    kill(child, call.options.empty() ? SIGTERM : signal_of(*call.options.back().option));
+    return fail(99, failure(ETIMEDOUT, "{} timed out", call.operands[1]));
   }
-  if (WIFSIGNALED(status)) return failure(0, "{} ended with {}", call.operands[1], describe_exit(status));
-  return WEXITSTATUS(status);
+  if (WIFSIGNALED(*status)) return failure(0, "{} ended with {}", call.operands[1], describe_exit(*status));
+  return WEXITSTATUS(*status);
 }
 
 }  // namespace

@@ -12,11 +12,6 @@ constexpr auto options = std::to_array<Option>({
     {'f', "fifo", "FIFO", "Read from FIFO instead of stdin"},
 });
 
-Result<Identity> nobody() {
-  const auto account = AccountFiles().account("nobody");
-  return account.failed_with(ENOENT) ? resolve_identity("65534:65534") : identity_of(TRY(account));
-}
-
 Result<int> run(const Invocation& call) {
   if (const std::string fifo = call.value("fifo").value_or(""); !fifo.empty()) {
     // Opening must not wait for a writer.
@@ -31,7 +26,7 @@ Result<int> run(const Invocation& call) {
   if (!zone) zone = TRY(container_variable("TZ"));
   Environment kept;
   if (zone) kept.set("TZ", *zone);
-  if (geteuid() == 0) TRY(become(TRY(nobody())));
+  if (geteuid() == 0) TRY(become(TRY(identity_of_nobody())));
   kept.install();
   std::vector<char*> arguments;
   for (auto& word : words) arguments.push_back(word.data());

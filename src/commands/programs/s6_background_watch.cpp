@@ -24,23 +24,6 @@ constexpr int bad_pid_file = 104;
 constexpr Millis pid_file_patience = 5s;
 constexpr int deepest_descent = 64;
 
-/// Takes a pending signal, all of which are blocked. Returns 0 if none has come by `deadline`.
-int next_signal(Instant deadline) {
-  sigset_t all;
-  sigfillset(&all);
-  const int milliseconds = poll_timeout(deadline);
-  timespec timeout{};
-  timeout.tv_sec = milliseconds / 1000;
-  timeout.tv_nsec = milliseconds % 1000 * 1'000'000L;
-  return std::max(sigtimedwait(&all, nullptr, deadline == never ? nullptr : &timeout), 0);
-}
-
-/// An ended child counts until it is reaped. With P_ALL it asks whether there is any child.
-bool has_child(idtype_t kind, pid_t pid) {
-  siginfo_t info{};
-  return waitid(kind, static_cast<id_t>(pid), &info, WEXITED | WNOHANG | WNOWAIT) == 0;
-}
-
 /// Stands in for a daemon that puts itself in the background. The "starter" is the daemon's first process.
 class Watcher {
  public:
@@ -66,17 +49,16 @@ class Watcher {
  private:
   /// Other children stay unreaped for now, so that the status of a daemon that has died already is kept.
   int await_starter(pid_t starter, Instant deadline) {
-    int status = 0;
-    while (waitpid(starter, &status, WNOHANG) == 0) {
-      const int signal = next_signal(deadline);
+    const auto pass_signal_on = [&](Instant until) {
+      const int signal = take_signal({}, until);
       if (signal == SIGTERM || signal == SIGINT || signal == SIGQUIT) stop_signal_ = signal;
       if (signal != 0 && signal != SIGCHLD) kill(starter, signal);
-      if (now() < deadline) continue;
-      report::warning("{} has not gone into the background in time; killing it", command_[0]);
-      kill(starter, SIGKILL);
-      deadline = never;
-    }
-    return status;
+      return true;
+    };
+    if (const auto status = await_child(starter, deadline, pass_signal_on)) return *status;
+    report::warning("{} has not gone into the background in time; killing it", command_[0]);
+    kill(starter, SIGKILL);
+    return wait_for_child(starter);
   }
 
   Result<pid_t> read_pid() const {
@@ -88,7 +70,7 @@ class Watcher {
 
   /// The pid file may be stale, or written by a user, so only a process that we have started is believed.
   bool is_ours(pid_t pid) const {
-    if (has_child(P_PID, pid)) return true;
+    if (has_child(pid)) return true;
     auto process = inspect_process(pid);
     if (!process || process->inert || pid == getpid()) return false;
     if (!adopts_orphans_) {
@@ -106,7 +88,7 @@ class Watcher {
   Result<pid_t> find_daemon() const {
     for (const Instant deadline = now() + pid_file_patience;; sleep_until(now() + 10ms)) {
       // Asked first, because a daemon may write the file and end between the two questions.
-      const bool may_still_come = now() < deadline && (!adopts_orphans_ || has_child(P_ALL, 0));
+      const bool may_still_come = now() < deadline && (!adopts_orphans_ || has_child());
       const auto pid = read_pid();
       if (pid && is_ours(*pid)) return pid;
       if (may_still_come) continue;
@@ -121,7 +103,7 @@ class Watcher {
       for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
         if (ended == daemon) return shell_exit_code(status);
       }
-      const int signal = next_signal(has_child(P_PID, daemon) ? never : now() + liveness_interval);
+      const int signal = take_signal({}, has_child(daemon) ? never : now() + liveness_interval);
       if (!is_ours(daemon)) return failure(ECHILD, "pid {} has ended, and another process took its exit code", daemon);
       if (signal != 0 && signal != SIGCHLD) kill(daemon, signal);
     }

@@ -5,8 +5,8 @@
 #include "senary/commands/catalog.hpp"
 #include "senary/commands/helper_process.hpp"
 #include "senary/protocol/command_line.hpp"
-#include "senary/sys/attempt.hpp"
 #include "senary/sys/signals.hpp"
+#include "senary/sys/spawn.hpp"
 
 namespace senary::commands {
 namespace {
@@ -59,12 +59,13 @@ class Poller {
  private:
   bool check_passes() {
     if (plan_.check.empty()) return true;
-    auto check = Attempt::start(plan_.check, Grouping::own_group);
+    const auto check =
+        spawn({.arguments = plan_.check, .options = {.shell_fallback = true}, .grouping = Grouping::own_group});
     if (!report::check(check)) return false;
-    for (const Instant deadline = deadline_after(plan_.check_timeout); wait(deadline);) {
-      if (const auto passed = check->succeeded()) return *passed;
-    }
-    return false;
+    const auto status =
+        await_child(*check, deadline_after(plan_.check_timeout), [this](Instant until) { return wait(until); });
+    if (!status) end_child(-*check);
+    return status == 0;
   }
 
   /// Sleeps until something happens. Returns false at `deadline`, or when polling is over.

@@ -1,8 +1,7 @@
-#include <poll.h>
+#include <csignal>
 
 #include "senary/commands/catalog.hpp"
-#include "senary/sys/attempt.hpp"
-#include "senary/sys/signals.hpp"
+#include "senary/sys/spawn.hpp"
 
 namespace senary::commands {
 namespace {
@@ -12,22 +11,21 @@ constexpr auto options = std::to_array<Option>({
     {'t', "timeout", "MS", "End a run that takes this long (default 500; 0: never)"},
 });
 
-bool succeeds(const Strings& arguments, Millis timeout, SignalQueue& deaths) {
-  auto attempt = Attempt::start(arguments, Grouping::inherited);
-  if (!report::check(attempt)) return false;
-  for (const Instant deadline = deadline_after(timeout); wait_for(deaths.fd(), POLLIN, deadline) != 0;) {
-    deaths.next();
-    if (const auto succeeded = attempt->succeeded()) return *succeeded;
-  }
+bool succeeds(const Strings& arguments, Millis timeout) {
+  const auto child = spawn({.arguments = arguments, .options = {.shell_fallback = true}});
+  if (!report::check(child)) return false;
+  if (const auto status = await_child(*child, deadline_after(timeout))) return *status == 0;
   report::warning("{} timed out after {} ms", arguments[0], timeout.count());
+  end_child(*child);
   return false;
 }
 
 Result<int> run(const Invocation& call) {
   const Millis timeout = TRY(call.duration("timeout", 500ms));
-  SignalQueue deaths = TRY(SignalQueue::open({SIGCHLD}));
+  // If it was inherited as ignored, the kernel would discard the exit status.
+  std::signal(SIGCHLD, SIG_DFL);
   for (unsigned left = TRY(call.number("tries", 3)); left > 0; --left) {
-    if (succeeds(call.operands, timeout, deaths)) return 0;
+    if (succeeds(call.operands, timeout)) return 0;
   }
   return 1;
 }

@@ -77,8 +77,7 @@ Result<> check_target(const char* option, const std::string& written) {
 }
 
 Result<Millis> parse_time(const char* option, const std::string& written) {
-  const auto number = parse_unsigned(written);
-  const auto time = number ? Millis(*number) : launch::parse_duration(written);
+  const auto time = parse_duration(written, 1ms);
   if (time && time->count() <= UINT32_MAX) return *time;
   return failure(EINVAL, "--{} needs milliseconds or a time such as 30s, up to 49 days, not {}", option,
                  quote(written));

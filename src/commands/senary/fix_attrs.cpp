@@ -13,17 +13,12 @@ namespace senary::commands {
 namespace {
 
 constexpr size_t largest_file = 1 << 20;
-constexpr int deepest_tree = 256;
 constexpr int most_links = 40;
-constexpr size_t most_warnings = 20;
 
 /// One line of a file.
 struct Rule {
   std::string pattern;
-  bool recurse = false;
-  Owner owner;
-  mode_t file_mode = 0;
-  std::optional<mode_t> directory_mode;
+  ChownPolicy policy;
 };
 
 /// The parts before and after the first `separator`.
@@ -66,19 +61,18 @@ Result<mode_t> parse_mode(std::string_view field) {
   return static_cast<mode_t>(*mode);
 }
 
-Result<Rule> parse_rule(const Strings& fields) {
+Result<Rule> parse_rule(const Strings& fields, bool hidden_too) {
   if (fields.size() < 4 || fields.size() > 5) {
     return failure(EINVAL, "expected the 5 fields PATH RECURSE ACCOUNT FMODE DMODE, not {}", fields.size());
   }
   if (fields[1] != "true" && fields[1] != "false") {
     return failure(EINVAL, "RECURSE must be true or false, not {}", quote(fields[1]));
   }
-  Rule rule;
-  rule.pattern = fields[0];
-  rule.recurse = fields[1] == "true";
-  rule.owner = TRY(parse_owner(fields[2]));
-  rule.file_mode = TRY(parse_mode(fields[3]));
-  if (fields.size() == 5) rule.directory_mode = TRY(parse_mode(fields[4]));
+  Rule rule{.pattern = fields[0], .policy = {.owner = {}, .skips_dot_files = !hidden_too, .enters_mounts = true}};
+  rule.policy.extent = fields[1] == "true" ? Extent::tree : Extent::entry;
+  rule.policy.owner = TRY(parse_owner(fields[2]));
+  rule.policy.file_mode = TRY(parse_mode(fields[3]));
+  if (fields.size() == 5) rule.policy.directory_mode = TRY(parse_mode(fields[4]));
   return rule;
 }
 
@@ -102,93 +96,37 @@ Strings expand(const std::string& pattern) {
   return paths;
 }
 
-/// Applies one rule from held descriptors, so that an entry that is swapped meanwhile cannot redirect it.
-class Fixer {
- public:
-  Fixer(Rule rule, std::string origin, bool hidden_too)
-      : rule_(std::move(rule)), origin_(std::move(origin)), hidden_too_(hidden_too) {}
-
-  /// Returns whether there was no problem.
-  bool run() {
-    Strings paths = has_wildcard(rule_.pattern) ? expand(rule_.pattern) : Strings();
-    if (paths.empty()) paths.push_back(rule_.pattern);
-    for (const auto& path : paths) note(path, fix_path(path));
-    if (problems_ > most_warnings) report::warning("{}: {} more problems", origin_, problems_ - most_warnings);
-    return problems_ == 0;
-  }
-
- private:
-  void note(const std::string& path, const Result<>& result) {
-    if (!result && ++problems_ <= most_warnings) report::warning("{}: {}: {}", origin_, path, result.error().message);
-  }
-
-  Result<> fix_path(std::string path) {
-    for (int links = 0; links <= most_links; ++links) {
-      const std::string name(base_name(path).empty() ? "." : base_name(path));
-      const std::string parent = dir_name(path);
-      const Fd dir = TRY(reach_directory(parent));
-      const FileInfo info = TRY(inspect(dir, name, Links::refuse));
-      if (!S_ISLNK(info.st_mode)) return fix_entry(dir, name, path, 0);
-      if (other_writers_of(info).any() || other_writers_of(TRY(inspect(dir))).any()) {
-        if (has_wildcard(rule_.pattern)) return {};
-        return failure(ELOOP, "it is a symbolic link that another user may have planted; give the real path");
-      }
-      const std::string target = TRY(read_link(dir, name));
-      path = target.starts_with('/') ? target : parent + '/' + target;
+/// Follows the links at the end of `path` that only root can have made. `origin` is FILE:LINE.
+Result<> fix_path(const Rule& rule, std::string path, const std::string& origin, Problems& problems) {
+  for (int links = 0; links <= most_links; ++links) {
+    const std::string name(base_name(path).empty() ? "." : base_name(path));
+    const std::string parent = dir_name(path);
+    const Fd dir = TRY(reach_directory(parent));
+    const FileInfo info = TRY(inspect(dir, name, Links::refuse));
+    if (S_ISDIR(info.st_mode) && !rule.policy.directory_mode)
+      return failure(EISDIR, "it is a directory, and the line gives no DMODE");
+    if (!S_ISLNK(info.st_mode)) {
+      chown_entry(dir, name, text("{}: {}", origin, path), rule.policy, problems);
+      return {};
     }
-    return failure(ELOOP, "it leads through too many symbolic links (more than {})", most_links);
-  }
-
-  Result<> fix_entry(FdView dir, const std::string& name, const std::string& path, int depth) {
-    const Fd file = TRY(open_at(dir, name, O_PATH | O_NOFOLLOW));
-    const FileInfo info = TRY(inspect(file));
-    if (S_ISLNK(info.st_mode)) return {};
-    if (S_ISDIR(info.st_mode)) {
-      if (!rule_.directory_mode) return failure(EISDIR, "it is a directory, and the line gives no DMODE");
-      // The content comes first, so that a root without DAC_OVERRIDE does not lock itself out.
-      if (rule_.recurse) note(path, fix_content(file, path, depth));
-      return change(file, info, *rule_.directory_mode);
+    if (other_writers_of(info).any() || other_writers_of(TRY(inspect(dir))).any()) {
+      if (has_wildcard(rule.pattern)) return {};
+      return failure(ELOOP, "it is a symbolic link that another user may have planted; give the real path");
     }
-    if (has_owner(info) && (info.st_mode & 07777U) == rule_.file_mode) return {};
-    if (info.st_uid != rule_.owner.uid || info.st_uid == 0) {
-      // Asked again by name, since a planted link that is removed once we hold the file would leave a count of one.
-      const FileInfo named = TRY(inspect(dir, name, Links::refuse));
-      if (FileId::of(named) != FileId::of(info)) return failure(EAGAIN, "it was replaced meanwhile");
-      const bool may_be_planted = depth > 0 || other_writers_of(TRY(inspect(dir))).any();
-      if (may_be_planted && (has_second_name(file, named) || has_second_name(file, info))) {
-        return failure(EMLINK, "left alone, because it has other hard links; change it by hand");
-      }
-    }
-    return change(file, info, rule_.file_mode);
+    const std::string target = TRY(read_link(dir, name));
+    path = target.starts_with('/') ? target : parent + '/' + target;
   }
+  return failure(ELOOP, "it leads through too many symbolic links (more than {})", most_links);
+}
 
-  Result<> fix_content(FdView dir, const std::string& path, int depth) {
-    if (depth >= deepest_tree) return failure(ELOOP, "its content is nested more than {} deep", deepest_tree);
-    for (const auto& name : TRY(list_directory(dir))) {
-      if (name.starts_with('.') && !hidden_too_) continue;
-      const std::string below = path + '/' + name;
-      if (const auto fixed = fix_entry(dir, name, below, depth + 1); !fixed.failed_with(ENOENT)) note(below, fixed);
-    }
-    return {};
-  }
-
-  bool has_owner(const FileInfo& info) const {
-    return info.st_uid == rule_.owner.uid && info.st_gid == rule_.owner.gid;
-  }
-
-  /// The mode is set second, because a change of owner clears the setuid and setgid bits.
-  Result<> change(FdView file, const FileInfo& info, mode_t mode) const {
-    if (!has_owner(info)) TRY(set_owner(file, rule_.owner, "it"));
-    if (!has_owner(info) || (info.st_mode & 07777U) != mode) TRY(set_mode(file, mode, "it"));
-    return {};
-  }
-
-  Rule rule_;
-  /// FILE:LINE
-  std::string origin_;
-  bool hidden_too_;
-  size_t problems_ = 0;
-};
+/// Returns whether there was no problem.
+bool apply_rule(const Rule& rule, const std::string& origin) {
+  Strings paths = has_wildcard(rule.pattern) ? expand(rule.pattern) : Strings();
+  if (paths.empty()) paths.push_back(rule.pattern);
+  Problems problems;
+  for (const auto& path : paths) problems.note(text("{}: {}", origin, path), fix_path(rule, path, origin, problems));
+  return problems.conclude(origin);
+}
 
 /// Returns whether every line was applied in full.
 Result<bool> apply_file(const std::string& path, bool hidden_too) {
@@ -203,9 +141,9 @@ Result<bool> apply_file(const std::string& path, bool hidden_too) {
     fields.erase(std::find_if(fields.begin(), fields.end(), [](const auto& word) { return word[0] == '#'; }),
                  fields.end());
     if (fields.empty()) continue;
-    const auto rule = parse_rule(fields);
+    const auto rule = parse_rule(fields, hidden_too);
     if (!rule) report::warning("{}: {}", origin, rule.error().message);
-    if (!rule || !Fixer(*rule, origin, hidden_too).run()) all_applied = false;
+    if (!rule || !apply_rule(*rule, origin)) all_applied = false;
   }
   return all_applied;
 }

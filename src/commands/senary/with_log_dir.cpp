@@ -27,7 +27,7 @@ Result<int> run(const Invocation& call) {
     if (call.has("user")) user = TRY(resolve_identity(*call.value("user")));
     const OtherWriters writers = TRY(other_writers_on(dir));
     if (writers.owner && (!user || user->uid != *writers.owner)) user = TRY(identity_of(*writers.owner));
-    if (writers.shared && !user) user = TRY(identity_of(nobody_uid));
+    if (writers.shared && !user) user = TRY(identity_of_nobody());
     if (writers.any()) TRY(become(*std::exchange(user, std::nullopt)));
   }
   if (!exists(cwd, dir)) {

@@ -98,7 +98,7 @@ class GuardedCommand {
 Result<int> run(const Invocation& call) {
   const Task task = TRY(task_of(call));
   const auto directory = call.value("cwd");
-  const Millis timeout(TRY(thousandths_of(call, "timeout", 0)));
+  const Millis timeout = TRY(call.duration("timeout", 0ms, 1s));
   const Execution execution{
       .command = call.operands,
       .directory = directory ? PathBases{.current = workspace, .home = "/root"}.absolute(*directory) : "",

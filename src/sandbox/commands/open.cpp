@@ -69,7 +69,10 @@ Result<Settings> settings_of(const Invocation& call) {
                     .ephemeral = call.has("ephemeral"),
                     .no_network = call.has("no-network"),
                     .engine_arguments = call.operands_from(1)};
-  if (TRY(thousandths_of(call, "cpus", 0)) != 0) settings.cpus = *call.value("cpus");
+  const std::string cpus = call.value("cpus").value_or("0");
+  if (!parse_thousandths(cpus))
+    return usage_error("option --cpus needs a number such as 2 or 0.5, not {}", quote(cpus));
+  if (parse_thousandths(cpus) != 0) settings.cpus = cpus;
   settings.memory_mb = TRY(call.number("memory", 0));
   settings.disk_mb = TRY(call.number("disk", 0));
   settings.variables = TRY(variables_of(call));

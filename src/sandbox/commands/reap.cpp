@@ -11,7 +11,7 @@ constexpr auto options = std::to_array<Option>({
 
 Result<int> run(const Invocation& call) {
   const std::string profile = TRY(task_of(call)).profile;
-  const Millis age(TRY(thousandths_of(call, "older-than", 600'000)));
+  const Millis age = TRY(call.duration("older-than", 10min, 1s));
   return with_engine([&](Engine& engine) -> Result<int> {
     int code = 0;
     for (const Container& container : TRY(list_containers(engine, {{label::profile, label_value(profile)}}))) {
