@@ -36,14 +36,12 @@ $(abspath $(BUILD))/toolchain/bin/zig:
 	@micromamba create -y -q -p $(abspath $(BUILD))/toolchain -c conda-forge zig=$(ZIG_VERSION) >/dev/null
 
 # Debian's binaries are for glibc, so two libraries are compiled again. The headers are set apart from glibc's.
-# libcap-ng sets itself up on first use too, so its constructor would only add system calls to every start.
 $(THIRD_PARTY)/ready: src/build/cap-ng-config.h src/build/md-config.h | dist-packages
 	@rm -rf $(@D) && mkdir -p $(@D)/include $(@D)/cap-ng $(@D)/md
 	@src/build/debian-source libcap-ng-dev $(@D)/download
 	@src/build/debian-source libmd-dev $(@D)/download
 	@tar -xf $(@D)/download/libmd_*.orig.tar.*z -C $(@D)/md --strip-components=1
 	@tar -xf $(@D)/download/libcap-ng_*.orig.tar.*z -C $(@D)/cap-ng --strip-components=1
-	@src/build/edit-once $(@D)/cap-ng/src/cap-ng.c '__attribute__ *((constructor))' ''
 	@ln -s $(addprefix /usr/include/,catch2 fmt nlohmann cap-ng.h sha2.h) $(@D)/include
 	@cp $< $(@D)/cap-ng/config.h
 	@cp src/build/md-config.h $(@D)/md/config.h

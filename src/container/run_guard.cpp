@@ -297,9 +297,9 @@ Result<bool> is_installed(FdView dir, const std::string& name) {
   return originals::descriptor() < 0 ? false : originals::has(TRY(service_key(dir, name)));
 }
 
-Result<bool> restore_service(FdView dir, const std::string& name, Scrutiny scrutiny) {
+Result<bool> restore_service(FdView dir, const std::string& name) {
   const auto is_exposed_script = [&](const ServiceFile& file) {
-    return scrutiny == Scrutiny::scripts && decides_identity(file) && is_exposed(dir, file.name);
+    return decides_identity(file) && is_exposed(dir, file.name);
   };
   if (!is_exposed(dir, ".") && std::none_of(service_files.begin(), service_files.end(), is_exposed_script))
     return false;

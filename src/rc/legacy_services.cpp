@@ -202,7 +202,7 @@ class StopJob final : public GroupJob {
       if (outcome == control::Outcome::reached) await_logger(member);
       settle_or_give_up(member, outcome);
     };
-    if (!member.move.begin(with_stop_timeout(context_, order, name), on_end)) settle(member);
+    if (!member.move.begin(with_stop_timeout(order, name), on_end)) settle(member);
   }
 
   /// The scanner closes the pipe once the service is let go of, and the logger follows when it has read the rest.
@@ -211,7 +211,7 @@ class StopJob final : public GroupJob {
     if (!dir) return;
     Member& logger = add(service.name + "/log", std::move(*dir));
     const Order order{.goal = Order::Goal::released,
-                      .deadline = std::min(deadline_after(grace_), context_.stop_deadline())};
+                      .deadline = std::min(deadline_after(grace_), deadline_after(stop_timeout()))};
     if (!logger.move.begin(order, [this, &logger](auto outcome) { settle_or_give_up(logger, outcome); }))
       settle(logger);
   }

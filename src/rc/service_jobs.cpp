@@ -148,12 +148,11 @@ class LongrunJob final : public Job {
     const Instant give_up_at = deadline_after(definition().timeout_down);
     // The shutdown writes no `down` file, since there may be no room for one.
     const Order order{.goal = Order::Goal::down, .letters = context_.shutdown ? "d" : "D", .deadline = give_up_at};
-    return move_->begin(
-        with_stop_timeout(context_, order, definition().name), [this, give_up_at](control::Outcome outcome) {
-          if (outcome == control::Outcome::failed) return finish({move_->trouble()});
-          if (outcome != control::Outcome::timed_out || now() < give_up_at) return finish({});
-          finish({text("it did not stop within timeout-down ({} ms)", definition().timeout_down.count())});
-        });
+    return move_->begin(with_stop_timeout(order, definition().name), [this, give_up_at](control::Outcome outcome) {
+      if (outcome == control::Outcome::failed) return finish({move_->trouble()});
+      if (outcome != control::Outcome::timed_out || now() < give_up_at) return finish({});
+      finish({text("it did not stop within timeout-down ({} ms)", definition().timeout_down.count())});
+    });
   }
 
   void on_started(control::Outcome outcome) {
@@ -191,13 +190,8 @@ class ReloadSignalJob final : public Job {
 
 }  // namespace
 
-Instant Context::stop_deadline() {
-  if (!known_stop_timeout) known_stop_timeout = stop_timeout();
-  return deadline_after(*known_stop_timeout);
-}
-
-Order with_stop_timeout(Context& context, Order order, const std::string& name) {
-  order.kill_at = context.stop_deadline();
+Order with_stop_timeout(Order order, const std::string& name) {
+  order.kill_at = deadline_after(stop_timeout());
   if (order.kill_at == never || order.kill_at > order.deadline) return order;
   order.kill_warning = name + " has not stopped within SENARY_STOP_TIMEOUT; killing it";
   order.deadline = order.kill_at + control::wait_after_kill;

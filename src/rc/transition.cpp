@@ -108,7 +108,6 @@ void Transition::begin(size_t service) {
   running.job->run([this, service](const Job::Outcome& outcome) {
     conclude(service, outcome);
     context_.live.release(service);
-    if (!context_.live.graph().services[service].is_longrun()) context_.known_stop_timeout.reset();
     ended_.push_back(service);
   });
 }

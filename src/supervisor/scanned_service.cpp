@@ -220,7 +220,7 @@ Result<bool> ScannedService::restore() {
 }
 
 Result<std::optional<uid_t>> ScannedService::script_owner() {
-  TRY(scanner_.restore_run_directory());
+  TRY(run_guard::restore_if_guarding());
   TRY(restore());
   auto owner = service_.ownership().process_owner(producer_ != nullptr ? &producer_->service_.ownership() : nullptr);
   if ((!owner || *owner) && TRY(restore())) return failure(EAGAIN, "its directory is being given to another user");

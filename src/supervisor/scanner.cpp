@@ -16,8 +16,6 @@
 namespace senary {
 namespace {
 
-using Exit = ScannedService::Exit;
-
 constexpr const char* control_directory = ".s6-svscan";
 constexpr const char* catch_all_name = "s6-svscan-log";
 constexpr Millis retry_interval = 1s;
@@ -91,12 +89,6 @@ void Scanner::restore_all() {
   }
 }
 
-Result<> Scanner::restore_run_directory() {
-  if (restored_in_turn_ != loop_.turns()) TRY(run_guard::restore_if_guarding());
-  restored_in_turn_ = loop_.turns();
-  return {};
-}
-
 void Scanner::remove_dangling_links() {
   for (const auto& name : list_visible(dir_).ignoring_error()) {
     if (inspect(dir_, name).failed_with(ENOENT)) best_effort(remove_file(dir_, name));
@@ -110,7 +102,7 @@ void Scanner::control(std::string_view letters) {
     report::warning("ignoring an unknown control command in {}", quote(letters));
   }
   if (any_of("ah")) scan(false);
-  if (any_of("hnN")) prune_due_ = any_of("N") ? Exit::immediate : Exit::orderly;
+  if (any_of("hnN")) prune_due_ = any_of("N") ? ScannedService::Exit::immediate : ScannedService::Exit::orderly;
   prune();
   for (const char letter : {'t', 'i', 'q', 'b'}) {
     if (letters.find(letter) != std::string_view::npos) hooks_.stop_requested(letter);
@@ -119,7 +111,7 @@ void Scanner::control(std::string_view letters) {
 
 void Scanner::prune() {
   if (!prune_due_) return;
-  const Exit how = *prune_due_;
+  const ScannedService::Exit how = *prune_due_;
   if (last_complete_scan_ == scans_) prune_due_.reset();
   retire_where(how, [&](ScannedService& one) { return !is_listed(one); });
 }
@@ -158,7 +150,7 @@ void Scanner::scan(bool quiet) {
   rescan_timer_.set(deadline_after(options_.rescan_interval));
   prune();
   // A directory that this scan has found cannot have been removed.
-  retire_where(Exit::deleted,
+  retire_where(ScannedService::Exit::deleted,
                [&](ScannedService& one) { return one.seen_in_ != scans_ && is_removed(one.service_.dir()); });
 }
 
@@ -238,7 +230,7 @@ Result<Scanner::Owned> Scanner::adopt(FdView parent, const std::string& entry, O
   // What /init installed is root's, whoever has been given the way to it.
   const bool is_installed = TRY(run_guard::is_installed(dir, name));
   if (is_installed) {
-    TRY(run_guard::restore_service(dir, name, run_guard::Scrutiny::directory));
+    TRY(run_guard::restore_service(dir, name));
     writers = {};
   } else if (delegation_.possible()) {
     const Traced traced = TRY(trace_path(parent, entry));
@@ -278,13 +270,15 @@ void Scanner::drop(ScannedService& service) {
 }
 
 template <class Predicate>
-void Scanner::retire_where(Exit how, Predicate predicate) {
+void Scanner::retire_where(ScannedService::Exit how, Predicate predicate) {
   std::vector<ScannedService*> chosen;
   for (auto& [id, service] : services_) {
     if (predicate(*service)) chosen.push_back(service.get());
   }
   using Event = membership::Event;
-  const Event event = how == Exit::orderly ? Event::retire : how == Exit::deleted ? Event::deleted : Event::retire_now;
+  const Event event = how == ScannedService::Exit::orderly   ? Event::retire
+                      : how == ScannedService::Exit::deleted ? Event::deleted
+                                                             : Event::retire_now;
   // Loggers come last, since how each leaves depends on whether its service does.
   for (const bool loggers : {false, true}) {
     for (ScannedService* service : chosen) {
@@ -295,7 +289,7 @@ void Scanner::retire_where(Exit how, Predicate predicate) {
 
 void Scanner::entries_changed() {
   if (originals::descriptor() >= 0) restore_timer_.set(std::min(restore_timer_.deadline(), now() + restore_delay));
-  retire_where(Exit::deleted, [](ScannedService& one) { return is_removed(one.service_.dir()); });
+  retire_where(ScannedService::Exit::deleted, [](ScannedService& one) { return is_removed(one.service_.dir()); });
 }
 
 void Scanner::close() {
@@ -305,7 +299,7 @@ void Scanner::close() {
   retry_timer_.set(never);
 }
 
-void Scanner::retire_all(Exit how) {
+void Scanner::retire_all(ScannedService::Exit how) {
   close();
   retire_where(how, [&](ScannedService& one) { return &one != catch_all_; });
 }
@@ -319,9 +313,9 @@ void Scanner::abandon_all() {
   }
 }
 
-void Scanner::retire_catch_all(Exit how) {
+void Scanner::retire_catch_all(ScannedService::Exit how) {
   if (catch_all_ == nullptr) return;
-  if (how == Exit::orderly) return catch_all_->service_.command('x');
+  if (how == ScannedService::Exit::orderly) return catch_all_->service_.command('x');
   catch_all_->handle(membership::Event::retire_now);
 }
 

@@ -29,7 +29,6 @@ void EventLoop::turn(Instant deadline) {
   if (!timers_.empty()) deadline = std::min(deadline, timers_.begin()->first);
   std::array<epoll_event, batch> events;
   const int count = epoll_wait(epoll_.get(), events.data(), batch, may_have_zombies_ ? 0 : poll_timeout(deadline));
-  ++turns_;
   const std::span ready(events.data(), static_cast<size_t>(std::max(count, 0)));
 
   // SIGCHLDs merge, so all children are searched after one. The kernel takes longer over that the more there are,

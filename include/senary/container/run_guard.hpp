@@ -47,9 +47,7 @@ Result<> forget_service(FdView dir, const std::string& name);
 /// Whether `install_service` made this directory, for that name.
 Result<bool> is_installed(FdView dir, const std::string& name);
 
-/// Until a script is about to start, it is enough that the directory is root's.
-enum class Scrutiny { directory, scripts };
 /// Writes such a directory anew if it is exposed, or one of its scripts is. Returns whether it did.
-Result<bool> restore_service(FdView dir, const std::string& name, Scrutiny scrutiny = Scrutiny::scripts);
+Result<bool> restore_service(FdView dir, const std::string& name);
 
 }  // namespace senary::run_guard

@@ -28,13 +28,8 @@ struct Context {
   /// Where the output of oneshots goes, and that of the scripts of cont-init.d and cont-finish.d.
   OutputSource output_for = {};
   OutputSource script_output_for = {};
-  /// SENARY_STOP_TIMEOUT, as last read. The end of a oneshot, which may have changed it, clears this.
-  std::optional<Millis> known_stop_timeout = std::nullopt;
   /// Set for the boot.
   TimelineWriter* timeline = nullptr;
-
-  /// When SENARY_STOP_TIMEOUT ends a stop that begins now.
-  Instant stop_deadline();
 };
 
 /// Why the jobs of a transition are told to hurry.
@@ -103,6 +98,6 @@ std::unique_ptr<Job> make_script_stage_job(Context& context, size_t service, Dir
 std::unique_ptr<Job> make_legacy_services_job(Context& context, size_t service, Direction direction);
 
 /// Adds SENARY_STOP_TIMEOUT to the order that stops a service.
-control::Order with_stop_timeout(Context& context, control::Order order, const std::string& name);
+control::Order with_stop_timeout(control::Order order, const std::string& name);
 
 }  // namespace senary::rc

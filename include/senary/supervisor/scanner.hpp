@@ -136,8 +136,6 @@ class Scanner {
   void remove_dangling_links();
   void entries_changed();
   void restore_all();
-  /// Checks the run directory before a script starts. The scripts of one turn count as starting together.
-  Result<> restore_run_directory();
   void prune();
   template <class Predicate>
   void retire_where(ScannedService::Exit how, Predicate predicate);
@@ -153,7 +151,6 @@ class Scanner {
   std::map<FileId, Owned> services_;
   std::vector<Owned> dropped_;
   ScannedService* catch_all_ = nullptr;
-  uint64_t restored_in_turn_ = 0;
   unsigned scans_ = 0;
   unsigned last_complete_scan_ = 0;
   bool closing_ = false;

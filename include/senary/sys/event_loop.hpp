@@ -29,8 +29,6 @@ class EventLoop {
 
   void expect(pid_t child, DeathHandler handler) { children_.insert_or_assign(child, std::move(handler)); }
   void forget(pid_t child) { children_.erase(child); }
-  /// How many turns have begun.
-  uint64_t turns() const { return turns_; }
 
  private:
   friend class Timer;
@@ -46,7 +44,6 @@ class EventLoop {
   std::function<void(const ReceivedSignal&)> on_signal_;
   Timers timers_;
   std::map<pid_t, DeathHandler> children_;
-  uint64_t turns_ = 0;
   bool may_have_zombies_ = true;
 };
 
