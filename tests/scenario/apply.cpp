@@ -234,4 +234,24 @@ must 'grep -q edited /run/service/held/run && [ $(tail -n 1 /db) = edited ] && [
   inject_faults({.script = script, .place = place, .first_fails = "pipe2"}, kind, 6);
 }
 
+TEST_CASE("apply does not take a name that it could not look at for a free one", "[apply][root]") {
+  Box box(Files{{"etc/services.d/old/run", idle()}} + spare(longrun("old", {{"run", idle()}})),
+          {.programs = {"/usr/bin/strace"}});
+  box.journal();
+  const Outcome refused =
+      box.run("enable old; strace -fo /dev/null -P old -e inject=readlinkat:error=EIO senary apply");
+  CHECK(refused.code == 1);
+  CHECK_THAT(refused.err, (Contains("Input/output error") || Contains("I/O error")) && Contains("nothing was changed"));
+}
+
+TEST_CASE("a scan directory that cannot be looked at is not taken for another's", "[apply][root]") {
+  Box box(oneshot("setup", reporting_oneshot("setup")), {.programs = {"/usr/bin/strace"}});
+  box.journal(2);
+  CHECK_THAT(box.ok("ln -s /run/service /alias; senary status --scandir /alias"), Contains("setup"));
+  const Outcome failed =
+      box.run("strace -o /dev/null -P /alias -e inject=%%stat:error=EIO:when=1 senary status --scandir /alias");
+  CHECK(failed.code != 0);
+  CHECK_THAT(failed.err, Contains("Input/output error") || Contains("I/O error"));
+}
+
 }  // namespace senary::test

@@ -1,7 +1,10 @@
 #include "senary/sys/processes.hpp"
 
+#include <fcntl.h>
+
 #include <csignal>
 
+#include "senary/control/mover.hpp"
 #include "senary/sys/spawn.hpp"
 #include "support/kernel.hpp"
 #include "support/shell.hpp"
@@ -43,6 +46,13 @@ TEST_CASE("a child that runs our code keeps its redirections and no private desc
                                   }}));
   CHECK(wait_for_child(child) == 0);
   CHECK(unread_bytes(output.read) == std::string_view("kept\n").size());
+}
+
+TEST_CASE("descriptors above a hole in the table leave less room for moves", "[processes]") {
+  const size_t before = control::most_moves();
+  std::vector<Fd> held;
+  for (int count = 0; count < 40; ++count) held.emplace_back(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 500));
+  CHECK(control::most_moves() == before - 10);
 }
 
 }  // namespace senary::test

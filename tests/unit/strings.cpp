@@ -1,5 +1,6 @@
 #include "senary/sys/strings.hpp"
 
+#include "senary/sys/clock.hpp"
 #include "support/test.hpp"
 
 namespace senary::test {
@@ -30,6 +31,18 @@ TEST_CASE("a mistyped word gets the nearest candidate", "[strings]") {
 TEST_CASE("packed strings keep empty items", "[strings]") {
   const Strings items{"a b", "", "c\n", ""};
   CHECK(unpack_strings(pack_strings(items)) == items);
+}
+
+TEST_CASE("a duration has units, and a bare number only the one that its reader gives", "[strings]") {
+  CHECK(parse_duration("1h30m") == 90min);
+  CHECK(parse_duration("1.5h") == 90min);
+  CHECK(parse_duration("5 minutes") == 5min);
+  CHECK(parse_duration("250ms") == 250ms);
+  CHECK(parse_duration("15", 1s) == 15s);
+  for (const char* bad : {"", "15", "s", "-1s", "1.5ms", "1x", "1h30", "400d", "99999999999999999999s"}) {
+    CAPTURE(bad);
+    CHECK_FALSE(parse_duration(bad));
+  }
 }
 
 }  // namespace senary::test
