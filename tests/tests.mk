@@ -1,5 +1,5 @@
 # `make test` runs every case; `make test ONLY='[log]'` those that a Catch2 test spec selects.
-TEST_PACKAGES := catch2 s6 execline runc busybox-static tini procps strace podman catatonit jq
+TEST_PACKAGES := catch2 s6 execline runc busybox-static tini procps strace podman catatonit jq socat
 # From version 22 clang-tidy skips system headers, which makes it several times faster.
 TIDY ?= clang-tidy-22
 LINT_PACKAGES := clang-format $(TIDY) $(subst -tidy,,$(TIDY)) shellcheck
@@ -9,6 +9,8 @@ TEST_FLAGS = $(COMPILE_FLAGS) -Itests $(CXXFLAGS) -O0
 TEST_HEADER := $(BUILD)/precompiled/support/test.hpp
 TEST_HEADER_FLAGS = -include $(TEST_HEADER)
 STAGE := $(abspath $(BUILD))/stage
+
+export SENARY_TEST_SOURCES := $(CURDIR)/tests
 
 .PHONY: test stage tidy lint format test-packages lint-packages
 test-packages:
