@@ -81,7 +81,7 @@ $(BUILD)/generated/guard.inc: src/sandbox/guard.sh
 
 # What /init runs is linked first and in one piece, so that it maps few pages of the rest.
 INIT_CODE := $(addprefix $(BUILD)/obj/src/,main.o sys/% protocol/% container/% definitions/% boot/% client/scan_dir.o client/service_dir.o control/% \
-  supervisor/% rc/% init/% account/acting_as.o account/database.o account/identity.o account/privileges.o \
+  supervisor/% rc/% init/% account/acting_as.o account/database.o account/group_stop.o account/identity.o account/privileges.o \
   commands/catalog.o cli/command.o commands/programs/init.o)
 $(foreach part,$(INIT_CODE),$(if $(filter $(part),$(OBJECTS)),,$(error INIT_CODE in the Makefile has $(part), which is gone)))
 INIT_OBJECTS := $(filter-out %/event_decoder.o %/plan.o %/worker.o,$(filter $(INIT_CODE),$(OBJECTS)))

@@ -107,6 +107,8 @@ class Sequencer {
   // Boot.
 
   Result<> boot() {
+    // A bad value is named now, while it can still be mended before a stop.
+    stop_timeout();
     TRY(await_closing_descriptor());
     if (!stopping()) run_hook();
     if (stopping()) return {};
@@ -225,6 +227,7 @@ class Sequencer {
   // Shutdown.
 
   void shut_down() {
+    const Instant began = now();
     command_.release_terminal();
     best_effort(boot_state::set_phase(boot_state::Phase::closing));
     // From here on, the scanner keeps nothing that it lets go of.
@@ -243,6 +246,7 @@ class Sequencer {
     // `senary apply` has replaced the graph, which it does only once the boot's oneshots have ended.
     if (live_->version() != version) boot_.reset();
     rc::Context context = make_context(true);
+    context.shutdown_began = began;
     rc::Transition stop(context, rc::Selection(live_->graph().services.size(), true), Direction::down);
     for (stop.advance(); !stop.over(); stop.advance()) loop_.turn();
   }

@@ -249,7 +249,10 @@ std::string Move::trouble() const {
   const std::string last_exit = describe_exit(seen->status.wait_status);
   if (!history.gave_up.empty()) return text("it ended with {}, and {}", last_exit, history.gave_up);
   if (history.crashes > 1) return text("it keeps dying, last with {}", last_exit);
-  if (!has_fallen_ && history.crashes == 0) return history.problem.empty() ? history.check_problem : history.problem;
+  if (!has_fallen_ && history.crashes == 0) {
+    if (!history.problem.empty()) return history.problem;
+    return history.check_problem.empty() ? seen->check_failure : history.check_problem;
+  }
   return text("it ended with {}; {}", last_exit, seen->status.want_up ? "it will be restarted" : "it stays down");
 }
 

@@ -21,7 +21,8 @@ constexpr Millis brief_run = 2s;
 std::string read_own_note(const ServiceDir& service, const Status& status, const char* file) {
   const std::string content = read_file(service.fd(), file, largest_setting, Links::refuse).ignoring_error();
   const std::string prefix = status.up() ? text("{} ", status.pid) : "";
-  return content.starts_with(prefix) ? printable(trim(content.substr(prefix.size()))) : "";
+  const std::string line = content.substr(0, content.find('\n'));
+  return line.starts_with(prefix) ? printable(trim(line.substr(prefix.size()))) : "";
 }
 
 /// Why the last run ended or could not start.
@@ -48,6 +49,9 @@ void judge_running(const Observation& seen, WallTime now, Diagnosis& found) {
     found.unwell = true;
     found.note = std::move(note);
   };
+  const auto with_cause = [&](const std::string& note) {
+    return seen.check_failure.empty() ? note : text("{}: {}", note, seen.check_failure);
+  };
   if (is_stopping(status, history)) {
     found.state = State::stopping;
     found.unwell = status.want_up;
@@ -60,15 +64,19 @@ void judge_running(const Observation& seen, WallTime now, Diagnosis& found) {
     found.note = seen.own_note;
   } else if (!history.check_problem.empty()) {
     fault(history.check_problem);
+  } else if (history.awaits_health && found.ready && !is_crash_looping(seen, found.age, now)) {
+    fault(with_cause("health-check has not passed yet"));
   } else if (history.failed_checks > 0) {
-    fault(history.failed_checks == 1 ? "health-check has failed"
-                                     : text("health-check has failed {} times in a row", history.failed_checks));
+    fault(with_cause(history.failed_checks == 1
+                         ? "health-check has failed"
+                         : text("health-check has failed {} times in a row", history.failed_checks)));
   } else if (is_crash_looping(seen, found.age, now)) {
     fault("crash-looping; last ended with " + describe_exit(status.wait_status));
   } else if (status.paused) {
     found.note = "paused; s6-svc -c resumes it";
   } else if (!found.ready) {
-    found.note = seen.has_ready_check ? "ready-check has not passed yet" : "it has not announced readiness yet";
+    found.note =
+        seen.has_ready_check ? with_cause("ready-check has not passed yet") : "it has not announced readiness yet";
   } else if (!seen.remark.empty()) {
     found.note = seen.remark;
   } else if (history.once) {
@@ -132,8 +140,10 @@ std::string_view name_of(State state) {
 Result<Observation> observe(const ServiceDir& service) {
   const Status status = TRY(service.status());
   const SettingsReader files = service.settings();
+  const History history = service.history();
+  const bool may_fail_check = status.up() && (!status.ready || history.awaits_health || history.failed_checks > 0);
   return Observation{.status = status,
-                     .history = service.history(),
+                     .history = history,
                      .deaths = service.deaths().ignoring_error(),
                      .under_senary = service.under_senary(),
                      .notifies_readiness = service.notifies_readiness(),
@@ -142,7 +152,8 @@ Result<Observation> observe(const ServiceDir& service) {
                      .has_down_file = files.flag("down"),
                      .is_on_demand = files.flag("flag-on-demand"),
                      .own_note = read_own_note(service, status, status.up() ? waiting_file : elsewhere_file),
-                     .remark = status.up() ? read_own_note(service, status, note_file) : ""};
+                     .remark = status.up() ? read_own_note(service, status, note_file) : "",
+                     .check_failure = may_fail_check ? read_own_note(service, status, check_failure_file) : ""};
 }
 
 Diagnosis judge(const Observation& seen, WallTime now) {
@@ -160,7 +171,8 @@ Diagnosis judge(const Observation& seen, WallTime now) {
     judge_running(seen, now, found);
   } else if (status.finishing || !status.ready) {
     found.state = status.want_up ? State::backoff : State::stopping;
-    found.note = text("ended with {}; finish is running", describe_exit(status.wait_status));
+    found.note = text("ended with {}; {}", describe_exit(status.wait_status),
+                      history.awaits_group ? "some of its processes are still running" : "finish is running");
   } else if (status.want_up) {
     judge_awaited(seen, now, found);
   } else {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <map>
 #include <set>
 
 #include "senary/account/acting_as.hpp"
@@ -15,21 +14,6 @@ namespace senary::init {
 namespace {
 
 constexpr int most_freezing_rounds = 16;
-
-std::vector<ProcessInfo> descendants_among(const std::vector<ProcessInfo>& processes) {
-  std::multimap<pid_t, const ProcessInfo*> children;
-  for (const auto& process : processes) children.emplace(process.parent, &process);
-  std::vector<ProcessInfo> found;
-  for (std::vector<pid_t> pending{getpid()}; !pending.empty();) {
-    const pid_t parent = pending.back();
-    pending.pop_back();
-    while (auto child = children.extract(parent)) {
-      found.push_back(*child.mapped());
-      pending.push_back(found.back().pid);
-    }
-  }
-  return found;
-}
 
 }  // namespace
 

@@ -2,9 +2,12 @@
 
 #include <set>
 
+#include "senary/account/acting_as.hpp"
 #include "senary/protocol/control.hpp"
 #include "senary/protocol/service_files.hpp"
 #include "senary/rc/worker.hpp"
+#include "senary/sys/processes.hpp"
+#include "senary/sys/signals.hpp"
 
 namespace senary::operations {
 namespace {
@@ -12,13 +15,43 @@ namespace {
 /// The code of the errors for a service that has nothing to reload.
 constexpr int nothing_to_reload = ESRCH;
 
+/// The process itself if it handles the signal. Otherwise, if it is a shell, those behind it that do.
+std::vector<pid_t> find_handlers(pid_t process, const std::vector<ProcessInfo>& group, int signal) {
+  if (handles_signal(process, signal)) return {process};
+  std::vector<pid_t> handlers;
+  for (const ProcessInfo& member : group) {
+    if (member.parent != process || !is_shell(process)) continue;
+    for (const pid_t handler : find_handlers(member.pid, group, signal)) handlers.push_back(handler);
+  }
+  return handlers;
+}
+
+/// The signal would end a process that has no handler for it, such as the shell in front of the program.
+Result<> signal_handlers(const ServiceDir& service, pid_t leader) {
+  const auto signal = static_cast<int>(*TRY(read_number(service.settings(), "reload-signal")));
+  const auto handlers = find_handlers(leader, live_members(leader).ignoring_error(), signal);
+  if (handlers == std::vector{leader}) return service.send("l");
+  if (handlers.empty()) {
+    return failure(nothing_to_reload,
+                   "it has no handler for {}, which would end it; restart it, or give it another "
+                   "--reload-signal",
+                   signal_name(signal));
+  }
+  // The pid came from a file, which is only as trustworthy as its owner.
+  const uid_t owner = TRY(inspect(service.fd(), "supervise/status", Links::refuse)).st_uid;
+  for (const pid_t handler : handlers)
+    TRY(owner == 0 ? send_signal(handler, signal) : send_signal_as(owner, handler, signal));
+  return {};
+}
+
 Result<> signal_longrun(const ServiceDir& service) {
   const control::Diagnosis found = control::examine(service);
   if (found.state == control::State::unknown) return Error{EACCES, found.note};
   // One that is not ready may have no handler yet, and the signal would end it.
   if (found.pid == 0 || found.state != control::State::up)
     return failure(nothing_to_reload, "it is not up, but {}", name_of(found.state));
-  if (service.under_senary()) return service.send("l");
+  if (service.under_senary())
+    return service.settings().flag("flag-stop-group") ? signal_handlers(service, found.pid) : service.send("l");
   // Stock s6 has had the letter only since 2.14, and ignores one that it does not know.
   const auto signal = static_cast<int>(*TRY(read_number(service.settings(), "reload-signal")));
   return service.send(std::string(1, letter_of_signal(signal).value_or('l')));

@@ -185,11 +185,12 @@ class Switch {
 Result<int> switch_services(ServiceList& list, const Strings& names, Action action, Instant deadline,
                             const std::function<Result<>(const std::vector<Entry>&)>& on_success) {
   std::vector<Entry> entries = TRY(list.find_all(names));
-  // A service that restarts itself takes the command down with it.
+  // A service that stops or restarts itself takes the command down with it.
+  const bool may_be_taken_down = action != Action::start && is_called_by_service(list);
   const rc::Worker::Options options{.deadline = deadline,
                                     .attended = true,
-                                    .outlives_command = action == Action::restart,
-                                    .outlives_signals = action == Action::restart && is_called_by_service(list)};
+                                    .outlives_command = action == Action::restart || may_be_taken_down,
+                                    .outlives_signals = may_be_taken_down};
   return rc::Worker::run(options, [&](rc::Worker& worker) {
     if (!Switch(list, worker, action).run(names, entries)) return 1;
     const auto told = on_success(entries);

@@ -15,7 +15,9 @@ Result<std::optional<unsigned>> read_written(const SettingsReader& reader, Setti
     case ServiceFile::signal: return as_unsigned(TRY(reader.signal(file->name)));
     case ServiceFile::timeout:
     case ServiceFile::interval: {
-      const auto time = TRY(reader.duration(file->name));
+      using Units = SettingsReader::Units;
+      const auto time =
+          TRY(reader.duration(file->name, file->origin == ServiceFile::s6 ? Units::refused : Units::allowed));
       if (time == 0ms && file->type == ServiceFile::interval)
         return reader.invalid(file->name, "0", "at least 1 millisecond");
       return as_unsigned(time ? std::optional(time->count()) : std::nullopt);

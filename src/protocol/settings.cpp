@@ -45,12 +45,13 @@ Result<std::optional<unsigned>> SettingsReader::number(const char* name) const {
   return std::optional(static_cast<unsigned>(*parsed));
 }
 
-Result<std::optional<Millis>> SettingsReader::duration(const char* name) const {
+Result<std::optional<Millis>> SettingsReader::duration(const char* name, Units units) const {
   const auto value = TRY(word(name));
   if (!value) return std::optional<Millis>();
-  const auto parsed = parse_unsigned(*value);
-  if (!parsed) return invalid(name, *value, "a whole number of milliseconds");
-  return std::optional(Millis(*parsed));
+  const auto parsed = parse_duration(*value, 1ms);
+  if (parsed && *parsed <= longest_time && (units == Units::allowed || parse_unsigned(*value))) return parsed;
+  return invalid(name, *value,
+                 units == Units::allowed ? "milliseconds, or a time such as 30s" : "a whole number of milliseconds");
 }
 
 Result<std::optional<int>> SettingsReader::descriptor(const char* name) const {
@@ -89,13 +90,17 @@ Result<std::optional<Backoff>> SettingsReader::backoff() const {
   const char* name = "restart-backoff";
   const auto value = TRY(word(name));
   if (!value) return std::optional<Backoff>();
-  const Strings bounds = split(*value);
-  const auto least = bounds.size() == 2 ? parse_unsigned(bounds[0]) : std::nullopt;
-  const auto most = bounds.size() == 2 ? parse_unsigned(bounds[1]) : std::nullopt;
-  if (!least || !most || *least == 0 || *least > *most) {
-    return invalid(name, *value, "MIN MAX in milliseconds, with MIN from 1 to MAX, such as 1000 30000");
-  }
-  return std::optional(Backoff{Millis(*least), Millis(*most)});
+  if (const auto backoff = parse_backoff(*value); backoff && split(*value).size() == 2) return backoff;
+  return invalid(name, *value, "MIN MAX in milliseconds or with units, with MIN from 1 to MAX, such as 1s 30s");
+}
+
+std::optional<Backoff> parse_backoff(std::string_view written) {
+  const Strings bounds = split(written, " \t,:");
+  if (bounds.empty() || bounds.size() > 2) return std::nullopt;
+  const auto least = parse_duration(bounds.front(), 1ms);
+  const auto most = parse_duration(bounds.back(), 1ms);
+  if (!least || !most || *least == 0ms || *least > *most || *most > longest_time) return std::nullopt;
+  return Backoff{.least = *least, .most = *most};
 }
 
 }  // namespace senary

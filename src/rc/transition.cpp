@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "senary/container/tuning.hpp"
+#include "senary/rc/overtaking.hpp"
 
 namespace senary::rc {
 namespace {
@@ -30,9 +31,11 @@ Transition::Transition(Context& context, const Selection& selection, Direction d
       order_(context.live.graph(), selection, direction),
       spared_(std::move(spared)),
       most_running_(control::most_moves()),
+      passed_(selection.size()),
       report_interval_(first_report),
       report_timer_(context.loop, [this] { report_waiting(); }),
-      join_timer_(context.loop, [] {}) {
+      join_timer_(context.loop, [] {}),
+      overtake_timer_(context.loop, [this] { overtake(); }) {
   spared_.resize(selection.size());
   report_timer_.set(now() + report_interval_);
 }
@@ -47,10 +50,20 @@ void Transition::advance() {
     for (const size_t service : std::exchange(ended_, {})) running_.erase(service);
     return !frozen_ && running_.size() < most_running_;
   };
+  for (const size_t logger : std::exchange(deferred_, {})) {
+    if (has_running_producer(logger)) {
+      deferred_.push_back(logger);
+    } else {
+      begin(logger);
+    }
+  }
   while (const auto service = has_room() ? order_.next() : std::nullopt) {
     const bool is_oneshot = !context_.live.graph().services[*service].is_longrun();
     if (spared_[*service]) {
-      order_.done(*service);
+      pass(*service);
+    } else if (context_.shutdown && has_running_producer(*service)) {
+      deferred_.push_back(*service);
+      pass(*service);
     } else if (is_oneshot && context_.live.record(*service).is_moving()) {
       wait_for_other(*service);
     } else {
@@ -64,6 +77,37 @@ void Transition::advance() {
   if (names.empty()) return;
   say(report::Level::warning,
       text("not {} because of that: {}", direction_ == Direction::up ? "started" : "stopped", join(names, ", ")));
+}
+
+void Transition::pass(size_t service) {
+  if (!passed_[service]) order_.done(service);
+  passed_[service] = true;
+}
+
+void Transition::overtake() {
+  Instant next = never;
+  for (auto& [service, running] : running_) {
+    if (running.overtake_at <= now()) {
+      running.overtake_at = never;
+      if (running.job->is_finished() || !may_be_overtaken(context_.live, service)) continue;
+      say(report::Level::warning,
+          text("{} has not stopped {} s into the shutdown, so what it needs is told to stop too, before the container "
+               "is killed; to have it waited for, give it a --stop-timeout",
+               context_.live.graph().services[service].name(), whole_seconds(now() - context_.shutdown_began)));
+      pass(service);
+    }
+    next = std::min(next, running.overtake_at);
+  }
+  overtake_timer_.set(next);
+}
+
+bool Transition::has_running_producer(size_t service) const {
+  const std::vector<Node>& services = context_.live.graph().services;
+  return std::any_of(services[service].needed_by.begin(), services[service].needed_by.end(), [&](size_t other) {
+    const auto running = running_.find(other);
+    return running != running_.end() && !running->second.job->is_finished() &&
+           services[other].definition.producer_for == services[service].name();
+  });
 }
 
 void Transition::wait_for_other(size_t service) {
@@ -98,13 +142,17 @@ void Transition::begin(size_t service) {
   if (!is_due_anyway && !must_move(live, service, direction_)) {
     if (up) drop_pending_start(service);
     if (!up && live.record(service).state != State::down) live.set(service, State::down);
-    return order_.done(service);
+    return pass(service);
   }
   if (!node.is_longrun() && !live.claim(service)) return wait_for_other(service);
   say(report::Level::info, text("service {}: {}", node.name(), up ? "starting" : "stopping"));
   live.set(service, up ? State::starting : State::stopping);
   if (context_.timeline != nullptr) note_beginning(service);
   Running& running = running_[service] = {make_job(context_, service, direction_), live.record(service).changed_at};
+  if (context_.shutdown) {
+    running.overtake_at = context_.shutdown_began + overtaking_time(now() - context_.shutdown_began);
+    overtake_timer_.set(std::min(overtake_timer_.deadline(), running.overtake_at));
+  }
   running.job->run([this, service](const Job::Outcome& outcome) {
     conclude(service, outcome);
     context_.live.release(service);
@@ -155,7 +203,7 @@ void Transition::conclude(size_t service, const Job::Outcome& outcome) {
   if (!outcome.problem.empty()) live.set_problem(service, outcome.problem);
   live.set(service, state, outcome.wait_status);
   if (up && outcome.kind != Job::Outcome::undelivered) drop_pending_start(service);
-  if (!failed || is_forgiven || context_.shutdown) order_.done(service);
+  if (!failed || is_forgiven || context_.shutdown) pass(service);
 }
 
 Indices Transition::held_back() const {

@@ -18,6 +18,7 @@ constexpr Millis finish_patience_when_stopping = 500ms;
 constexpr Millis check_timeout = 5s;
 constexpr Millis first_ready_poll = 10ms;
 constexpr Millis slowest_ready_poll = 200ms;
+constexpr Millis slowest_first_health_poll = 1s;
 constexpr unsigned failed_checks_to_restart = 3;
 
 /// The handling of one event.
@@ -35,8 +36,7 @@ class Reaction {
     if (event.kind == On::supervised) {
       begin(event.value != 0);
     } else if (event.kind == On::leftovers_gone) {
-      state_.leftovers = false;
-      if (state_.hold == Hold::leftovers) start();
+      leftovers_gone();
     } else if (event.kind == On::abandon && state_.phase != Phase::released) {
       cancel_checks();
       release();
@@ -106,8 +106,9 @@ class Reaction {
 
   void while_finishing(const Event& event) {
     switch (event.kind) {
-      case On::command: return change_wish(static_cast<char>(event.value));
+      case On::command: return command_while_finishing(static_cast<char>(event.value));
       case On::timeout: return finish_due();
+      case On::leftovers_remain: return history_.awaits_group && state_.is_death_untold ? tell_of_death() : void();
       case On::finish_delayed: return finish_delayed();
       case On::retire: state_.leaving = true; return;
       case On::finish_started: return finish_started(event.value);
@@ -149,8 +150,8 @@ class Reaction {
       case 'D': return stop();
       case 'u':
       case 'U': return revoke_stop();
-      case 'r': signal_from("down-signal"); break;
-      case 'l': return signal_from("reload-signal");
+      case 'r': send_down_signal(); break;
+      case 'l': signal(signal_in("reload-signal")); break;
       case 'p': signal(SIGSTOP); return set_paused(true);
       case 'c': signal(SIGCONT); return set_paused(false);
       case 'P': signal_group(SIGSTOP); return set_paused(true);
@@ -163,6 +164,11 @@ class Reaction {
     if (grace == 0ms) return;
     if (state_.cause == Cause::none) set_cause(Cause::signal, now_ + grace);
     state_.grace_ends_at = std::max(state_.grace_ends_at, now_ + grace);
+  }
+
+  void command_while_finishing(char letter) {
+    change_wish(letter);
+    if (history_.awaits_group && (letter == 'k' || letter == 'K')) kill_leftovers();
   }
 
   // Who is ending a run.
@@ -234,6 +240,7 @@ class Reaction {
     if (std::exchange(state_.restarting, false)) ++history_.restarts;
     if (history_.cannot_start || history_.skipped || history_.crashes == 0) history_.problem.clear();
     history_.cannot_start = history_.skipped = false;
+    history_.awaits_health = settings_.has("health-check") && settings_.has("flag-await-health");
     begin_checks();
     publish();
     notify("u");
@@ -287,10 +294,14 @@ class Reaction {
       schedule_health_check(0);
   }
 
+  /// Until the first pass that is awaited, `failures` only spaces out the tries.
   void schedule_health_check(unsigned failures) {
-    state_.checks = {
-        .kind = Checks::Kind::health, .failures = failures, .deadline = now_ + settings_.duration("health-interval")};
+    Millis pause = settings_.duration("health-interval");
+    if (history_.awaits_health) pause = std::min({pause, poll_pause(failures++), slowest_first_health_poll});
+    state_.checks = {.kind = Checks::Kind::health, .failures = failures, .deadline = now_ + pause};
   }
+
+  static Millis poll_pause(unsigned failures) { return first_ready_poll * (1U << std::min(failures, 8U)); }
 
   void cancel_checks() {
     if (state_.checks.running) emit(Do::kill_check);
@@ -306,6 +317,7 @@ class Reaction {
     }
     if (checks.kind == Checks::Kind::health && !settings_.has("health-check")) {
       cancel_checks();
+      stop_awaiting_health();
       return publish_checks(0, "");
     }
     if (checks.kind == Checks::Kind::health && status_.paused) return schedule_health_check(checks.failures);
@@ -322,6 +334,11 @@ class Reaction {
       if (passed) return become_ready();
       return schedule_ready_check();
     }
+    if (history_.awaits_health && !passed) {
+      publish_checks(history_.failed_checks, "");
+      return schedule_health_check(checks.failures);
+    }
+    stop_awaiting_health();
     publish_checks(passed ? 0 : history_.failed_checks + 1, "");
     if (passed) state_.well_at = now_;
     const unsigned failures = passed ? 0 : checks.failures + 1;
@@ -341,8 +358,11 @@ class Reaction {
   }
 
   void schedule_ready_check() {
-    const Millis doubled = first_ready_poll * (1U << std::min(++state_.checks.failures, 8U));
-    state_.checks.deadline = now_ + std::min(doubled, slowest_ready_poll);
+    state_.checks.deadline = now_ + std::min(poll_pause(++state_.checks.failures), slowest_ready_poll);
+  }
+
+  void stop_awaiting_health() {
+    if (std::exchange(history_.awaits_health, false)) publish();
   }
 
   /// Writes nothing while the checks go on passing.
@@ -364,32 +384,37 @@ class Reaction {
   void end_run(Cause cause, Millis fallback) {
     set_cause(cause, never);
     cancel_checks();
-    signal_from("down-signal");
+    send_down_signal();
     signal(SIGCONT);
     set_paused(false);
     const Millis timeout = settings_.duration("timeout-kill");
     state_.deadline = std::min(state_.deadline, deadline_after(timeout != 0ms ? timeout : fallback, now_));
   }
 
+  void send_down_signal() {
+    const int number = signal_in("down-signal");
+    if (number != SIGTERM && settings_.has("flag-stop-group"))
+      effects_.add({Do::tell_behind_shell, number, status_.pid});
+    signal(number);
+  }
+
   void kill_run() {
-    effects_.add({settings_.has("flag-timeout-killpg") ? Do::signal_group : Do::signal, SIGKILL, status_.pid});
+    const bool kills_group = settings_.has("flag-timeout-killpg") || settings_.has("flag-stop-group");
+    effects_.add({kills_group ? Do::signal_group : Do::signal, SIGKILL, status_.pid});
     state_.deadline = now_ + kill_repeat;
   }
 
   void run_died(int wait_status) {
     const pid_t group = status_.pid;
     cancel_checks();
-    if (settings_.has("flag-kill-leftovers")) {
-      state_.leftovers = true;
-      signal_group(SIGKILL);
-      effects_.add({.kind = Do::watch_leftovers, .pid = group});
-    }
     state_.phase = Phase::finishing;
     state_.dead_group = group;
     state_.died_at = now_;
     if (state_.grace_ends_at < now_) state_.cause = Cause::none;
     if (!status_.want_up && state_.cause == Cause::signal) state_.cause = Cause::stop;
-    state_.deadline = state_.grace_ends_at = never;
+    state_.grace_ends_at = never;
+    state_.is_death_untold = true;
+    history_.awaits_health = false;
     if (state_.cause != Cause::health_check) history_.problem.clear();
     history_.check_problem.clear();
     history_.last_pid = state_.cause == Cause::stop ? 0 : group;
@@ -402,16 +427,52 @@ class Reaction {
     if (uptime >= stable_uptime) history_.crashes = 0;
     if (state_.cause == Cause::none || state_.cause == Cause::health_check)
       history_.last_uptime = std::chrono::floor<Millis>(std::min<Duration>(uptime, stable_uptime));
+    end_leftovers();
     emit(Do::record_death);
-    effects_.add({.kind = Do::spawn_finish, .pid = group});
+    if (!history_.awaits_group) begin_finish();
+  }
+
+  void end_leftovers() {
+    history_.awaits_group = settings_.has("flag-stop-group");
+    if (settings_.has("flag-kill-leftovers")) {
+      kill_leftovers();
+    } else if (history_.awaits_group) {
+      state_.leftovers = true;
+      const Millis grace = leftovers_grace(state_.cause, status_.wait_status, settings_);
+      state_.deadline = std::min(state_.deadline, deadline_after(grace, now_));
+      effects_.add({Do::stop_leftovers, signal_in("down-signal"), state_.dead_group});
+    }
+  }
+
+  void kill_leftovers() {
+    state_.leftovers = true;
+    state_.deadline = never;
+    effects_.add({.kind = Do::kill_leftovers, .pid = state_.dead_group});
+  }
+
+  void leftovers_gone() {
+    state_.leftovers = false;
+    if (state_.hold == Hold::leftovers) start();
+    if (state_.phase != Phase::finishing || !std::exchange(history_.awaits_group, false)) return;
+    state_.died_at = now_;
+    begin_finish();
+  }
+
+  void tell_of_death() {
+    publish();
+    if (std::exchange(state_.is_death_untold, false)) notify("d");
+  }
+
+  void begin_finish() {
+    state_.deadline = never;
+    effects_.add({.kind = Do::spawn_finish, .pid = state_.dead_group});
   }
 
   void finish_started(pid_t pid) {
     status_.pid = pid;
     status_.finishing = true;
     state_.deadline = deadline_after(settings_.duration("timeout-finish"), now_);
-    publish();
-    notify("d");
+    tell_of_death();
   }
 
   /// Skipping `finish` could lose its verdict of 125, so it gets a few more tries.
@@ -426,17 +487,18 @@ class Reaction {
 
   void finish_due() {
     if (state_.deadline > now_) return;
-    if (!status_.finishing) {
-      state_.deadline = never;
-      return effects_.add({.kind = Do::spawn_finish, .pid = state_.dead_group});
+    if (history_.awaits_group) {
+      effects_.add({.kind = Do::warn, .text = "some of its processes have not stopped in time; sending them SIGKILL"});
+      return kill_leftovers();
     }
+    if (!status_.finishing) return begin_finish();
     effects_.add({.kind = Do::warn, .text = "finish has run for longer than timeout-finish; sending it SIGKILL"});
     signal(SIGKILL);
     state_.deadline = now_ + kill_repeat;
   }
 
   void finish_over(int wait_status) {
-    const bool finish_ran = std::exchange(status_.finishing, false);
+    status_.finishing = false;
     const bool is_permanent = is_permanent_failure(status_.wait_status, wait_status, state_.cause, settings_);
     const bool was_wanted = status_.want_up && !state_.leaving;
     state_.phase = Phase::down;
@@ -456,8 +518,7 @@ class Reaction {
     }
     if (is_permanent) status_.want_up = false;
     if (is_permanent && (was_wanted || state_.cause != Cause::stop)) history_.gave_up = "finish exited 125";
-    publish();
-    if (!finish_ran) notify("d");
+    tell_of_death();
     if (is_permanent || (was_wanted && !verdict.delay)) notify("O");
     notify("D");
 
@@ -476,8 +537,9 @@ class Reaction {
     }
     status_.want_up = false;
     if (!verdict.is_crash) return;
-    history_.gave_up = text("restart-limit of {} reached", settings_.number("restart-limit").value_or(0));
-    effects_.add({.kind = Do::warn, .text = "restart-limit is reached; the service stays down"});
+    const auto limit = settings_.number("restart-limit");
+    history_.gave_up = limit ? text("restart-limit of {} reached", *limit) : "it is critical";
+    if (limit) effects_.add({.kind = Do::warn, .text = "restart-limit is reached; the service stays down"});
   }
 
   void release() {
@@ -491,7 +553,7 @@ class Reaction {
   void emit(Do kind, int value = 0) { effects_.add({kind, value}); }
   void notify(std::string_view letters) { effects_.add({.kind = Do::notify, .text = letters}); }
   void signal(int number) { effects_.add({Do::signal, number, status_.pid}); }
-  void signal_from(Setting file) { signal(static_cast<int>(settings_.number(file).value_or(0))); }
+  int signal_in(Setting file) const { return static_cast<int>(settings_.number(file).value_or(0)); }
   void signal_group(int number) { effects_.add({Do::signal_group, number, status_.pid}); }
 
   void set_paused(bool paused) {

@@ -134,7 +134,9 @@ void Service::perform(const machine::Effect& effect) {
     case Do::remove_down: return warn_if_failed(files_.set_down_file(false));
     case Do::record_death: return warn_if_failed(files_.record_death(state_.status, settings_.tally_size()));
     case Do::warn: return warn(effect.text);
-    case Do::watch_leftovers: leftovers_ = EndingGroup::killed(effect.pid); return;
+    case Do::tell_behind_shell: leftovers_.reset(); return group_stop(effect).tell_children_of_shell(effect.pid);
+    case Do::stop_leftovers: group_stop(effect); return;
+    case Do::kill_leftovers: return warn_if_failed(group_stop(effect).kill());
     case Do::await_input:
       if (!host_.await_input()) apply({.kind = On::input_arrived});
       return;
@@ -178,26 +180,33 @@ void Service::release() {
 }
 
 void Service::arm_timer() {
-  timer_.set(std::min({flush_at_, leftovers_ ? leftovers_->next_look() : never, spawning_ ? spawning_->deadline : never,
-                       state_.next_timeout()}));
+  timer_.set(
+      std::min({flush_at_, next_look_at_leftovers(), spawning_ ? spawning_->deadline : never, state_.next_timeout()}));
 }
 
 void Service::on_timer() {
   settle_spawn();
   if (flush_at_ <= now()) flush();
-  if (leftovers_ && leftovers_->next_look() <= now()) look_for_leftovers();
+  if (next_look_at_leftovers() <= now()) look_for_leftovers();
   if (state_.next_timeout() <= now()) handle({.kind = On::timeout});
   arm_timer();
 }
 
+GroupStop& Service::group_stop(const machine::Effect& effect) {
+  if (!leftovers_ || leftovers_->id() != effect.pid)
+    leftovers_ = std::make_unique<GroupStop>(effect.pid, effect.value, adopted_ ? adopted_->claimant() : std::nullopt);
+  return *leftovers_;
+}
+
 void Service::look_for_leftovers() {
-  const Duration waited = now() - leftovers_->since();
-  // Telling zombies from live members takes a listing of /proc, which can wait unless a start does.
-  const bool is_urgent = state_.hold == machine::Hold::leftovers || waited >= reaping_time;
-  if (waited >= leftovers_timeout) {
+  const Duration since_kill = now() - std::min(leftovers_->killed_at(), now());
+  // Telling zombies from live members takes a listing of /proc, which can wait unless something else does.
+  const bool is_urgent =
+      state_.hold == machine::Hold::leftovers || state_.history.awaits_group || since_kill >= reaping_time;
+  if (since_kill >= leftovers_timeout) {
     warn(text("process group {} has survived SIGKILL; going on", leftovers_->id()));
-  } else if (!leftovers_->has_ended(is_urgent ? EndingGroup::Zombies::do_not_count : EndingGroup::Zombies::count)) {
-    return;
+  } else if (!leftovers_->advance(is_urgent ? EndingGroup::Zombies::do_not_count : EndingGroup::Zombies::count)) {
+    return handle({.kind = On::leftovers_remain});
   }
   leftovers_.reset();
   handle({.kind = On::leftovers_gone});

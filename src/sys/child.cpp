@@ -26,13 +26,13 @@ bool has_child(pid_t child) {
   return peek(child, info) == 0;
 }
 
-std::optional<Exit> peek_exit(pid_t child) {
+std::optional<ChildExit> peek_exit(pid_t child) {
   siginfo_t info{};
   while (peek(child, info) != 0 && errno == EINTR) {
   }
   if (info.si_pid == 0) return std::nullopt;
-  if (info.si_code == CLD_EXITED) return Exit{.pid = info.si_pid, .wait_status = (info.si_status & 0xFF) << 8};
-  return Exit{.pid = info.si_pid, .wait_status = info.si_status | (info.si_code == CLD_DUMPED ? 0x80 : 0)};
+  if (info.si_code == CLD_EXITED) return ChildExit{.pid = info.si_pid, .wait_status = (info.si_status & 0xFF) << 8};
+  return ChildExit{.pid = info.si_pid, .wait_status = info.si_status | (info.si_code == CLD_DUMPED ? 0x80 : 0)};
 }
 
 std::optional<int> await_child(pid_t child, Instant deadline, const Pause& pause) {

@@ -66,4 +66,12 @@ std::optional<Millis> parse_duration(std::string_view written, std::optional<Mil
   return total;
 }
 
+bool is_ambiguous_time(std::string_view written) { return parse_unsigned(trim(written), 999).value_or(0) != 0; }
+
+std::string format_duration(Millis duration) {
+  const auto unit =
+      std::find_if(units.rbegin(), units.rend(), [&](const auto& one) { return duration % one.second == 0ms; });
+  return duration == 0ms ? "0" : text("{}{}", duration / unit->second, split(unit->first)[0]);
+}
+
 }  // namespace senary

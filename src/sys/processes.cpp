@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <map>
 
 #include "senary/sys/directory.hpp"
 
@@ -14,6 +15,15 @@ namespace {
 std::string read_entry(pid_t pid, const char* entry) {
   const auto file = open_at(cwd, text("/proc/{}/{}", pid, entry), O_RDONLY);
   return file ? read_all(*file, size_t{4} << 20U, entry).ignoring_error() : "";
+}
+
+/// The first number on a line of /proc/PID/status.
+std::optional<uint64_t> status_field(std::string_view status, const char* name, int base) {
+  const std::string label = text("\n{}:\t", name);
+  const size_t found = status.find(label);
+  if (found == std::string_view::npos) return std::nullopt;
+  status.remove_prefix(found + label.size());
+  return parse_unsigned(status.substr(0, status.find_first_of("\t\n")), UINT64_MAX, base);
 }
 
 Result<std::vector<pid_t>> list_pids() {
@@ -67,12 +77,37 @@ Result<std::vector<ProcessInfo>> list_processes() {
   return processes;
 }
 
-std::optional<uid_t> process_uid(pid_t pid) {
+std::vector<ProcessInfo> descendants_among(const std::vector<ProcessInfo>& processes) {
+  std::multimap<pid_t, const ProcessInfo*> children;
+  for (const auto& process : processes) children.emplace(process.parent, &process);
+  std::vector<ProcessInfo> found;
+  for (std::vector<pid_t> pending{getpid()}; !pending.empty();) {
+    const pid_t parent = pending.back();
+    pending.pop_back();
+    while (auto child = children.extract(parent)) {
+      found.push_back(*child.mapped());
+      pending.push_back(found.back().pid);
+    }
+  }
+  return found;
+}
+
+bool is_shell(pid_t pid) {
+  const Strings arguments = process_arguments(pid);
+  const Strings shells = split("ash bash dash ksh mksh sh zsh");
+  return !arguments.empty() && std::find(shells.begin(), shells.end(), base_name(arguments[0])) != shells.end();
+}
+
+bool handles_signal(pid_t pid, int signal) {
   const std::string status = read_entry(pid, "status");
-  const size_t label = status.find("\nUid:\t");
-  if (label == std::string::npos) return std::nullopt;
-  const size_t start = label + 6;
-  const auto uid = parse_unsigned(std::string_view(status).substr(start, status.find('\t', start) - start));
+  const auto has_it = [&](const char* label) {
+    return (status_field(status, label, 16).value_or(UINT64_MAX) >> static_cast<unsigned>(signal - 1) & 1U) != 0;
+  };
+  return has_it("SigCgt") || has_it("SigBlk") || has_it("SigIgn");
+}
+
+std::optional<uid_t> process_uid(pid_t pid) {
+  const auto uid = status_field(read_entry(pid, "status"), "Uid", 10);
   return uid ? std::optional(static_cast<uid_t>(*uid)) : std::nullopt;
 }
 
@@ -97,6 +132,15 @@ Result<std::vector<pid_t>> group_members(pid_t group, Instant since) {
   std::vector<pid_t> members;
   for (const Membership& one : listing) {
     if (one.group == group) members.push_back(one.pid);
+  }
+  return members;
+}
+
+Result<std::vector<ProcessInfo>> live_members(pid_t group, Instant since) {
+  std::vector<ProcessInfo> members;
+  for (const pid_t pid : TRY(group_members(group, since))) {
+    auto member = inspect_process(pid);
+    if (member && member->group == group && !member->inert) members.push_back(std::move(*member));
   }
   return members;
 }

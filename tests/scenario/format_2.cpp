@@ -11,8 +11,9 @@ TEST_CASE("definitions that 0.2.0 wrote run unchanged, and can be replaced", "[a
       {"srv/.env", "FROM_FILE=yes\n"},
       {"srv/show", script("echo \"$1|$2\" $(id -u) $KEY $FROM_FILE >/journal")},
       {"srv/daemon", script("sleep 1000 & echo $! >/tmp/pid")},
-      {"srv/notifier", script("trap 'echo usr1 >/journal' USR1; printf READY=1 | socat - ABSTRACT-SENDTO:${NOTIFY_SOCKET#@}\n"
-                              "while :; do sleep 1000 & wait; done")},
+      {"srv/notifier",
+       script("trap 'echo usr1 >/journal' USR1; printf READY=1 | socat - ABSTRACT-SENDTO:${NOTIFY_SOCKET#@}\n"
+              "while :; do sleep 1000 & wait; done")},
       {"srv/talker", script("echo out$SENARY_INSTANCE; echo err >&2; exec sleep 1000")},
       {"srv/job", script("id -u >/tmp/job")}};
   Container box(files, {.args = {"sh", "-ec", "senary check; exec /init sh -c 'echo cmd >/journal; exec sleep 1000'"},

@@ -112,7 +112,7 @@ class World {
         expect(effect.pid == FakeService::run_pid || effect.pid == FakeService::finish_pid, "signals have a target");
         if (effect.value == SIGKILL && effect.pid == FakeService::run_pid && run_alive_) is_killed_ = true;
       }
-      if (effect.kind == Do::watch_leftovers) has_leftovers_ = true;
+      if (effect.kind == Do::kill_leftovers) has_leftovers_ = true;
       if (effect.kind == Do::kill_check) check_hangs_until_ = never;
       if (effect.kind == Do::stop_container) has_stopped_container_ = true;
       if (effect.kind == Do::spawn_run) start_run();

@@ -14,8 +14,8 @@ Millis tuning_time(const char* name, Millis fallback);
 enum class OnFailure { go_on, warn, stop };
 OnFailure failure_policy();
 
-/// SENARY_STOP_TIMEOUT; 0 for none.
-inline Millis stop_timeout() { return tuning_time("SENARY_STOP_TIMEOUT", 0ms); }
+/// SENARY_STOP_TIMEOUT; 0 for none. It takes a unit, and a bare number that may mean seconds counts as invalid.
+Millis stop_timeout();
 
 /// S6_KILL_GRACETIME: the time between SIGTERM and SIGKILL for whatever the shutdown finds running.
 inline Millis kill_grace() { return tuning_time("S6_KILL_GRACETIME", 3s); }

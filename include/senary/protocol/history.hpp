@@ -36,6 +36,10 @@ struct History {
   std::string check_problem = {};
   /// The pid of the last run, if it ended without being told to stop.
   pid_t last_pid = 0;
+  /// `run` has died, and the rest of its process group is being waited for.
+  bool awaits_group = false;
+  /// The health check has yet to pass in this run, and until then its failures do not count.
+  bool awaits_health = false;
 
   bool operator==(const History&) const = default;
 };

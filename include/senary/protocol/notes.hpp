@@ -10,4 +10,7 @@ inline constexpr const char* elsewhere_file = "supervise/elsewhere";
 /// A run may write its pid, a blank and a line about itself to this file. It is shown while nothing is amiss.
 inline constexpr const char* note_file = "supervise/note";
 
+/// A check may write the pid of the run, a blank and why it has failed to this file.
+inline constexpr const char* check_failure_file = "supervise/check";
+
 }  // namespace senary

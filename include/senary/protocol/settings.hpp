@@ -7,12 +7,18 @@
 namespace senary {
 
 inline constexpr size_t largest_setting = 4096;
+/// Some 49 days, which is what s6 can count.
+inline constexpr Millis longest_time{UINT32_MAX};
 inline constexpr Millis default_finish_timeout = 5000ms;
 
 struct Backoff {
   Millis least;
   Millis most;
+  bool operator==(const Backoff&) const = default;
 };
+
+/// `MIN,MAX` or `MIN MAX`, or one time for both. A bare number is milliseconds.
+std::optional<Backoff> parse_backoff(std::string_view written);
 
 /// The one-value files of a service directory. Each call reads its file anew. An absent file gives no value; an
 /// invalid one gives an error that names it. A BOM, CRLF and surrounding blanks are ignored.
@@ -29,7 +35,9 @@ class SettingsReader {
   /// The first line that is not blank.
   Result<std::optional<std::string>> word(const char* name) const;
   Result<std::optional<unsigned>> number(const char* name) const;
-  Result<std::optional<Millis>> duration(const char* name) const;
+  /// The files of s6 hold milliseconds alone.
+  enum class Units { refused, allowed };
+  Result<std::optional<Millis>> duration(const char* name, Units units = Units::refused) const;
   /// A descriptor number other than 0.
   Result<std::optional<int>> descriptor(const char* name) const;
   Result<std::optional<int>> signal(const char* name) const;

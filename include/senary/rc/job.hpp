@@ -17,6 +17,8 @@ struct Context {
   Environment environment;
   /// The container is stopping: a failure holds nothing up, and the scanner keeps nothing that it lets go of.
   bool shutdown = false;
+  /// When that began.
+  Instant shutdown_began = never;
   /// Someone is waiting to be told the outcome: a longrun's first crash ends the wait, though not its restarts.
   bool attended = false;
   /// What a service that has stopped is recorded as.

@@ -42,9 +42,14 @@ class Transition {
   struct Running {
     std::unique_ptr<Job> job;
     WallTime began_at;
+    Instant overtake_at = never;
   };
 
   void begin(size_t service);
+  /// Frees what waits for the service, once.
+  void pass(size_t service);
+  void overtake();
+  bool has_running_producer(size_t service) const;
   void drop_pending_start(size_t service);
   void note_beginning(size_t service);
   void wait_for_other(size_t service);
@@ -61,6 +66,9 @@ class Transition {
   size_t most_running_;
   std::map<size_t, Running> running_;
   std::vector<Joined> joined_;
+  Selection passed_;
+  /// Loggers whose turn has come while an overtaken service still writes to them.
+  Indices deferred_;
   Indices ended_;
   Indices failed_;
   bool frozen_ = false;
@@ -69,6 +77,7 @@ class Transition {
   Timer report_timer_;
   /// It only wakes the loop, so that `advance` looks at the joined.
   Timer join_timer_;
+  Timer overtake_timer_;
 };
 
 /// Whether a transition in `direction` has anything to do for the service.

@@ -17,6 +17,8 @@ class AdoptedProcess {
   static Result<std::optional<AdoptedProcess>> find(const SuperviseDir& files, FdView dir);
 
   pid_t pid() const { return pid_; }
+  /// The user who could have written the record.
+  std::optional<uid_t> claimant() const { return claimant_; }
   /// Turns readable when it is time to ask `has_exited`.
   int fd() const { return pidfd_ ? pidfd_.get() : ticker_.get(); }
   bool has_exited() const;
@@ -30,7 +32,6 @@ class AdoptedProcess {
  private:
   pid_t pid_ = 0;
   uint64_t start_time_ = 0;
-  /// The user who could have written the record.
   std::optional<uid_t> claimant_;
   Fd pidfd_;
   Fd ticker_;

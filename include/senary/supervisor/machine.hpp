@@ -19,6 +19,8 @@
 /// | up        | `run`    | SIGKILL, after a stop           | `Checks`; `Cause`: who is ending this run   |
 /// | finishing | `finish` | SIGKILL, or another try at it   | `Cause`, for the restart policy             |
 ///
+/// With `flag-stop-group`, `finishing` begins with a wait for the rest of the process group, which `deadline` kills.
+///
 /// The wish, `status.want_up`, is apart from the phase: commands change the wish, and the phase follows it.
 namespace senary::machine {
 
@@ -46,8 +48,10 @@ struct State {
   bool leaving = false;
   Cause cause = Cause::none;
   Hold hold = Hold::nothing;
-  /// The last run's process group has been killed and is not gone yet.
+  /// The last run's process group is being ended, and is not gone yet.
   bool leftovers = false;
+  /// Listeners have yet to hear of the last run's death.
+  bool is_death_untold = false;
   /// The pending start follows a death, and no command asked for it.
   bool restarting = false;
   Instant deadline = never;
@@ -67,21 +71,22 @@ struct State {
 
 struct Event {
   enum class Kind {
-    supervised,      ///< value: 1 unless there is a `down` file
-    command,         ///< value: a control letter
-    timeout,         ///< `next_timeout` has come
-    retire,          ///< stop the service and let go of it
-    abandon,         ///< let go of it as it is
-    run_started,     ///< value: its pid
-    run_failed,      ///< value: errno; text: the message
-    run_skipped,     ///< text: why
-    ready,           ///< a newline on notification-fd
-    run_died,        ///< value: the wait status
-    finish_started,  ///< value: its pid
-    finish_delayed,  ///< it could not start, for a reason that may pass
-    finish_over,     ///< value: the wait status, 0 if it could not start
-    check_over,      ///< value: the wait status
-    check_failed,    ///< it could not start; text: the message
+    supervised,        ///< value: 1 unless there is a `down` file
+    command,           ///< value: a control letter
+    timeout,           ///< `next_timeout` has come
+    retire,            ///< stop the service and let go of it
+    abandon,           ///< let go of it as it is
+    run_started,       ///< value: its pid
+    run_failed,        ///< value: errno; text: the message
+    run_skipped,       ///< text: why
+    ready,             ///< a newline on notification-fd
+    run_died,          ///< value: the wait status
+    finish_started,    ///< value: its pid
+    finish_delayed,    ///< it could not start, for a reason that may pass
+    finish_over,       ///< value: the wait status, 0 if it could not start
+    check_over,        ///< value: the wait status
+    check_failed,      ///< it could not start; text: the message
+    leftovers_remain,  ///< they were still there at a look
     leftovers_gone,
     input_arrived,  ///< for an on-demand logger
     input_closed,   ///< a logger is about to see the end of its input and exit
@@ -100,10 +105,12 @@ struct Effect {
     signal_group,
     create_down,
     remove_down,
-    record_death,     ///< add the status's wait status to the tally
-    warn,             ///< text: the message
-    watch_leftovers,  ///< answer with `leftovers_gone` once the group `pid` is empty
-    await_input,      ///< answer with `input_arrived`
+    record_death,       ///< add the status's wait status to the tally
+    warn,               ///< text: the message
+    tell_behind_shell,  ///< value: the down signal, which `pid` is about to get
+    stop_leftovers,     ///< value: the down signal; answer with `leftovers_gone` once the group `pid` is empty
+    kill_leftovers,     ///< the same with SIGKILL for all of it
+    await_input,        ///< answer with `input_arrived`
     kill_check,
     stop_container,  ///< value: the exit code
     release,

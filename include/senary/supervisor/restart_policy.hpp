@@ -64,4 +64,8 @@ Verdict judge_failed_spawn(unsigned crashes, const Settings& settings);
 /// For how long after the control letter a death is no crash. For `u`, that is after a stop that it revokes.
 Millis signal_grace(char letter, const Settings& settings);
 
+/// How long the rest of the process group has after `run` has died; 0 for no limit. Only a stop waits for ever, since
+/// otherwise a restart is being held up.
+Millis leftovers_grace(Cause cause, int wait_status, const Settings& settings);
+
 }  // namespace senary::machine

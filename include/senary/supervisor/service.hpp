@@ -1,5 +1,6 @@
 #pragma once
 
+#include "senary/account/group_stop.hpp"
 #include "senary/supervisor/adopted_process.hpp"
 #include "senary/supervisor/supervise_process.hpp"
 #include "senary/sys/event_loop.hpp"
@@ -86,6 +87,8 @@ class Service {
   void release();
   void arm_timer();
   void on_timer();
+  GroupStop& group_stop(const machine::Effect& effect);
+  Instant next_look_at_leftovers() const { return leftovers_ && state_.leftovers ? leftovers_->next_look() : never; }
   void look_for_leftovers();
   void read_commands();
   void read_notification();
@@ -117,8 +120,8 @@ class Service {
   std::unique_ptr<AdoptedProcess> adopted_;
   Fd notification_;
   pid_t check_pid_ = 0;
-  /// A dead run's process group, which has been sent SIGKILL.
-  std::optional<EndingGroup> leftovers_;
+  /// The process group of a run that is ending or has died.
+  std::unique_ptr<GroupStop> leftovers_;
 
   bool unpublished_ = false;
   bool publish_failure_reported_ = false;

@@ -12,7 +12,7 @@ namespace senary {
 
 inline constexpr pid_t any_child = -1;
 
-struct Exit {
+struct ChildExit {
   pid_t pid = 0;
   int wait_status = 0;
 };
@@ -21,7 +21,7 @@ struct Exit {
 bool has_child(pid_t child = any_child);
 
 /// How a child has ended, if it has. It stays a zombie, so its pid and its group are still safe to signal.
-std::optional<Exit> peek_exit(pid_t child = any_child);
+std::optional<ChildExit> peek_exit(pid_t child = any_child);
 
 /// Sleeps until SIGCHLD comes, and no longer than it is told. It may return sooner. False gives up the wait.
 using Pause = std::function<bool(Instant until)>;
@@ -48,7 +48,6 @@ class EndingGroup {
   }
 
   pid_t id() const { return id_; }
-  Instant since() const { return since_; }
   Instant next_look() const { return next_look_; }
 
   enum class Zombies { count, do_not_count };

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace senary {
@@ -38,5 +39,11 @@ int64_t whole_seconds(Duration duration);
 /// `90s`, `1.5h`, `1h30m`, `5 minutes` or `250ms`, up to a year. A bare number counts in `bare_unit`, and without one
 /// is refused. A number of milliseconds has no fraction.
 std::optional<Millis> parse_duration(std::string_view written, std::optional<Millis> bare_unit = std::nullopt);
+
+/// Whether a bare number is so small that its writer probably meant seconds, where it would count as milliseconds.
+bool is_ambiguous_time(std::string_view written);
+
+/// The shortest form that `parse_duration` reads back: `2m`, `90s` or `1500ms`.
+std::string format_duration(Millis duration);
 
 }  // namespace senary

@@ -33,6 +33,15 @@ std::optional<ProcessInfo> inspect_process(pid_t pid);
 /// Every visible process. Fails if /proc is absent or belongs to another PID namespace.
 Result<std::vector<ProcessInfo>> list_processes();
 
+/// Those of `processes` that descend from this one.
+std::vector<ProcessInfo> descendants_among(const std::vector<ProcessInfo>& processes);
+
+/// Whether a process is one of the usual shells.
+bool is_shell(pid_t pid);
+
+/// Whether a process catches, blocks or ignores a signal. Without /proc it is taken to.
+bool handles_signal(pid_t pid, int signal);
+
 /// The real uid of a process.
 std::optional<uid_t> process_uid(pid_t pid);
 
@@ -43,6 +52,9 @@ Result<Fd> open_process(pid_t pid);
 
 /// The members of a process group, zombies included, at `since` or at some time after it. Fails like `list_processes`.
 Result<std::vector<pid_t>> group_members(pid_t group, Instant since = now());
+
+/// Those of them that still run.
+Result<std::vector<ProcessInfo>> live_members(pid_t group, Instant since = now());
 
 /// Whether a process group has a member, be it a zombie.
 bool group_exists(pid_t group);

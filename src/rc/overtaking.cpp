@@ -1,0 +1,22 @@
+#include "senary/rc/overtaking.hpp"
+
+#include "senary/container/tuning.hpp"
+
+namespace senary::rc {
+
+Duration overtaking_time(Duration began) {
+  constexpr Duration patience = 7s;
+  constexpr Duration all_told = 8s;
+  constexpr Duration docker_kills = 10s;
+  constexpr Duration least = 50ms;
+  if (began >= docker_kills) return began + patience;
+  return std::max({patience, (began + all_told) / 2, began + least});
+}
+
+bool may_be_overtaken(const Live& live, size_t service) {
+  if (!live.graph().services[service].is_longrun() || stop_timeout() != 0ms) return false;
+  const auto dir = live.service_dir(service);
+  return dir && dir->settings().flag("flag-stop-group") && dir->settings().absent("timeout-kill");
+}
+
+}  // namespace senary::rc
