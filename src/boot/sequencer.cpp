@@ -112,8 +112,11 @@ class Sequencer {
     TRY(await_closing_descriptor());
     if (!stopping()) run_hook();
     if (stopping()) return {};
-    rc::Graph graph = TRY(definitions::load_graph(definitions::configured_sources()));
+    const definitions::Sources sources = definitions::configured_sources();
+    Fd reading = lock_for_reading(sources);
+    rc::Graph graph = TRY(load_graph(sources));
     TRY(TRY(rc::ServiceDirectories::open()).lay_out(graph));
+    reading.reset();
     live_.emplace(TRY(rc::Live::create(std::move(graph), Environment::current())));
     TRY(live_->lock(now() + lock_timeout));
     TRY(tell_scanner("a", boot_scan_timeout));

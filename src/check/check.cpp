@@ -7,8 +7,10 @@
 #include "senary/check/hooks.hpp"
 #include "senary/check/installation.hpp"
 #include "senary/check/mirror.hpp"
+#include "senary/definitions/added_service.hpp"
 #include "senary/definitions/graph.hpp"
 #include "senary/definitions/scripts.hpp"
+#include "senary/launch/spec_script.hpp"
 #include "senary/protocol/service_files.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/environment.hpp"
@@ -130,8 +132,13 @@ class Services {
     for (auto& path : hook_paths()) paths.insert(std::move(path));
     for (const definitions::Node& service : graph.services) {
       if (service.is_builtin() || service.is_longrun()) continue;
-      const std::string up = inner(service.definition.dir) + "/up";
-      const Words words = read_execline(image_.text_of(up));
+      std::string up = inner(service.definition.dir) + "/up";
+      Words words = read_execline(image_.text_of(up));
+      if (const auto spec = definitions::read_service_spec(service.definition.dir).ignoring_error()) {
+        up = inner(service.definition.dir) + "/run";
+        words.clear();
+        for (const auto& word : spec->command) words.push_back({.text = word});
+      }
       for (const Call& call : split_chain(words, false)) {
         for (const Word& word : call.arguments()) report_.note_boot_script(up, word.text);
         for (const Word& word : call.words) {
@@ -155,12 +162,13 @@ class Services {
     }
     run_as(dir, started);
     if (service.type == definitions::Type::longrun) return supervised_scripts(dir, started);
+    const bool is_added = definitions::launches_spec(service.up) && spec_script(dir, "run", started);
     if (service.up.empty() && image_.find(dir + "/run")) {
       report_.warning(dir + "/up", "it is empty, so the run script beside it never runs",
                       text("write {}/run in it, or make the type longrun", dir));
     }
     for (const ServiceFile& file : service_files) {
-      if (file.type == ServiceFile::command_line)
+      if (file.type == ServiceFile::command_line && !(is_added && is_listed(file.name, "up")))
         command_line(text("{}/{}", dir, file.name), started && is_listed(file.name, "up"));
     }
   }
@@ -196,7 +204,7 @@ class Services {
 
   void supervised_scripts(const std::string& dir, bool holds_up_boot) {
     for (const ServiceFile& file : service_files) {
-      if (file.type != ServiceFile::script) continue;
+      if (file.type != ServiceFile::script || spec_script(dir, file.name, false)) continue;
       scripts_.file(text("{}/{}", dir, file.name),
                     {.holds_up_boot = holds_up_boot && is_listed(file.name, "run ready-check"),
                      .needs_shebang = true,
@@ -204,6 +212,27 @@ class Services {
                      .directory = dir});
     }
     if (image_.find(dir + "/data/check")) stage_script(dir + "/data/check", dir);
+  }
+
+  /// Checks a file if it is a script of the launcher's, and returns whether it is.
+  bool spec_script(const std::string& dir, const char* file, bool holds_up_boot) {
+    const std::string path = text("{}/{}", dir, file);
+    const std::string content = image_.text_of(path);
+    if (!launch::is_spec_script(content)) return false;
+    launch::ServiceSpec spec;
+    if (!is_listed(file, "run")) best_effort(parse_spec_script(image_.text_of(dir + "/run"), "run", spec));
+    if (const auto parsed = parse_spec_script(content, file, spec); !parsed) {
+      report_.error(path, parsed.error().message, "correct it, or write the service anew with senary add --replace");
+      return true;
+    }
+    const Role role{.holds_up_boot = holds_up_boot, .directory = spec.directory};
+    for (const std::string& line : {spec.ready_command, spec.health_command}) {
+      if (!line.empty()) scripts_.command(path, {"/bin/sh", "-c", line}, role);
+    }
+    if (!is_listed(file, "run")) return true;
+    if (!spec.user.empty()) account(path, spec.user, false);
+    if (!spec.command.empty()) scripts_.command(path, spec.command, role);
+    return true;
   }
 
   void run_as(const std::string& dir, bool holds_up_boot) {
@@ -214,6 +243,10 @@ class Services {
     if (!who)
       return report_.obstacle(path, {.cause = who.error().message, .remedy = "write a user's name in it"},
                               holds_up_boot);
+    account(path, **who, holds_up_boot);
+  }
+
+  void account(const std::string& path, const std::string& who, bool holds_up_boot) {
     const auto unknown = [&](const char* kind, const std::string& name) {
       report_.obstacle(
           path,
@@ -223,11 +256,11 @@ class Services {
           holds_up_boot);
     };
     const AccountFiles files(readable_);
-    const size_t colon = (*who)->find(':');
-    const std::string user = (*who)->substr(0, colon);
+    const size_t colon = who.find(':');
+    const std::string user = who.substr(0, colon);
     const auto uid = parse_id(user);
     if (!files.account(user) && !(uid && (colon != std::string::npos || files.account(*uid)))) unknown("user", user);
-    const std::string group = (*who)->substr(colon + 1);
+    const std::string group = who.substr(colon + 1);
     if (colon != std::string::npos && !parse_id(group) && !files.group(group)) unknown("group", group);
   }
 

@@ -125,6 +125,14 @@ class ScriptCheck::Script final : ShellListener {
     read_content(content, language);
   }
 
+  void read_command(const Strings& command) {
+    if (!role_.directory.empty()) variables_.set("PWD", {.text = role_.directory});
+    Words words;
+    for (const auto& word : command) words.push_back({.text = word});
+    check_.allowance_ += 4 * join(command, " ").size() + head_size;
+    chain(words, false);
+  }
+
  private:
   void read_content(std::string_view content, Language language) {
     check_.allowance_ += 4 * content.size() + head_size;
@@ -460,6 +468,10 @@ void ScriptCheck::file(const std::string& path, const Role& role) { Script(*this
 
 void ScriptCheck::commands(const std::string& path, std::string_view content, Language language, const Role& role) {
   Script(*this, path, role, 0).read_commands(content, language);
+}
+
+void ScriptCheck::command(const std::string& path, const Strings& words, const Role& role) {
+  Script(*this, path, role, 0).read_command(words);
 }
 
 }  // namespace senary::check

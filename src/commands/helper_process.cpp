@@ -5,25 +5,10 @@
 #include <csignal>
 
 #include "senary/client/service_dir.hpp"
-#include "senary/sys/child.hpp"
 
 namespace senary::commands {
 
 bool is_gone(pid_t process) { return kill(process, 0) != 0 && errno == ESRCH; }
-
-Result<bool> fork_helper(Parentage parentage) {
-  const pid_t child = fork();
-  if (child < 0) return os_error("fork");
-  if (parentage == Parentage::child) return child == 0;
-  if (child == 0) {
-    const pid_t grandchild = fork();
-    if (grandchild != 0) _exit(grandchild < 0 ? 1 : 0);
-    return true;
-  }
-  // If SIGCHLD was inherited as ignored, the wait ends with no status, and the second fork is taken to have worked.
-  if (wait_for_child(child) != 0) return failure(EAGAIN, "unable to fork a second time");
-  return false;
-}
 
 Result<int> notification_descriptor(const Invocation& call) {
   auto fd = static_cast<int>(TRY(call.number("notification-fd", 0)));

@@ -1,8 +1,8 @@
-// Puts the definitions of a spec into an image.
+#include "senary/definitions/adding.hpp"
+
 #include <algorithm>
 
 #include "senary/definitions/graph.hpp"
-#include "senary/definitions/service_spec.hpp"
 #include "senary/protocol/command_line.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/lock.hpp"
@@ -130,24 +130,32 @@ Result<> join_user_bundle(FdView source, const std::string& name) {
     return replace_file(TRY(open_directory(source, "user")), "contents", list + name + '\n');
   }
   TRY(make_directories(source, "user/contents.d"));
-  if (!exists(source, "user/type")) TRY(create_file(source, "user/type", "bundle\n", 0644));
+  if (!exists(source, "user/type")) TRY(replace_file(source, "user/type", "bundle\n"));
   return touch(source, "user/contents.d/" + name);
 }
 
-/// All that is new is written before anything old is removed. An old definition is not renamed away, since an overlay
-/// file system refuses that for a directory from an earlier layer.
-Result<> install(FdView source, const ServiceSpec& spec, bool had_logger) {
-  const bool has_logger = !spec.log_dir.empty();
+Result<> commit(FdView source, const ServiceSpec& spec, bool had_logger) {
   TRY(write_draft(source, spec.name, service_files_of(spec)));
-  if (has_logger) TRY(write_draft(source, spec.logger_name(), logger_files_of(spec)));
-  TRY(join_user_bundle(source, spec.name));
-  const auto publish = [&](const std::string& name) -> Result<> {
+  if (!spec.log_dir.empty()) {
+    TRY(write_draft(source, spec.logger_name(), logger_files_of(spec)));
+  } else if (had_logger) {
+    TRY(touch(source, text("{}/{}", draft_name, spec.logger_name())));
+  }
+  return rename_directory(source, draft_name, pending_directory);
+}
+
+/// Each step leaves what readers see as it is. An old definition is neither exchanged nor renamed away, since an
+/// overlay file system refuses that for a directory from an earlier layer.
+Result<> move_pending_into_place(FdView source) {
+  for (const auto& name : TRY(list_visible(source, pending_directory))) {
+    const std::string pending = text("{}/{}", pending_directory, name);
+    const bool is_definition = S_ISDIR(TRY(inspect(source, pending, Links::refuse)).st_mode);
+    // A logger is started because its service needs it.
+    if (is_definition && !exists(source, pending + "/consumer-for")) TRY(join_user_bundle(source, name));
     TRY(remove_tree(source, name));
-    return rename_directory(source, text("{}/{}", draft_name, name), name);
-  };
-  if (has_logger) TRY(publish(spec.logger_name()));
-  TRY(publish(spec.name));
-  return had_logger && !has_logger ? remove_tree(source, spec.logger_name()) : Result<>();
+    TRY(is_definition ? rename_directory(source, pending, name) : remove_file(source, pending));
+  }
+  return remove_tree(source, pending_directory);
 }
 
 }  // namespace
@@ -163,14 +171,20 @@ Result<> add_service(const ServiceSpec& spec, const std::string& root, bool may_
   }
   const Fd source = TRY(open_directory(cwd, path));
   TRY(lock_directory(source, now() + lock_timeout, path));
+  const auto in_source = [&](const Result<>& result) { return result ? result : within(path, result.error()); };
+  if (exists(source, pending_directory)) {
+    TRY(in_source(move_pending_into_place(source)));
+    // This call repeats one that was killed after it had taken effect.
+    if (read_service_spec(text("{}/{}", path, spec.name)).ignoring_error() == spec) return {};
+  }
   const Image image(root, spec);
   TRY(image.check_names(may_replace));
   for (const auto& need : TRY(image.check_needs()))
     report::warning("{} is not defined yet; add it before the boot", quote(need));
   best_effort(remove_tree(source, draft_name));
-  const auto installed = install(source, spec, image.has_own_logger());
-  best_effort(remove_tree(source, draft_name));
-  return installed ? installed : within(path, installed.error());
+  const auto committed = commit(source, spec, image.has_own_logger());
+  if (!committed) best_effort(remove_tree(source, draft_name));
+  return in_source(committed ? move_pending_into_place(source) : committed);
 }
 
 }  // namespace senary::definitions

@@ -4,11 +4,14 @@
 #include <set>
 
 #include "senary/container/tuning.hpp"
+#include "senary/definitions/added_service.hpp"
 #include "senary/definitions/instances.hpp"
 #include "senary/definitions/scripts.hpp"
 #include "senary/protocol/command_line.hpp"
 #include "senary/protocol/service_files.hpp"
 #include "senary/sys/directory.hpp"
+#include "senary/sys/lock.hpp"
+#include "senary/sys/report.hpp"
 
 namespace senary::definitions {
 namespace {
@@ -150,7 +153,7 @@ class DefinitionReader {
       return findings_.warning(path("instances"), "it is ignored, since only a longrun has instances", "remove it");
     const auto written = content("instances");
     if (!written) return;
-    const auto count = parse_instance_count(*written);
+    const auto count = launch::parse_instance_count(*written);
     auto resolved = count ? count->resolve() : count.error();
     if (!resolved) return findings_.error(path("instances"), resolved.error().message, "correct it");
     definition_.instances = *resolved;
@@ -159,6 +162,8 @@ class DefinitionReader {
   void read_oneshot() {
     if (settings_.absent("up")) findings_.error(path("up"), "it is missing", "write the command to run in it");
     definition_.up = command("up");
+    // A definition that has been copied or moved launches its own `run`.
+    if (launches_spec(definition_.up) && settings_.flag("run")) definition_.up.back() = path("run");
     definition_.down = command("down");
     definition_.reload = command("reload");
     // A bad file is reported when the command runs. A shortage, though, must not pass for there being none.
@@ -241,8 +246,15 @@ Strings directories_in(const std::string& source, Findings& findings) {
 }
 
 void read_source(const std::string& source, bool with_user_bundles, std::vector<Definition>& all, Findings& findings) {
+  const std::string pending = text("{}/{}", source, pending_directory);
+  const Strings superseded = list_visible(cwd, pending).ignoring_error();
+  for (const auto& dir : is_directory(cwd, source) ? directories_in(pending, findings) : Strings()) {
+    all.push_back(read_definition(dir, findings));
+    all[0].contents.push_back({all.back().name, dir});
+  }
   for (const auto& dir : directories_in(source, findings)) {
     const std::string name(base_name(dir));
+    if (std::binary_search(superseded.begin(), superseded.end(), name)) continue;
     if (is_user_bundle(name) && !with_user_bundles) continue;
     Definition definition = read_definition(dir, findings);
     if (!is_user_bundle(name)) {
@@ -284,7 +296,6 @@ Strings overlay_packages(const std::string& root) {
   return packages;
 }
 
-std::string services_directory(const Sources& sources) { return sources.etc + "/s6-overlay/s6-rc.d"; }
 std::string bundles_directory(const Sources& sources) {
   return sources.bundle_dir.empty() ? sources.etc + "/s6-overlay/user-bundles.d" : sources.bundle_dir;
 }
@@ -313,8 +324,22 @@ Sources configured_sources() {
           .bundle_dir = tuning_text("S6_RUNTIME_BUNDLEDIR")};
 }
 
+std::string services_directory(const Sources& sources) { return sources.etc + "/s6-overlay/s6-rc.d"; }
+
+Fd lock_for_reading(const Sources& sources) {
+  constexpr Millis patience = 30s;
+  const std::string path = services_directory(sources);
+  Fd dir = open_directory(cwd, path).ignoring_error();
+  // Whoever can read the directory can hold the lock, so nothing depends on getting it.
+  if (dir && lock_directory(dir, now() + patience, path, LockKind::shared).failed_with(EBUSY))
+    report::warning("another process has held the lock on {} for {}; reading it regardless", path,
+                    format_duration(patience));
+  return dir;
+}
+
 Strings source_directories(const Sources& sources) {
-  Strings dirs{services_directory(sources), bundles_directory(sources)};
+  Strings dirs{services_directory(sources), text("{}/{}", services_directory(sources), pending_directory),
+               bundles_directory(sources)};
   for (const auto& package : overlay_packages(sources.root)) dirs.push_back(sources.root + package + package_sources);
   return dirs;
 }

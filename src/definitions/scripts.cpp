@@ -8,7 +8,7 @@
 #include "senary/container/run_directory.hpp"
 #include "senary/container/run_guard.hpp"
 #include "senary/container/snapshot.hpp"
-#include "senary/definitions/instances.hpp"
+#include "senary/launch/instances.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/exec.hpp"
 #include "senary/sys/report.hpp"
@@ -55,9 +55,10 @@ class Copier {
       const std::string path = text("{}/{}", from, entry);
       const ServiceFile* known = find_service_file(entry);
       if (known != nullptr && known->type == ServiceFile::script) {
-        snapshot += TRY(script(path, instance_ == 0 ? entry : entry + instance_script_suffix));
+        snapshot += TRY(script(path, instance_ == 0 ? entry : entry + launch::instance_script_suffix));
         if (instance_ != 0)
-          snapshot += pack_entry({.name = entry, .mode = S_IFREG | 0755, .content = instance_starter(instance_)});
+          snapshot +=
+              pack_entry({.name = entry, .mode = S_IFREG | 0755, .content = launch::instance_starter(instance_)});
       } else if (known != nullptr && run_guard::decides_identity(*known) && exists(cwd, path)) {
         const std::string content = TRY(read_file(cwd, path, largest_snapshot));
         snapshot += pack_entry({.name = entry, .mode = S_IFREG | 0644, .content = content});

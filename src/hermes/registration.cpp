@@ -60,7 +60,7 @@ Result<> supervise_and_start(Deployment& deployment, const Slot& slot, const Reg
     TRY(ensure_supervised(deployment, slot, true));
     return start(deployment, slot);
   };
-  const CleanupChild cleanup([&](bool /*has_signalled*/) { best_effort(work()); });
+  const CleanupChild cleanup([&](const std::string& /*note*/) { best_effort(work()); });
   return work();
 }
 
@@ -111,7 +111,7 @@ Result<std::string> stop_and_retire(Deployment& deployment, const Slot& slot, bo
 /// Consumes the slot, so that its lock has gone by the time the entry is disposed of.
 Result<std::string> remove_slot(Deployment& deployment, Slot&& locked, bool record) {
   const Slot slot = std::move(locked);
-  const CleanupChild cleanup([&](bool /*has_signalled*/) {
+  const CleanupChild cleanup([&](const std::string& /*note*/) {
     if (is_in_place(deployment, slot)) best_effort(stop_and_retire(deployment, slot, record));
   });
   return stop_and_retire(deployment, slot, record);

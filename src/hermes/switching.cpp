@@ -45,9 +45,9 @@ class Batch {
     for (const auto& profile : profiles) passes(admit(profile));
     if (jobs_.empty()) return ok_;
     {
-      CleanupChild cleanup([&](bool has_signalled) { take_over(has_signalled); });
+      CleanupChild cleanup([&](const std::string& note) { take_over(note == "signalled"); });
       signal_all();
-      cleanup.note_signalled();
+      cleanup.note("signalled");
       if (waiting_.until != Waiting::told) {
         complete_all();
       } else if (change_ == Switch::restart &&

@@ -7,13 +7,15 @@
 
 #include <array>
 #include <cstddef>
+#include <cstring>
 
 #include "senary/sys/files.hpp"
 
 namespace senary::launch {
 namespace {
 
-constexpr size_t longest_preamble = 16384;
+constexpr size_t longest_header = 65536;
+constexpr size_t largest_hosts_file = size_t{64} << 20U;
 /// Servers log an error when a client hangs up on them, so a short answer is read to its end.
 constexpr Millis drain_timeout = 100ms;
 
@@ -22,6 +24,9 @@ Result<Fd> connect_to(int family, int type, const Address& address, size_t size,
                       Instant deadline) {
   Fd connection(socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!connection) return os_error("connect to {}", name);
+  // The port that the kernel picks for us may be one that a server is about to bind.
+  const int yes = 1;
+  setsockopt(connection.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
   if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&address), static_cast<socklen_t>(size)) == 0)
     return connection;
   int error = errno;
@@ -49,12 +54,38 @@ Result<Fd> connect_tcp(const std::string& host, const Target& target, Instant de
   return connect_to(AF_INET6, SOCK_STREAM, ipv6, sizeof ipv6, target.authority, deadline);
 }
 
+/// On a closed port among the ephemeral ones, the kernel may pick that very port for us, and TCP then connects.
+Result<Fd> refuse_self_connection(Fd connection, const Target& target) {
+  std::array<sockaddr_storage, 2> ends{};
+  std::array<socklen_t, 2> sizes{sizeof ends[0], sizeof ends[1]};
+  getsockname(connection.get(), reinterpret_cast<sockaddr*>(ends.data()), sizes.data());
+  getpeername(connection.get(), reinterpret_cast<sockaddr*>(&ends[1]), &sizes[1]);
+  if (std::memcmp(ends.data(), &ends[1], sizes[0]) != 0) return connection;
+  // A reset frees the port at once, where a close would hold it for a minute.
+  const linger reset{.l_onoff = 1, .l_linger = 0};
+  setsockopt(connection.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+  errno = ECONNREFUSED;
+  return os_error("connect to {}", target.authority);
+}
+
 /// The first address's error is the one that is reported, since a container often has no IPv6.
 Result<Fd> connect_to_any(const Target& target, Instant deadline) {
-  auto first = connect_tcp(target.addresses.front(), target, deadline);
-  if (first || target.addresses.size() == 1) return first;
-  auto second = connect_tcp(target.addresses.back(), target, deadline);
-  return second ? std::move(second) : std::move(first);
+  Strings addresses = addresses_of(target.host, "");
+  if (addresses.empty()) {
+    constexpr const char* hosts = "/etc/hosts";
+    const auto content = read_file(cwd, hosts, largest_hosts_file);
+    if (!content && !is_absent(content)) return content.error();
+    addresses = addresses_of(target.host, TRY(clean_text(content ? *content : "", hosts)));
+  }
+  std::optional<Error> first_error;
+  for (auto left = static_cast<int>(addresses.size()); const auto& address : addresses) {
+    // An address that does not answer leaves the others their share of the time.
+    auto connection = connect_tcp(address, target, now() + (deadline - now()) / left--);
+    if (connection) connection = refuse_self_connection(std::move(*connection), target);
+    if (connection) return connection;
+    if (!first_error) first_error = connection.error();
+  }
+  return first_error.value_or(failure(ENOENT, "{} is not in /etc/hosts, and a probe does not ask DNS", target.host));
 }
 
 Result<> probe_socket(const std::string& path, Instant deadline) {
@@ -101,10 +132,11 @@ Result<> probe_http(const Target& target, Instant deadline) {
   TRY(send_request(connection, target, deadline));
   std::optional<unsigned> status;
   for (std::string received; !status;) {
-    if (received.size() > longest_preamble)
-      return failure(EPROTO, "{} has sent {} bytes and no status", target.authority, received.size());
+    if (received.size() > longest_header)
+      return failure(EPROTO, "{} has sent {} bytes and no status with a whole header", target.authority,
+                     received.size());
     const std::string more = TRY(receive(connection, target, deadline));
-    if (more.empty()) return failure(EPROTO, "{} closed the connection without a status", target.authority);
+    if (more.empty()) return failure(EPROTO, "{} closed the connection before the end of a header", target.authority);
     auto parsed = parse_http_status(received += more);
     if (!parsed) return within(target.authority, parsed.error());
     status = *parsed;

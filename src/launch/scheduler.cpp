@@ -6,14 +6,14 @@
 #include <set>
 
 #include "senary/account/acting_as.hpp"
+#include "senary/launch/note_file.hpp"
+#include "senary/launch/time_limit.hpp"
 #include "senary/launch/timetable.hpp"
 #include "senary/protocol/notes.hpp"
 #include "senary/sys/cleanup_child.hpp"
-#include "senary/sys/directory.hpp"
 #include "senary/sys/event_loop.hpp"
 #include "senary/sys/processes.hpp"
 #include "senary/sys/report.hpp"
-#include "senary/sys/spawn.hpp"
 
 namespace senary::launch {
 namespace {
@@ -40,36 +40,46 @@ ClockReading read_clocks() { return {.wall = wall_now(), .since_boot = since_boo
 
 class Scheduler {
  public:
-  Scheduler(const Schedule& schedule, const TimeZone& zone, Strings command, std::optional<int> stop_signal)
-      : zone_(zone),
-        timetable_(schedule, zone, read_clocks()),
-        shows_seconds_(schedule.interval != 0s),
-        command_(std::move(command)),
-        stop_signal_(stop_signal) {}
+  Scheduler(const Schedule& schedule, const TimeZone& zone, const Job& job)
+      : zone_(zone), timetable_(schedule, zone, read_clocks()), shows_seconds_(schedule.interval != 0s), job_(job) {}
 
   Result<> run() {
-    TRY(loop_.open({SIGCHLD, SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE},
+    TRY(loop_.open({SIGCHLD, SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE, job_.stop_request},
                    [this](const ReceivedSignal& signal) { on_signal(signal); }));
     timer_.reset(timerfd_create(CLOCK_REALTIME, TFD_NONBLOCK | TFD_CLOEXEC));
     if (!timer_) return os_error("create a timer");
     TRY(timer_watch_.start(timer_));
-    while (!is_stopping_) {
+    while (stop_signal_ == 0) {
       TRY(keep_time());
       publish_note();
       loop_.turn();
     }
-    // A shell dies of the signal at once, while the programs that it has started may need time.
-    while (job_ != 0) loop_.turn();
-    for (std::set<pid_t> groups; stopped_job_ != 0 && !(groups = groups_of(stopped_job_, getpid())).empty();) {
-      for (EndingGroup group(*groups.begin()); !group.has_ended();) loop_.turn(group.next_look());
-    }
+    timer_watch_.stop();
+    if (run_ != 0) stop_job();
     return {};
   }
 
  private:
+  void stop_job() {
+    const pid_t group = run_;
+    for (const Instant deadline = now() + job_.grace; run_ != 0 && now() < deadline;) loop_.turn(deadline);
+    stopped_run_ = group;
+    pass_stop_on();
+    while (run_ != 0) loop_.turn();
+    // A shell dies of the signal at once, while the programs that it has started may need time.
+    for (std::set<pid_t> groups; !(groups = groups_of(group, getpid())).empty();) {
+      for (EndingGroup rest(*groups.begin()); !rest.has_ended();) loop_.turn(rest.next_look());
+    }
+  }
+
+  void pass_stop_on() const {
+    for (const int number : {job_.stop_signal.value_or(stop_signal_), SIGCONT})
+      signal_job(stopped_run_, getpid(), number);
+  }
+
   Result<> keep_time() {
     if (timetable_.advance(read_clocks())) {
-      if (job_ == 0) {
+      if (run_ == 0) {
         start_job();
       } else if (!std::exchange(has_overrun_, true)) {
         report::warning("{} is still running, so it is not started again until it has ended", name());
@@ -89,76 +99,78 @@ class Scheduler {
   }
 
   std::string name() const {
-    return is_service_ ? std::string(base_name(real_path(".").ignoring_error())) : command_[0];
+    return is_service_ ? std::string(base_name(real_path(".").ignoring_error())) : job_.request.arguments[0];
   }
 
   void start_job() {
     has_overrun_ = false;
-    const auto job = spawn({.arguments = command_, .grouping = Grouping::own_group});
+    const Instant began = now();
+    SpawnRequest request = job_.request;
+    request.grouping = Grouping::own_group;
+    const auto job = spawn(request);
     if (!report::check(job)) {
       last_run_ = "the last run could not start: " + job.error().message;
       return;
     }
-    job_ = *job;
-    cleanup_.emplace([pid = job_, scheduler = getpid()](bool) { signal_job(pid, scheduler, SIGKILL); });
-    loop_.expect(job_, [this](int wait_status) {
-      job_ = 0;
-      if (!is_stopping_) cleanup_.reset();
-      last_run_ = "the last run ended with " + describe_exit(wait_status);
-      if (wait_status != 0 && !is_stopping_) report::warning("{} ended with {}", name(), describe_exit(wait_status));
+    run_ = *job;
+    cleanup_.emplace(
+        [pid = run_, scheduler = getpid()](const std::string& /*note*/) { signal_job(pid, scheduler, SIGKILL); });
+    loop_.expect(run_, [this, limit = deadline_after(job_.timeout.value_or(0ms), began)](int wait_status) {
+      run_ = 0;
+      if (stop_signal_ == 0) cleanup_.reset();
+      const bool has_timed_out = now() >= limit && shell_exit_code(wait_status) == timed_out_code;
+      last_run_ = has_timed_out ? "the last run timed out" : "the last run ended with " + describe_exit(wait_status);
+      if (wait_status != 0 && stopped_run_ == 0 && !has_timed_out)
+        report::warning("{} ended with {}", name(), describe_exit(wait_status));
     });
   }
 
   void on_signal(const ReceivedSignal& signal) {
-    if (signal.number == SIGCHLD || signal.number == SIGPIPE) return;
-    if (signal.number != SIGTERM && signal.number != SIGINT && signal.number != SIGQUIT) {
-      if (job_ != 0) report::check(send_signal(job_, signal.number));
-      return;
+    const int number = signal.number;
+    if (number == SIGTERM || number == SIGINT || number == SIGQUIT || number == job_.stop_request) {
+      stop_signal_ = number;
+      if (stopped_run_ != 0) pass_stop_on();
+    } else if (run_ != 0 && number != SIGCHLD && number != SIGPIPE && !(number == SIGHUP && job_.ignores_hangup)) {
+      report::check(send_signal(run_, number));
     }
-    is_stopping_ = true;
-    timer_watch_.stop();
-    if (job_ != 0) stopped_job_ = job_;
-    if (stopped_job_ == 0) return;
-    for (const int number : {stop_signal_.value_or(signal.number), SIGCONT}) signal_job(stopped_job_, getpid(), number);
   }
 
   void publish_note() const {
     if (!is_service_) return;
     Strings parts;
-    if (job_ != 0) parts.emplace_back("running");
+    if (run_ != 0) parts.push_back(text("pid {} is running", run_));
     if (!last_run_.empty()) parts.push_back(last_run_);
     parts.push_back("next at " +
                     format_local_time(std::chrono::round<Seconds>(timetable_.due()), zone_, shows_seconds_));
-    const auto dir = open_directory(cwd, dir_name(note_file), Links::refuse);
-    const std::string content = text("{} {}\n", getsid(0), join(parts, "; "));
-    if (dir) best_effort(replace_file(*dir, std::string(base_name(note_file)), content));
+    note_.write(join(parts, "; "));
   }
 
   TimeZone zone_;
   Timetable timetable_;
   bool shows_seconds_;
-  Strings command_;
-  std::optional<int> stop_signal_;
+  const Job& job_;
   const bool is_service_ = exists(cwd, "supervise/control");
+  NoteFile note_{note_file, getsid(0)};
   EventLoop loop_;
   Fd timer_;
   /// Waking is enough, since the loop looks at the clocks and sets the timer after every turn.
   Watch timer_watch_{loop_, [] {}};
-  pid_t job_ = 0;
-  pid_t stopped_job_ = 0;
+  pid_t run_ = 0;
+  pid_t stopped_run_ = 0;
   /// If we are killed it kills the job, which could otherwise overlap one of the next scheduler's.
   std::optional<CleanupChild> cleanup_;
   std::string last_run_;
   bool has_overrun_ = false;
-  bool is_stopping_ = false;
+  /// The signal by which we have been told to stop, if we have.
+  int stop_signal_ = 0;
 };
 
 }  // namespace
 
-Result<> run_on_schedule(const Schedule& schedule, const Strings& command, std::optional<int> stop_signal) {
+Result<> run_on_schedule(const Schedule& schedule, const Job& job) {
   const TimeZone zone =
       schedule.interval != 0s ? local_time_zone().value_or([](Moment) { return 0s; }) : TRY(local_time_zone());
-  return Scheduler(schedule, zone, command, stop_signal).run();
+  return Scheduler(schedule, zone, job).run();
 }
 
 }  // namespace senary::launch

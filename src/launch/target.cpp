@@ -16,18 +16,19 @@ bool is_address(int family, const std::string& written) {
   return inet_pton(family, written.c_str(), &address) == 1;
 }
 
+bool is_host_name(const std::string& written) {
+  return lowercase(written).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") == std::string::npos &&
+         written.find_first_not_of("0123456789.") != std::string::npos;
+}
+
 Result<> read_authority(std::string_view authority, Target& target) {
   target.authority = authority;
   const bool is_bracketed = authority.starts_with('[') && authority.find(']') != std::string_view::npos;
   const size_t end = is_bracketed ? authority.find(']') + 1 : std::min(authority.rfind(':'), authority.size());
   const std::string host(is_bracketed ? authority.substr(1, end - 2) : authority.substr(0, end));
-  if (!is_bracketed && lowercase(host) == "localhost") {
-    target.addresses = {"127.0.0.1", "::1"};
-  } else if (is_address(is_bracketed ? AF_INET6 : AF_INET, host)) {
-    target.addresses = {host};
-  } else {
-    return failure(EINVAL, "the host must be localhost or a numeric address, such as 127.0.0.1 or [::1]");
-  }
+  if (!is_address(is_bracketed ? AF_INET6 : AF_INET, host) && (is_bracketed || !is_host_name(host)))
+    return failure(EINVAL, "the host must be a name or a numeric address, such as 127.0.0.1 or [::1]");
+  target.host = lowercase(host);
   const std::string_view rest = authority.substr(end);
   auto port = rest.starts_with(':') ? parse_unsigned(rest.substr(1), UINT16_MAX) : std::nullopt;
   if (rest.empty() && target.kind == Target::Kind::http) port = http_port;
@@ -80,6 +81,19 @@ Result<Target> parse_target(std::string_view written) {
   return target;
 }
 
+Strings addresses_of(const std::string& host, std::string_view hosts_file) {
+  if (is_address(AF_INET, host) || is_address(AF_INET6, host)) return {host};
+  if (host == "localhost") return {"127.0.0.1", "::1"};
+  const std::string name = host.substr(0, host.find_last_not_of('.') + 1);
+  Strings addresses;
+  for (const auto& line : split(hosts_file, "\n")) {
+    const Strings words = split(lowercase(line.substr(0, line.find('#'))));
+    if (words.empty() || (!is_address(AF_INET, words[0]) && !is_address(AF_INET6, words[0]))) continue;
+    if (std::find(words.begin() + 1, words.end(), name) != words.end()) addresses.push_back(words[0]);
+  }
+  return addresses;
+}
+
 Result<std::optional<unsigned>> parse_http_status(std::string_view received) {
   constexpr std::string_view magic = "HTTP/";
   for (;;) {
@@ -90,14 +104,14 @@ Result<std::optional<unsigned>> parse_http_status(std::string_view received) {
     const Strings words = split(received.substr(0, line_end));
     const auto status = words.size() > 1 && words[1].size() == 3 ? parse_unsigned(words[1]) : std::nullopt;
     if (!status || *status < 100) return foreign;
-    if (*status >= 200 || *status == 101) return std::optional(static_cast<unsigned>(*status));
-    // An interim response ends at its first empty line.
+    // A header ends at its first empty line.
     std::string_view line;
     do {
       line = received.substr(0, received.find('\n'));
       if (line.size() == received.size()) return std::optional<unsigned>();
       received.remove_prefix(line.size() + 1);
     } while (!trim(line).empty());
+    if (*status >= 200 || *status == 101) return std::optional(static_cast<unsigned>(*status));
   }
 }
 

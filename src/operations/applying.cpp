@@ -63,7 +63,9 @@ class Application {
     if (rc::is_shutting_down()) return failure(ECANCELED, "the container is shutting down");
     if (!is_dry) TRY(await_oneshots());
     directories_ = TRY(rc::ServiceDirectories::open());
-    TRY(read_definitions());
+    const definitions::Sources sources = definitions::configured_sources();
+    const Fd reading = lock_for_reading(sources);
+    TRY(read_definitions(sources));
     if (!is_dry) TRY(directories_.conform_to(live_.graph(), worker_.deadline()));
     Overview overview(list_);
     for (size_t service = 0; service < live_.graph().services.size(); ++service)
@@ -105,8 +107,7 @@ class Application {
     return live_.reload();
   }
 
-  Result<> read_definitions() {
-    const definitions::Sources sources = definitions::configured_sources();
+  Result<> read_definitions(const definitions::Sources& sources) {
     TRY(refuse_foreign_definitions(sources));
     graph_ = TRY(load_graph(sources));
     for (rc::Node& service : graph_.services) {

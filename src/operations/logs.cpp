@@ -8,6 +8,7 @@
 #include "senary/client/waiting.hpp"
 #include "senary/container/boot_state.hpp"
 #include "senary/container/run_directory.hpp"
+#include "senary/definitions/added_service.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/processes.hpp"
 #include "senary/sys/trust.hpp"
@@ -35,6 +36,7 @@ std::optional<std::string> directory_in(const Strings& words, const ServiceDir& 
 std::optional<std::string> directory_of(const ServiceDir& logger) {
   const Status status = logger.status().ignoring_error();
   if (auto running = status.up() ? directory_in(process_arguments(status.pid), logger) : std::nullopt) return running;
+  if (auto added = definitions::added_log_directory(logger.path())) return added;
   // A gateway slot names it in a file, since its logger is not always running.
   const std::string named(trim(read_file(logger.fd(), "../data/logs", 4096).value_or("")));
   if (named.starts_with('/')) return named;

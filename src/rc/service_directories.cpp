@@ -14,8 +14,8 @@ constexpr Millis longest_scan = 120s;
 
 /// Whether a definition can have put an entry of this name into a live directory.
 bool comes_from_definition(std::string_view name) {
-  if (name.ends_with(definitions::instance_script_suffix))
-    name.remove_suffix(std::string_view(definitions::instance_script_suffix).size());
+  if (name.ends_with(launch::instance_script_suffix))
+    name.remove_suffix(std::string_view(launch::instance_script_suffix).size());
   const ServiceFile* file = find_service_file(name);
   return (file != nullptr && file->place == ServiceFile::copied) || name == "pipe-to" || name == "flag-piped-input";
 }

@@ -1,6 +1,7 @@
 // The jobs for the oneshots and longruns that an image defines.
 #include "senary/container/run_as.hpp"
 #include "senary/container/tuning.hpp"
+#include "senary/definitions/added_service.hpp"
 #include "senary/definitions/scripts.hpp"
 #include "senary/rc/job.hpp"
 #include "senary/rc/process.hpp"
@@ -89,6 +90,8 @@ class OneshotJob final : public Job {
     // A command that exits 0 when it is cut short has failed all the same.
     if (has_timed_out_)
       return finish({"it timed out, and its command was killed", wait_status != 0 ? wait_status : SIGTERM});
+    if (definitions::has_timed_out(command(), wait_status))
+      return finish({"it timed out (exit code 124)", wait_status});
     finish({wait_status == 0 ? "" : "its command ended with " + describe_exit(wait_status), wait_status});
   }
 

@@ -1,6 +1,7 @@
 #include "senary/sys/child.hpp"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -50,6 +51,20 @@ int wait_for_child(pid_t child) {
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
   return status;
+}
+
+Result<bool> fork_helper(Parentage parentage) {
+  const pid_t child = fork();
+  if (child < 0) return os_error("fork");
+  if (parentage == Parentage::child) return child == 0;
+  if (child == 0) {
+    const pid_t grandchild = fork();
+    if (grandchild != 0) _exit(grandchild < 0 ? 1 : 0);
+    return true;
+  }
+  // If SIGCHLD was inherited as ignored, the wait ends with no status, and the second fork is taken to have worked.
+  if (wait_for_child(child) != 0) return failure(EAGAIN, "unable to fork a second time");
+  return false;
 }
 
 void end_child(pid_t target) {

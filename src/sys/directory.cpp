@@ -50,8 +50,9 @@ Result<Fd> enter_directory(FdView dir, Path path, Links links) {
 
 Result<Fd> make_directory(FdView dir, Path path, mode_t mode) {
   // The caller's umask could take away the rights that opening it needs.
-  const mode_t mask = umask(077);
-  const int outcome = mkdirat(dir, path, 0700);
+  const mode_t mask = umask(022);
+  // The usual modes are right at once, so that a kill leaves no directory that others cannot read.
+  const int outcome = mkdirat(dir, path, (mode & 0755U) | 0700U);
   umask(mask);
   if (outcome != 0) return os_error("create the directory {}", path.c_str());
   auto made = open_directory(dir, path, Links::refuse);

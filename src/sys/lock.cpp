@@ -104,8 +104,7 @@ Result<> lock_for_process(FdView fd, LockKind kind, Instant deadline, std::strin
   LockRange range = whole_file(kind == LockKind::shared ? F_RDLCK : F_WRLCK);
   TRY(acquire([&](bool wait) { return fcntl(fd, wait ? F_SETLKW : F_SETLK, &range); }, deadline, name));
   if (!is_under_gvisor() || fcntl(fd, F_GETFD) != 0) return {};
-  const int operation = kind == LockKind::shared ? LOCK_SH : LOCK_EX;
-  return acquire([&](bool wait) { return flock(fd, wait ? operation : operation | LOCK_NB); }, deadline, name);
+  return lock_directory(fd, deadline, name, kind);
 }
 
 bool is_under_gvisor() {
@@ -118,8 +117,9 @@ bool is_under_gvisor() {
   return answer;
 }
 
-Result<> lock_directory(FdView dir, Instant deadline, std::string_view name) {
-  return acquire([&](bool wait) { return flock(dir, wait ? LOCK_EX : LOCK_EX | LOCK_NB); }, deadline, name);
+Result<> lock_directory(FdView dir, Instant deadline, std::string_view name, LockKind kind) {
+  const int operation = kind == LockKind::shared ? LOCK_SH : LOCK_EX;
+  return acquire([&](bool wait) { return flock(dir, wait ? operation : operation | LOCK_NB); }, deadline, name);
 }
 
 }  // namespace senary

@@ -28,9 +28,11 @@ constexpr auto named_signals = std::to_array<NamedSignal>({
     {SIGABRT, "IOT"},  {SIGSTKFLT, "STKFLT"}, {SIGIO, "POLL"},
 });
 
+/// An empty list stands for all.
 sigset_t set_of(std::initializer_list<int> signals) {
   sigset_t set;
   sigemptyset(&set);
+  if (signals.size() == 0) sigfillset(&set);
   for (const int signal : signals) sigaddset(&set, signal);
   return set;
 }
@@ -80,7 +82,8 @@ void block_all_signals() {
 }
 
 void unblock_all_signals() {
-  const sigset_t none = set_of({});
+  sigset_t none;
+  sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
@@ -90,8 +93,7 @@ void block_signals(std::initializer_list<int> signals) {
 }
 
 int take_signal(std::initializer_list<int> signals, Instant deadline) {
-  sigset_t set = set_of(signals);
-  if (signals.size() == 0) sigfillset(&set);
+  const sigset_t set = set_of(signals);
   const int milliseconds = poll_timeout(deadline);
   timespec timeout{};
   timeout.tv_sec = milliseconds / 1000;
@@ -101,7 +103,7 @@ int take_signal(std::initializer_list<int> signals, Instant deadline) {
 
 Result<SignalQueue> SignalQueue::open(std::initializer_list<int> signals) {
   const sigset_t set = set_of(signals);
-  block_signals(signals);
+  sigprocmask(SIG_BLOCK, &set, nullptr);
   // An inherited SIG_IGN would make the kernel reap children unseen.
   if (sigismember(&set, SIGCHLD) == 1) signal(SIGCHLD, SIG_DFL);
   SignalQueue queue;

@@ -1,6 +1,6 @@
 #include "fuzz/target.hpp"
-#include "senary/definitions/instances.hpp"
 #include "senary/launch/env_file.hpp"
+#include "senary/launch/instances.hpp"
 #include "senary/launch/probe.hpp"
 #include "senary/launch/timetable.hpp"
 
@@ -25,7 +25,7 @@ void env_file(std::string_view input) {
 void probe(std::string_view input) {
   const auto target = launch::parse_target(take(input, '\n'));
   if (target && target->kind == launch::Target::Kind::http) {
-    ENSURE(target->port != 0 && !target->addresses.empty() && target->path.starts_with('/'));
+    ENSURE(target->port != 0 && !target->host.empty() && target->path.starts_with('/'));
     ENSURE((target->path + target->authority).find_first_of(blanks) == std::string::npos);
   }
   const auto early = launch::parse_http_status(input.substr(0, input.size() / 2));
@@ -44,10 +44,9 @@ void schedule(std::string_view input) {
 }
 
 void instances(std::string_view input) {
-  const auto count = definitions::parse_instance_count(input);
+  const auto count = launch::parse_instance_count(input);
   if (!count) return ENSURE(count.failed_with(EINVAL));
-  ENSURE(count->fallback <= definitions::most_instances &&
-         (count->variable.empty() || is_variable_name(count->variable)));
+  ENSURE(count->fallback <= launch::most_instances && (count->variable.empty() || is_variable_name(count->variable)));
 }
 
 }  // namespace senary::fuzz

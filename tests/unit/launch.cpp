@@ -1,6 +1,6 @@
 // The readers of .env files, probe targets, HTTP answers and instance counts.
-#include "senary/definitions/instances.hpp"
 #include "senary/launch/env_file.hpp"
+#include "senary/launch/instances.hpp"
 #include "senary/launch/probe.hpp"
 #include "senary/protocol/command_line.hpp"
 #include "support/test.hpp"
@@ -63,7 +63,7 @@ TEST_CASE("a probe's target is an address that needs no resolver, or a path", "[
                    {"file:ready", " 0 ready"}};
   for (const auto& [written, expected] : valid) {
     const Target target = must(parse_target(written));
-    CHECK(text("{} {} {}", join(target.addresses, ","), target.port, target.path) == expected);
+    CHECK(text("{} {} {}", join(addresses_of(target.host, ""), ","), target.port, target.path) == expected);
   }
   const Rows invalid{{"tcp://db:5432", "localhost or a numeric address"},
                      {"tcp://::1:80", "such as 127.0.0.1 or [::1]"},
@@ -86,12 +86,12 @@ TEST_CASE("an HTTP status is known once its line is whole, after any interim res
 }
 
 TEST_CASE("a count of instances is a number, or a variable with a default", "[helpers]") {
-  CHECK(must(definitions::parse_instance_count(" 1000\n")).fallback == 1000);
-  const auto count = must(definitions::parse_instance_count("${WORKERS:-0}"));
+  CHECK(must(launch::parse_instance_count(" 1000\n")).fallback == 1000);
+  const auto count = must(launch::parse_instance_count("${WORKERS:-0}"));
   CHECK(text("{} {}", count.variable, count.fallback) == "WORKERS 0");
   for (const char* bad : {"", "1001", "-1", "2 3", "$W", "${W}", "${W:-}", "${:-1}", "${1:-1}", "${W:-1}x"}) {
     CAPTURE(bad);
-    CHECK(!definitions::parse_instance_count(bad));
+    CHECK(!launch::parse_instance_count(bad));
   }
 }
 

@@ -34,6 +34,8 @@ class ScriptCheck {
   void file(const std::string& path, const Role& role);
   /// Commands that a file holds, such as an `up` file or the jobs of a crontab.
   void commands(const std::string& path, std::string_view content, Language language, const Role& role);
+  /// One command, which no shell reads. `role.directory` is where it is sure to start.
+  void command(const std::string& path, const Strings& words, const Role& role);
   /// Reports the absent programs. Call it once, at the end.
   void finish() { absences_.report(programs_, report_); }
 

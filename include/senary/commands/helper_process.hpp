@@ -1,6 +1,7 @@
 #pragma once
 
 #include "senary/cli/command.hpp"
+#include "senary/sys/child.hpp"
 
 /// For commands that leave a process behind, such as one that announces a service's readiness.
 namespace senary::commands {
@@ -9,12 +10,6 @@ namespace senary::commands {
 inline constexpr Millis liveness_interval = 250ms;
 
 bool is_gone(pid_t process);
-
-/// A `child` stays a zombie if the program that we become reaps no unknown child. Init reaps an `orphan`.
-enum class Parentage { child, orphan };
-
-/// Forks, and returns true in the new process.
-Result<bool> fork_helper(Parentage parentage);
 
 /// The open descriptor that the option --notification-fd names, or else the file ./notification-fd.
 Result<int> notification_descriptor(const Invocation& call);

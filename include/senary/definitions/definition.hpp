@@ -2,6 +2,7 @@
 
 #include "senary/definitions/findings.hpp"
 #include "senary/sys/clock.hpp"
+#include "senary/sys/fd.hpp"
 #include "senary/sys/strings.hpp"
 
 namespace senary::definitions {
@@ -67,6 +68,15 @@ struct Sources {
 
 /// The sources that the container's variables choose.
 Sources configured_sources();
+
+/// In s6-rc.d, the part of a change by `senary add` that is not in its place yet. A directory in it stands for the
+/// definition of that name and is a member of `user`. A file in it says that there is no such definition.
+inline constexpr const char* pending_directory = ".senary-pending";
+
+std::string services_directory(const Sources& sources);
+
+/// Keeps `senary add` from changing the definitions while they are read, for as long as the result is open.
+Fd lock_for_reading(const Sources& sources);
 
 /// The directories that may hold definitions. Some need not exist.
 Strings source_directories(const Sources& sources);

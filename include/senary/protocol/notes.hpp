@@ -12,5 +12,7 @@ inline constexpr const char* note_file = "supervise/note";
 
 /// A check may write the pid of the run, a blank and why it has failed to this file.
 inline constexpr const char* check_failure_file = "supervise/check";
+/// Here the launcher keeps what the file of `--ready file:` was like before the run, for the check to compare.
+inline constexpr const char* ready_baseline_file = "supervise/ready-baseline";
 
 }  // namespace senary

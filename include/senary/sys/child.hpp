@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "senary/sys/clock.hpp"
+#include "senary/sys/result.hpp"
 
 /// Waiting for children, and for process groups.
 namespace senary {
@@ -32,6 +33,12 @@ std::optional<int> await_child(pid_t child, Instant deadline, const Pause& pause
 
 /// The same with no deadline.
 int wait_for_child(pid_t child);
+
+/// A `child` stays a zombie if the program that we become reaps no unknown child. Init reaps an `orphan`.
+enum class Parentage { child, orphan };
+
+/// Forks, and returns true in the new process.
+Result<bool> fork_helper(Parentage parentage);
 
 /// Ends a child that may hang, by SIGTERM and half a second later SIGKILL. A negative pid also ends its process group.
 void end_child(pid_t target);

@@ -13,13 +13,15 @@ class CleanupChild {
  public:
   static constexpr const char* process_name = "senary-backstop";
 
-  /// `finish` runs in the child, with no standard streams. It is told whether `note_signalled` had been called.
-  explicit CleanupChild(const std::function<void(bool has_signalled)>& finish);
+  /// `finish` runs in the child, with no standard streams. It gets the last `note`, or an empty one.
+  explicit CleanupChild(const std::function<void(const std::string& note)>& finish);
   CleanupChild(const CleanupChild&) = delete;
   CleanupChild& operator=(const CleanupChild&) = delete;
   ~CleanupChild();
 
-  void note_signalled();
+  pid_t pid() const { return child_; }
+  /// Tells the child how far the work has got, in one line.
+  void note(std::string_view line);
   /// Leaves the rest of the change to the child.
   void hand_over();
 

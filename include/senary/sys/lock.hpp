@@ -44,7 +44,7 @@ Result<> lock_for_process(FdView fd, LockKind kind, Instant deadline, std::strin
 /// Whether this is gVisor, whose locks no other container sees. It is known by name, since no call shows that.
 bool is_under_gvisor();
 
-/// Takes an exclusive flock, the one kind of lock that a directory can bear. EBUSY at the deadline.
-Result<> lock_directory(FdView dir, Instant deadline, std::string_view name);
+/// Takes an flock, the one kind of lock that a directory can bear. EBUSY at the deadline.
+Result<> lock_directory(FdView dir, Instant deadline, std::string_view name, LockKind kind = LockKind::exclusive);
 
 }  // namespace senary

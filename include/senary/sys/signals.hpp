@@ -33,7 +33,7 @@ struct ReceivedSignal {
   pid_t sender = 0;
 };
 
-/// Blocks some signals and delivers them through a descriptor.
+/// Blocks some signals, or with none given all, and delivers them through a descriptor.
 class SignalQueue {
  public:
   static Result<SignalQueue> open(std::initializer_list<int> signals);

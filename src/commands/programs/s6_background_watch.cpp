@@ -1,4 +1,3 @@
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -6,8 +5,8 @@
 
 #include "senary/commands/catalog.hpp"
 #include "senary/commands/helper_process.hpp"
+#include "senary/launch/pid_file.hpp"
 #include "senary/sys/files.hpp"
-#include "senary/sys/processes.hpp"
 #include "senary/sys/signals.hpp"
 #include "senary/sys/spawn.hpp"
 
@@ -20,9 +19,6 @@ constexpr auto options = std::to_array<Option>({
 });
 
 constexpr int bad_pid_file = 104;
-/// Many daemons write their pid file only after the first process has exited.
-constexpr Millis pid_file_patience = 5s;
-constexpr int deepest_descent = 64;
 
 /// Stands in for a daemon that puts itself in the background. The "starter" is the daemon's first process.
 class Watcher {
@@ -31,12 +27,11 @@ class Watcher {
 
   Result<int> run(Millis timeout, int notification) {
     block_all_signals();
-    // Older versions of qemu-user refuse this.
-    adopts_orphans_ = prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0;
     const auto starter = spawn({.arguments = command_});
     if (!starter) return fail(exec_failure_code(starter.error().code), starter.error());
     if (const int status = await_starter(*starter, deadline_after(timeout)); status != 0) {
-      if (const auto named = read_pid(); !named || is_gone(*named)) best_effort(remove_file(cwd, pid_file_));
+      if (const auto named = pid_file_.read(); !named || is_gone(*named))
+        best_effort(remove_file(cwd, pid_file_.path()));
       return fail(shell_exit_code(status), failure(0, "{} ended with {}", command_[0], describe_exit(status)));
     }
     const auto daemon = find_daemon();
@@ -61,39 +56,12 @@ class Watcher {
     return wait_for_child(starter);
   }
 
-  Result<pid_t> read_pid() const {
-    const std::string content = TRY(read_file(cwd, pid_file_, 4096));
-    const auto pid = parse_unsigned(trim(std::string_view(content).substr(0, content.find('\n'))), INT32_MAX);
-    if (!pid || *pid == 0) return failure(EINVAL, "{} does not hold a pid", pid_file_);
-    return static_cast<pid_t>(*pid);
-  }
-
-  /// The pid file may be stale, or written by a user, so only a process that we have started is believed.
-  bool is_ours(pid_t pid) const {
-    if (has_child(pid)) return true;
-    auto process = inspect_process(pid);
-    if (!process || process->inert || pid == getpid()) return false;
-    if (!adopts_orphans_) {
-      const auto self = inspect_process(getpid());
-      return self && process->start_time >= self->start_time;
-    }
-    for (int depth = 0; process && depth < deepest_descent; ++depth) {
-      if (process->parent == getpid()) return true;
-      process = inspect_process(process->parent);
-    }
-    return false;
-  }
-
   /// Signals stay pending meanwhile.
   Result<pid_t> find_daemon() const {
-    for (const Instant deadline = now() + pid_file_patience;; sleep_until(now() + 10ms)) {
+    for (const Instant deadline = now() + launch::pid_file_patience;; sleep_until(now() + 10ms)) {
       // Asked first, because a daemon may write the file and end between the two questions.
-      const bool may_still_come = now() < deadline && (!adopts_orphans_ || has_child());
-      const auto pid = read_pid();
-      if (pid && is_ours(*pid)) return pid;
-      if (may_still_come) continue;
-      if (!pid) return within(text("{} has exited", command_[0]), pid.error());
-      return failure(ESRCH, "{} names pid {}, which is no process that {} has started", pid_file_, *pid, command_[0]);
+      const bool may_still_come = now() < deadline && (!pid_file_.adopts_orphans() || has_child());
+      if (auto daemon = pid_file_.daemon(command_[0]); daemon || !may_still_come) return daemon;
     }
   }
 
@@ -104,14 +72,14 @@ class Watcher {
         if (ended == daemon) return shell_exit_code(status);
       }
       const int signal = take_signal({}, has_child(daemon) ? never : now() + liveness_interval);
-      if (!is_ours(daemon)) return failure(ECHILD, "pid {} has ended, and another process took its exit code", daemon);
+      if (!pid_file_.is_ours(daemon))
+        return failure(ECHILD, "pid {} has ended, and another process took its exit code", daemon);
       if (signal != 0 && signal != SIGCHLD) kill(daemon, signal);
     }
   }
 
-  std::string pid_file_;
+  launch::PidFile pid_file_;
   Strings command_;
-  bool adopts_orphans_ = false;
   /// The starter may have got this too late to act on it, so the daemon gets it too.
   int stop_signal_ = 0;
 };

@@ -1,6 +1,4 @@
 #include <poll.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 
 #include "senary/commands/catalog.hpp"
 #include "senary/commands/helper_process.hpp"
+#include "senary/launch/notify_socket.hpp"
 #include "senary/sys/files.hpp"
 #include "senary/sys/signals.hpp"
 
@@ -25,27 +24,6 @@ constexpr auto options = std::to_array<Option>({
 /// `systemd-notify --ready` sends a second message, and fails if nobody takes it.
 constexpr Millis afterword = 250ms;
 
-/// An abstract socket needs no writable directory, and stays in reach after a chroot or a change of user.
-Result<Fd> bind_abstract_socket(const std::string& name) {
-  Fd listener(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (!listener) return os_error("make a socket");
-  sockaddr_un address{};
-  address.sun_family = AF_UNIX;
-  const size_t length = offsetof(sockaddr_un, sun_path) + 1 + name.copy(address.sun_path + 1, name.size());
-  if (bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), static_cast<socklen_t>(length)) != 0) {
-    return os_error("bind the socket @{}", name);
-  }
-  return listener;
-}
-
-/// Takes one message, and returns whether a line of it is READY=1.
-bool receive_readiness(FdView listener) {
-  std::array<char, 16384> message;
-  const ssize_t size = read_some(listener, message);
-  const Strings lines = split({message.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))}, "\n");
-  return std::find(lines.begin(), lines.end(), "READY=1") != lines.end();
-}
-
 Result<int> relay(FdView listener, int notification, pid_t service, Instant deadline) {
   block_signals({SIGPIPE});
   for (bool ready = false; !ready;) {
@@ -53,14 +31,14 @@ Result<int> relay(FdView listener, int notification, pid_t service, Instant dead
     // The notification pipe shows an error once the supervisor has stopped reading it.
     std::array<pollfd, 2> watched{{{listener, POLLIN, 0}, {notification, 0, 0}}};
     poll(watched.data(), watched.size(), poll_timeout(std::min(deadline, now() + liveness_interval)));
-    ready = receive_readiness(listener);
+    ready = launch::receive_readiness(listener);
     if (watched[1].revents != 0 || (watched[0].revents == 0 && !ready && is_gone(service))) return 0;
   }
   const auto notified = write_all(notification, "\n", "to the notification descriptor");
   if (!notified.failed_with(EPIPE)) TRY(notified);
   close(notification);
   const Instant end = now() + afterword;
-  while (now() < end && wait_for(listener, POLLIN, end) != 0) receive_readiness(listener);
+  while (now() < end && wait_for(listener, POLLIN, end) != 0) launch::receive_readiness(listener);
   return 0;
 }
 
@@ -71,13 +49,14 @@ Result<int> run(const Invocation& call) {
   for (const auto& given : call.options) {
     if (given.option->value == nullptr) parentage = given.option->letter == 'f' ? Parentage::child : Parentage::orphan;
   }
-  const std::string name = "senary-notify-" + random_suffix(16);
-  const Fd listener = TRY(bind_abstract_socket(name));
+  // An abstract socket needs no writable directory, and stays in reach after a chroot or a change of user.
+  const std::string name = "@senary-notify-" + random_suffix(16);
+  const Fd listener = TRY(launch::bind_notify_socket(name));
   const pid_t service = getpid();
   if (TRY(fork_helper(parentage))) return relay(listener, notification, service, deadline);
   close(notification);
   Environment environment = Environment::current();
-  environment.set("NOTIFY_SOCKET", '@' + name);
+  environment.set("NOTIFY_SOCKET", name);
   return chain_load(call.operands, &environment);
 }
 

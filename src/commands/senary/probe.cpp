@@ -5,16 +5,13 @@
 namespace senary::commands {
 namespace {
 
-/// A check gets 5 s from the supervisor, so this leaves time to name the cause.
-constexpr Millis default_timeout = 4s;
-
 constexpr auto options = std::to_array<Option>({
-    {'t', "timeout", "MS", "Fail after this long (default 4000)"},
+    {'t', "timeout", "TIME", "Fail after this long (default 4s)"},
     {'q', "quiet", nullptr, "Do not say why it failed"},
 });
 
 Result<int> run(const Invocation& call) {
-  const Millis timeout = TRY(call.duration("timeout", default_timeout));
+  const Millis timeout = TRY(call.duration("timeout", launch::usual_probe_timeout));
   if (timeout == 0ms) return usage_error("--timeout must be at least 1");
   const auto target = launch::parse_target(call.operands[0]);
   if (!target) return usage_error("{}", target.error().message);
@@ -35,7 +32,7 @@ constinit const Command senary_probe{
     .options = options,
     .details =
         "TARGET is tcp://HOST:PORT, http://HOST:PORT/PATH (2xx and 3xx pass), unix:PATH or file:PATH.\n"
-        "HOST is localhost, or a numeric address such as 127.0.0.1 or [::1]. Exits 1 if it does not pass.",
+        "HOST is localhost, a name in /etc/hosts, or an address such as [::1]. Exits 1 if it does not pass.",
     .run = run,
 };
 

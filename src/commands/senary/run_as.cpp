@@ -5,6 +5,7 @@
 
 #include "senary/account/privileges.hpp"
 #include "senary/commands/catalog.hpp"
+#include "senary/launch/surroundings.hpp"
 
 namespace senary::commands {
 namespace {
@@ -29,10 +30,10 @@ Result<DropOptions> drop_options(const Invocation& call) {
 }
 
 Result<> drop_to(const std::string& who, const DropOptions& drop, Environment& environment) {
-  const Identity user = TRY(resolve_identity(who));
-  if (user.uid == 0 && user.name != "root") return failure(EPERM, "{} has uid 0; give it another", quote(who));
-  TRY(become(user, drop));
-  describe_identity(user, environment);
+  const auto user = TRY(launch::user_to_become(who));
+  if (!user) return failure(EINVAL, "the user's name is empty");
+  TRY(become(*user, drop));
+  describe_identity(*user, environment);
   return {};
 }
 

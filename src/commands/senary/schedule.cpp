@@ -36,7 +36,7 @@ Result<int> run(const Invocation& call) {
   const auto name = call.value("stop-signal");
   const auto stop_signal = name ? parse_signal(*name) : std::nullopt;
   if (name && !stop_signal) return usage_error("unknown signal {}", quote(*name));
-  TRY(run_on_schedule(*schedule, call.operands_from(1), stop_signal));
+  TRY(run_on_schedule(*schedule, {.request = {.arguments = call.operands_from(1)}, .stop_signal = stop_signal}));
   return 0;
 }
 

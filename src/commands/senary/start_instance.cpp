@@ -1,5 +1,5 @@
 #include "senary/commands/catalog.hpp"
-#include "senary/definitions/instances.hpp"
+#include "senary/launch/instances.hpp"
 #include "senary/protocol/settings.hpp"
 
 namespace senary::commands {
@@ -7,11 +7,11 @@ namespace {
 
 Result<int> run(const Invocation& call) {
   Strings arguments = call.operands;
-  const auto instance = definitions::instance_of_starter(TRY(read_file(cwd, arguments[0], largest_setting)));
+  const auto instance = launch::instance_of_starter(TRY(read_file(cwd, arguments[0], largest_setting)));
   if (!instance) return failure(EINVAL, "{} names no instance", arguments[0]);
   Environment environment = Environment::current();
-  environment.set(definitions::instance_variable, text("{}", *instance));
-  arguments[0] += definitions::instance_script_suffix;
+  environment.set(launch::instance_variable, text("{}", *instance));
+  arguments[0] += launch::instance_script_suffix;
   return chain_load(arguments, &environment);
 }
 

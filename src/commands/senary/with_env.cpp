@@ -1,11 +1,8 @@
-#include <unistd.h>
-
 #include <algorithm>
-#include <climits>
 
 #include "senary/commands/catalog.hpp"
 #include "senary/launch/secrets.hpp"
-#include "senary/sys/files.hpp"
+#include "senary/launch/surroundings.hpp"
 
 namespace senary::commands {
 namespace {
@@ -16,21 +13,11 @@ constexpr auto options = std::to_array<Option>({
     {0, "workdir", nullptr, "First go to the container's working directory"},
 });
 
-/// Returns it, or nothing outside a container.
-Result<std::string> enter_working_directory() {
-  auto path = read_file(cwd, run_path("s6/workdir"), PATH_MAX);
-  if (path.failed_with(ENOENT)) return {};
-  if (!path) return path.error();
-  if (path->ends_with('\n')) path->pop_back();
-  if (chdir(path->c_str()) != 0) return os_error("enter the working directory {}", *path);
-  return path;
-}
-
 Result<int> run(const Invocation& call) {
   const Strings secrets = call.values("secret");
   if (!std::all_of(secrets.begin(), secrets.end(), is_variable_name))
     return usage_error("--secret needs only the name of a variable: letters, digits and _, with no digit first");
-  const std::string directory = call.has("workdir") ? TRY(enter_working_directory()) : "";
+  const std::string directory = call.has("workdir") ? TRY(launch::enter_working_directory()) : "";
   Environment environment = Environment::current();
   TRY(launch::load_files_and_secrets(environment, call.values("file"), secrets, directory));
   return chain_load(call.operands, &environment);

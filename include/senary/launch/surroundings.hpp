@@ -1,0 +1,23 @@
+#pragma once
+
+#include "senary/account/privileges.hpp"
+#include "senary/launch/service_spec.hpp"
+
+/// The steps that come before a program of a service: its variables, its user and its directory.
+namespace senary::launch {
+
+/// Goes to the container's working directory and returns it. Outside a container it does nothing.
+Result<std::string> enter_working_directory();
+
+/// Whom root is to become. Nothing if `who` is empty or the caller is not root, which then stays who it is.
+Result<std::optional<Identity>> user_to_become(const std::string& who);
+
+/// Takes the steps in order: loads the variables and secrets, drops to the user, and enters the directory. Returns the
+/// program's variables. `user` is what `user_to_become` has made of the spec's.
+Result<Environment> enter_surroundings(const ServiceSpec& spec, const std::optional<Identity>& user);
+
+/// Makes a log directory if it is missing, and gives it to `who`. So that no link leads root astray, root first becomes
+/// the user who owns something on the way; where others may write on the way, it becomes `who`, or else nobody.
+Result<> prepare_log_directory(std::string dir, const std::string& who);
+
+}  // namespace senary::launch

@@ -1,0 +1,141 @@
+#include "senary/launch/launcher.hpp"
+
+#include <unistd.h>
+
+#include "senary/container/run_directory.hpp"
+#include "senary/launch/checks.hpp"
+#include "senary/launch/daemon_monitor.hpp"
+#include "senary/launch/instances.hpp"
+#include "senary/launch/notify_socket.hpp"
+#include "senary/launch/scheduler.hpp"
+#include "senary/launch/spec_script.hpp"
+#include "senary/launch/surroundings.hpp"
+#include "senary/launch/time_limit.hpp"
+#include "senary/protocol/notes.hpp"
+#include "senary/protocol/service_files.hpp"
+#include "senary/sys/report.hpp"
+
+namespace senary::launch {
+namespace {
+
+constexpr Millis job_grace = 3s;
+
+/// The scripts of one service. Those of a copy with `instances` all have a suffix.
+class Scripts {
+ public:
+  explicit Scripts(const std::string& path)
+      : path_(path), suffix_(path.ends_with(instance_script_suffix) ? instance_script_suffix : "") {}
+
+  /// Which of them was started. Any name that is not a check's counts as `run`.
+  std::string kind() const {
+    for (const char* check : {"ready-check", "health-check"}) {
+      if (base_name(path_) == check + suffix_) return check;
+    }
+    return "run";
+  }
+
+  /// Returns whether the file is a script of the launcher's.
+  Result<bool> read(const std::string& file, ServiceSpec& spec) const {
+    const std::string path = file == kind() ? path_ : text("{}/{}{}", dir_name(path_), file, suffix_);
+    const auto content = TRY(read_spec_script(path));
+    const auto parsed = content ? parse_spec_script(*content, file, spec) : Result<>();
+    if (!parsed) return within(path, parsed.error());
+    return content.has_value();
+  }
+
+ private:
+  const std::string& path_;
+  std::string suffix_;
+};
+
+/// Says why a program could not be started, and gives the code that a shell would.
+int exit_code_of(const Result<int>& outcome) {
+  if (outcome) return *outcome;
+  report::emit(report::Level::fatal, outcome.error().message);
+  return outcome.failed_with(ESRCH) || outcome.failed_with(ECHILD) ? 1 : exec_failure_code(outcome.error().code);
+}
+
+int run_program(const ServiceSpec& spec, const Environment& environment) {
+  if (spec.timeout > 0ms) return exit_code_of(run_with_time_limit(spec.command, environment, *spec.timeout));
+  return exit_code_of(exec_program(spec.command, &environment));
+}
+
+/// Takes the descriptor of `notification-fd` away from the program.
+Result<Fd> take_notification() {
+  const auto number = TRY(SettingsReader(cwd).descriptor("notification-fd"));
+  return number && fcntl(*number, F_SETFD, FD_CLOEXEC) == 0 ? Fd(*number) : Fd();
+}
+
+Result<int> run_service(ServiceSpec& spec, const Scripts& scripts) {
+  // What needs the service directory, or root's rights there, comes first.
+  const auto user = TRY(user_to_become(spec.user));
+  Fd notification = spec.uses_sd_notify || !spec.pid_file.empty() ? TRY(take_notification()) : Fd();
+  const auto monitor_files = spec.pid_file.empty() ? std::nullopt : std::optional(MonitorFiles::open());
+  std::optional<NotifySocket> notify_socket;
+  if (spec.uses_sd_notify) notify_socket = TRY(NotifySocket::open(user));
+  TRY(scripts.read("ready-check", spec));
+  if (has_ready_file(spec)) note_ready_baseline(spec, NoteFile(ready_baseline_file, getpid()));
+
+  Environment environment = TRY(enter_surroundings(spec, user));
+  if (notify_socket) {
+    environment.set("NOTIFY_SOCKET", notify_socket->path);
+    TRY(notify_socket->listen(std::exchange(notification, {})));
+    notify_socket.reset();
+  }
+  if (!monitor_files) return run_program(spec, environment);
+  return exit_code_of(monitor_daemon(spec, environment, *monitor_files, std::move(notification)));
+}
+
+/// The scheduler stays root, so that each run reads its secrets anew. The spec is not read again, since only the
+/// supervisor knows whether the file can still be trusted.
+Result<int> run_jobs(const ServiceSpec& spec) {
+  if (const auto zone = TRY(with_container_environment()).get("TZ")) setenv("TZ", zone->c_str(), 1);
+  const SettingsReader settings(cwd);
+  const auto stop_signal = static_cast<int>(*read_number(settings, "down-signal").value_or(SIGTERM));
+  // A job that is going to be killed is signalled before that.
+  const Millis kill_after = duration_or_default(settings, "timeout-kill");
+  Environment environment;
+  const auto prepare = [&]() -> Result<> {
+    environment = TRY(enter_surroundings(spec, TRY(user_to_become(spec.user))));
+    return {};
+  };
+  const Job job{.request = {.arguments = spec.command,
+                            .prepare = prepare,
+                            .await = [&]() -> Result<> { _exit(run_program(spec, environment)); }},
+                .stop_signal = stop_signal,
+                .stop_request = stop_signal,
+                .grace = kill_after == 0ms ? job_grace : std::min(job_grace, kill_after * 3 / 4),
+                .ignores_hangup = true,
+                .timeout = spec.timeout};
+  TRY(run_on_schedule(TRY(parse_schedule(spec.schedule)), job));
+  return 0;
+}
+
+Result<int> run_logger(const ServiceSpec& spec) {
+  const Environment environment = TRY(with_container_environment());
+  const std::string logger = dir_name(own_executable()) + "/s6-log";
+  TRY(prepare_log_directory(spec.log_dir, spec.user));
+  return exit_code_of(exec_program({logger, "-b", "n20", "s1000000", "T", spec.log_dir}, &environment));
+}
+
+}  // namespace
+
+Result<int> launch_script(const std::string& path) {
+  const Scripts scripts(path);
+  const std::string kind = scripts.kind();
+  // A service that has a logger sends it both streams.
+  if (kind == "run" && exists(cwd, "pipe-to")) dup2(STDOUT_FILENO, STDERR_FILENO);
+  ServiceSpec spec;
+  if (!TRY(scripts.read(kind, spec))) {
+    TRY(inspect(cwd, path));
+    return failure(EINVAL, "{} does not start with #!{} launch", path, launcher_path);
+  }
+  if (kind != "run") {
+    TRY(scripts.read("run", spec));
+    return run_check(spec, kind == "ready-check" ? Check::ready : Check::health);
+  }
+  if (!spec.log_dir.empty()) return run_logger(spec);
+  return spec.schedule.empty() ? run_service(spec, scripts) : run_jobs(spec);
+}
+
+}  // namespace senary::launch

@@ -1,0 +1,177 @@
+#include "senary/launch/service_spec.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "senary/launch/instances.hpp"
+#include "senary/launch/probe.hpp"
+#include "senary/launch/schedule.hpp"
+#include "senary/sys/signals.hpp"
+
+namespace senary::launch {
+namespace {
+
+constexpr size_t longest_name = 200;
+/// Well below what a definition's file may hold, even if every byte has to be escaped.
+constexpr size_t longest_command = size_t{128} << 10U;
+
+template <class T>
+Result<> as_refusal(const Result<T>& parsed) {
+  return parsed ? Result<>() : failure(EINVAL, "has an {}", parsed.error().message);
+}
+
+Result<> check_form(SpecOption::Form form, const std::string& value) {
+  switch (form) {
+    case SpecOption::names: return as_refusal(check_service_name(value));
+    case SpecOption::schedule: return as_refusal(parse_schedule(value));
+    case SpecOption::count: return as_refusal(parse_instance_count(value));
+    case SpecOption::variable:
+      if (is_variable_name(value)) return {};
+      // Someone may have typed NAME=VALUE, and the value may be a secret.
+      return failure(EINVAL, "needs only the name of a variable: letters, digits and _, with no digit first");
+    case SpecOption::absolute_path:
+      return value.starts_with('/') ? Result<>() : failure(EINVAL, "needs an absolute path, not {}", quote(value));
+    case SpecOption::user: {
+      const Strings parts = split(value, ":");
+      if (parts.size() <= 2 && join(parts, ":") == value && split(value) == Strings{value} && value[0] != '-')
+        return {};
+      return failure(EINVAL, "needs a user or user:group, not {}", quote(value));
+    }
+    case SpecOption::target: {
+      const auto target = parse_target(value);
+      TRY(as_refusal(target));
+      if (target->path.starts_with('/') || (target->kind == Target::Kind::socket && target->path.starts_with('@')))
+        return {};
+      return failure(EINVAL, "needs an absolute path in {}", quote(value));
+    }
+    case SpecOption::any: break;
+  }
+  return {};
+}
+
+/// Reads a value into a member of any type.
+struct Reader {
+  const SpecOption& option;
+  const std::string& value;
+  Times times;
+
+  Result<> check_units(std::string_view time) const {
+    if (times == Times::milliseconds || !is_ambiguous_time(time)) return {};
+    return failure(EINVAL, "needs a unit: {0} may mean {0}s or {0}ms", trim(time));
+  }
+
+  Result<> operator()(bool& flag) const {
+    flag = true;
+    return {};
+  }
+
+  Result<> operator()(std::string& field) const {
+    TRY(check_form(option.form, value));
+    field = value;
+    return {};
+  }
+
+  Result<> operator()(Strings& list) const {
+    for (auto& item : option.form == SpecOption::names ? split(value, ", ") : Strings{value}) {
+      TRY(check_form(option.form, item));
+      list.push_back(std::move(item));
+    }
+    if (option.form != SpecOption::names) return {};
+    std::set<std::string> names(list.begin(), list.end());
+    names.erase("base");
+    list.assign(names.begin(), names.end());
+    return {};
+  }
+
+  Result<> operator()(std::optional<Millis>& time) const {
+    TRY(check_units(value));
+    time = parse_duration(value, 1ms);
+    if (time && *time <= longest_time) return {};
+    return failure(EINVAL, "needs a time such as 30s or 500ms, or milliseconds, up to 49 days, not {}", quote(value));
+  }
+
+  Result<> operator()(std::optional<int>& signal) const {
+    signal = parse_signal(value);
+    return signal.value_or(0) != 0 ? Result<>() : failure(EINVAL, "has the unknown signal {}", quote(value));
+  }
+
+  Result<> operator()(std::optional<Backoff>& backoff) const {
+    backoff = parse_backoff(value);
+    if (!backoff)
+      return failure(EINVAL, "needs MIN,MAX with MIN from 1ms to MAX, such as 1s,30s, not {}", quote(value));
+    for (const auto& bound : split(value, " \t,:")) TRY(check_units(bound));
+    return {};
+  }
+};
+
+struct Writer {
+  Times times;
+
+  std::string spell(Millis time) const {
+    return times == Times::typed ? format_duration(time) : text("{}", time.count());
+  }
+
+  Strings operator()(bool flag) const { return Strings(flag ? 1 : 0); }
+  Strings operator()(const std::string& field) const { return field.empty() ? Strings() : Strings{field}; }
+  Strings operator()(const Strings& list) const { return list; }
+  Strings operator()(const std::optional<Millis>& time) const { return time ? Strings{spell(*time)} : Strings(); }
+  Strings operator()(const std::optional<int>& signal) const {
+    return signal ? Strings{signal_name(*signal)} : Strings();
+  }
+  Strings operator()(const std::optional<Backoff>& backoff) const {
+    if (!backoff) return {};
+    return {spell(backoff->least) + (times == Times::typed ? ',' : ' ') + spell(backoff->most)};
+  }
+};
+
+}  // namespace
+
+const SpecOption* find_spec_option(std::string_view name) {
+  const auto* const found =
+      std::find_if(spec_options.begin(), spec_options.end(), [&](const SpecOption& one) { return one.name == name; });
+  return found == spec_options.end() ? nullptr : found;
+}
+
+Result<> set_option(ServiceSpec& spec, const SpecOption& option, const std::string& value, Times times) {
+  if (option.value != nullptr && trim(value).empty()) return failure(EINVAL, "needs a value");
+  const Strings before = values_of(spec, option);
+  TRY(std::visit([&](auto member) { return Reader{option, value, times}(spec.*member); }, option.field));
+  const bool is_list = std::holds_alternative<Strings ServiceSpec::*>(option.field);
+  return is_list || before.empty() || before == values_of(spec, option) ? Result<>()
+                                                                        : failure(EINVAL, "is given twice");
+}
+
+Strings values_of(const ServiceSpec& spec, const SpecOption& option, Times times) {
+  return std::visit([&](auto member) { return Writer{times}(spec.*member); }, option.field);
+}
+
+Result<> check_service_name(const std::string& name) {
+  const bool is_valid = !name.empty() && name.size() <= longest_name && printable(name) == name &&
+                        name.find_first_of("/, ") == std::string::npos && name.find_first_of(".#-") != 0 &&
+                        !name.starts_with("s6rc-") && !name.starts_with("s6-rc-");
+  if (is_valid) return {};
+  return failure(
+      EINVAL,
+      "invalid name {}: it has up to {} bytes, no slash, comma or blank, and does not start with . # - s6rc- "
+      "or s6-rc-",
+      quote(name), longest_name);
+}
+
+Result<> check_command(const Strings& command) {
+  if (command.empty() || command[0].empty()) return failure(EINVAL, "the program's name is empty");
+  if (join(command, " ").size() <= longest_command) return {};
+  return failure(EINVAL, "the command is longer than the limit of {} bytes; put it in a script", longest_command);
+}
+
+Result<> check_conflicts(const ServiceSpec& spec) {
+  for (const SpecOption& option : spec_options) {
+    if (values_of(spec, option).empty()) continue;
+    for (const auto& other : split(option.conflicts)) {
+      if (!values_of(spec, *find_spec_option(other)).empty())
+        return failure(EINVAL, "--{} does not go with --{}", other, option.name);
+    }
+  }
+  return {};
+}
+
+}  // namespace senary::launch
