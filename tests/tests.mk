@@ -1,5 +1,5 @@
 # `make test` runs every case; `make test ONLY='[log]'` those that a Catch2 test spec selects.
-TEST_PACKAGES := catch2 s6 execline runc busybox-static tini procps strace podman catatonit jq socat
+TEST_PACKAGES := catch2 s6 execline runc busybox-static tini procps strace podman catatonit jq socat python3 tzdata
 # From version 22 clang-tidy skips system headers, which makes it several times faster.
 TIDY ?= clang-tidy-22
 LINT_PACKAGES := clang-format $(TIDY) $(subst -tidy,,$(TIDY)) shellcheck
@@ -10,6 +10,10 @@ TEST_HEADER := $(BUILD)/precompiled/support/test.hpp
 TEST_HEADER_FLAGS = -include $(TEST_HEADER)
 STAGE := $(abspath $(BUILD))/stage
 
+# These are unpacked and not installed, so that none of them is started on this machine.
+DAEMON_PACKAGES = nginx gunicorn celery $(foreach part,postgresql postgresql-client,$(part)-$(POSTGRESQL_VERSION))
+POSTGRESQL_VERSION = $(shell apt-cache depends postgresql | sed -n 's/.*Depends: postgresql-//p')
+export SENARY_TEST_DAEMONS := $(abspath $(DOWNLOADS))/daemons
 export SENARY_TEST_SOURCES := $(CURDIR)/tests
 
 .PHONY: test stage tidy lint format test-packages lint-packages
@@ -30,7 +34,12 @@ $(BUILD)/tests: $(TEST_OBJECTS) $(LIBRARY_OBJECTS) $(SANDBOX_LIBRARY_OBJECTS) $(
 	@echo "  LINK $@"
 	@$(CXX) $(CXXFLAGS) $(LINK_MODE) -Wl,--gc-sections $(LDFLAGS) $^ $(LDLIBS) -o $@
 
-stage: $(EXECUTABLE) $(SANDBOX) $(SUEXEC) $(EXECLINE)/execline
+$(SENARY_TEST_DAEMONS)/unpacked: tests/unpack-debian | test-packages
+	@tests/unpack-debian $(@D) $(DAEMON_PACKAGES)
+	@python3 -m compileall -qq $(@D)/usr/lib/python3
+	@touch $@
+
+stage: $(EXECUTABLE) $(SANDBOX) $(SUEXEC) $(EXECLINE)/execline | $(SENARY_TEST_DAEMONS)/unpacked
 	@rm -rf $(STAGE)
 	@$(MAKE) -s install-runtime DESTDIR=$(STAGE)/full PREFIX=
 	@$(MAKE) -s install-clients DESTDIR=$(STAGE)/clients PREFIX=

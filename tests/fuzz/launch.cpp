@@ -2,6 +2,7 @@
 #include "senary/launch/env_file.hpp"
 #include "senary/launch/instances.hpp"
 #include "senary/launch/probe.hpp"
+#include "senary/launch/spec_script.hpp"
 #include "senary/launch/timetable.hpp"
 
 namespace senary::fuzz {
@@ -41,6 +42,18 @@ void schedule(std::string_view input) {
   const launch::TimeZone zone = [&](launch::Moment moment) { return moment < start + 1h ? 0h : 1h; };
   const launch::Moment next = next_moment(*parsed, zone, start);
   ENSURE(next > start && next < start + std::chrono::years(41));
+}
+
+void spec(std::string_view input) {
+  for (const char* file : {"run", "ready-check", "health-check"}) {
+    launch::ServiceSpec read;
+    if (!parse_spec_script(input, file, read)) continue;
+    launch::ServiceSpec again;
+    ENSURE(
+        parse_spec_script(write_spec_script(read, read.log_dir.empty() ? file : launch::logger_script), file, again));
+    ENSURE(again == read || !read.log_dir.empty());
+    ENSURE(again.log_dir == read.log_dir && again.user == read.user);
+  }
 }
 
 void instances(std::string_view input) {

@@ -15,7 +15,7 @@ struct Target {
 };
 
 /// Each has its seeds in the directory of that name.
-constexpr std::array<Target, 15> targets{{{"status", status},
+constexpr std::array<Target, 16> targets{{{"status", status},
                                           {"history", history},
                                           {"settings", settings},
                                           {"command-line", command_line},
@@ -29,6 +29,7 @@ constexpr std::array<Target, 15> targets{{{"status", status},
                                           {"env-file", env_file},
                                           {"probe", probe},
                                           {"schedule", schedule},
+                                          {"spec", spec},
                                           {"instances", instances}}};
 
 const Target& chosen() {

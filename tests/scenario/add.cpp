@@ -1,20 +1,10 @@
 // senary add, and the instances of a longrun.
-#include "support/container.hpp"
+#include "support/added.hpp"
+#include "support/faults.hpp"
 #include "support/test.hpp"
 
 namespace senary::test {
 namespace {
-
-/// Runs a Dockerfile's steps, requires `senary check` to have nothing to say, and boots the result.
-ContainerOptions built(const std::string& steps, ContainerOptions options = {}) {
-  options.args = {"sh", "-ec",
-                  steps +
-                      "\nsenary check >/tmp/found 2>&1 && ! test -s /tmp/found || { cat /tmp/found >/journal; exit; }\n"
-                      "exec /init sh -c 'echo cmd >/journal; exec sleep 1000'"};
-  return options;
-}
-
-std::string states(Container& box) { return box.ok("senary status | awk 'NR > 1 { print $1 \"=\" $2 }' | xargs"); }
 
 const std::string listing = "find . -type f -exec cksum {} + | sort; find . | sort";
 
@@ -96,29 +86,34 @@ TEST_CASE("a request that is refused writes nothing", "[add]") {
   Scratch image(Files{{"etc/services.d/old/run", idle()}, {rc_d + "c-log/type", "bundle"}});
   image.ok("senary add --root . a --needs b --instances 0 -- true; senary add --root . d@1 --log /shared -- true");
   const std::string before = image.ok(listing);
-  const std::vector<std::tuple<std::string, int, std::string>> rows{{"a", 1, "--replace"},
-                                                                    {"base --replace", 1, "built-in"},
-                                                                    {"user --replace", 1, "already taken"},
-                                                                    {"old", 1, "services.d/old"},
-                                                                    {"c --log /l --replace", 1, "c-log already exists"},
-                                                                    {"../b", 2, "invalid name"},
-                                                                    {"b --needs a", 2, "cycle"},
-                                                                    {"b --instances 2 --needs b@1", 2, "cycle"},
-                                                                    {"d --instances 2", 1, "d@1 is already taken"},
-                                                                    {"b --log /shared", 1, "already logs to /shared"},
-                                                                    {"b --needs user", 2, "cycle"},
-                                                                    {"b c", 2, "one NAME"},
-                                                                    {"b --ready ftp://x", 2, "invalid target"},
-                                                                    {"b --health file:x", 2, "absolute"},
-                                                                    {"b --schedule '0 0 30 2 *'", 2, "never comes"},
-                                                                    {"b --instances 1001", 2, "0 to 1000"},
-                                                                    {"b --secret A=hunter2", 2, "only the name"},
-                                                                    {"b --backoff 5,1", 2, "MIN,MAX"},
-                                                                    {"b --stop-signal LOUD", 2, "unknown signal"},
-                                                                    {"b --stop-timeout soon", 2, "milliseconds"},
-                                                                    {"b --user ''", 2, "needs a value"},
-                                                                    {"b --user x --user y", 2, "given twice"},
-                                                                    {"b --once --critical", 2, "does not go with"}};
+  const std::vector<std::tuple<std::string, int, std::string>> rows{
+      {"a", 1, "--replace"},
+      {"base --replace", 1, "built-in"},
+      {"user --replace", 1, "already taken"},
+      {"old", 1, "services.d/old"},
+      {"c --log /l --replace", 1, "c-log already exists"},
+      {"../b", 2, "invalid name"},
+      {"b --needs a", 2, "cycle"},
+      {"b --instances 2 --needs b@1", 2, "cycle"},
+      {"d --instances 2", 1, "d@1 is already taken"},
+      {"b --log /shared", 1, "already logs to /shared"},
+      {"b --needs user", 2, "cycle"},
+      {"b c", 2, "one NAME"},
+      {"b --ready ftp://x", 2, "invalid target"},
+      {"b --health file:x", 2, "absolute"},
+      {"b --schedule '0 0 30 2 *'", 2, "never comes"},
+      {"b --instances 1001", 2, "0 to 1000"},
+      {"b --secret A=hunter2", 2, "only the name"},
+      {"b --backoff 5s,1s", 2, "MIN,MAX"},
+      {"b --backoff 1,30", 2, "1s or 1ms"},
+      {"b --stop-timeout 10", 2, "10s or 10ms"},
+      {"b --timeout 5s", 2, "--once or --schedule"},
+      {"b --ready file:/a --ready-cmd true", 2, "does not go with"},
+      {"b --stop-signal LOUD", 2, "unknown signal"},
+      {"b --stop-timeout soon", 2, "milliseconds"},
+      {"b --user ''", 2, "needs a value"},
+      {"b --user x --user y", 2, "given twice"},
+      {"b --once --critical", 2, "does not go with"}};
   for (const auto& [words, code, cause] : rows) {
     CAPTURE(words);
     const Outcome outcome = image.run("senary add --root . " + words + " -- true");
@@ -145,6 +140,45 @@ TEST_CASE("a replaced service leaves nothing of its former self, and no member o
   fresh.ok("umask 077; senary add --root . a --once -- two");
   CHECK(replaced.ok(listing) == fresh.ok(listing));
   CHECK(fresh.ok("cd " + rc_d + "; cat user/contents; stat -c %a a a/up") == "kept\na\n755\n644");
+}
+
+TEST_CASE("an add that is killed or fails leaves the old service or the new, and can be repeated", "[add][faults]") {
+  const Fault kind = GENERATE(Fault::kill, Fault::error);
+  const std::string script = text(R"sh(
+add() {{ senary add --root "$@"; }}
+view() {{ (cd $1; {}); }}
+for root in new image; do mkdir -p $root/bin; cp /bin/busybox $root/bin/one; cp /bin/busybox $root/bin/two; done
+add image a --critical --log /old -- /bin/one
+add new a --log /new -- /bin/two; add new b -- /bin/one
+attempt senary add --root image a --replace --log /new -- /bin/two
+must 'senary check image >complaint'
+must 'add image b -- /bin/one'
+must '[ $(cd image/{}; grep -l -e one -e old a/run a-log/run | wc -l) != 1 ]'
+must 'add image a --replace --log /new -- /bin/two'
+must '[ "$(view image)" = "$(view new)" ]'
+)sh",
+                                  listing, rc_d);
+  inject_faults({.script = script, .place = [] { return std::make_unique<Scratch>(); }}, kind, 24);
+}
+
+TEST_CASE("the boot sees all of an add that was killed after it had taken effect", "[add][root]") {
+  Container box(
+      {},
+      built("senary add a -- sh -c 'echo old >/journal'; senary add --root /tmp a --once -- " + say("new") +
+            text("\ncd /{0}; mkdir .senary-pending; mv /tmp/{0}a .senary-pending; rm a/type user/contents.d/a", rc_d)));
+  CHECK(box.journal(2) == "new cmd");
+}
+
+TEST_CASE("an edited run is read back, and a bad line of it stops the start", "[add][root]") {
+  Container box({}, built("senary add a -- sleep 1000"));
+  REQUIRE(box.journal() == "cmd");
+  CHECK(box.ok("cat /proc/$(s6-svstat -p /run/service/a)/comm") == "sleep");
+  const std::string run = "/" + rc_d + "a/run";
+  box.ok(text("echo 'user hermes' >>{0}; sed -i 's/$/\\r/' {0}; senary apply", run));
+  CHECK(box.ok("stat -c %u /proc/$(s6-svstat -p /run/service/a)") == "10000");
+  CHECK(box.run(text("echo 'usr root' >>{}; senary apply", run)).code == 1);
+  box.await_log("line 4: unknown key 'usr'");
+  CHECK_THAT(box.run("senary check").out, Contains("line 4: unknown key 'usr'"));
 }
 
 TEST_CASE("a longrun's instances are a bundle for dependants and commands", "[instances][root]") {

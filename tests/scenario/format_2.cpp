@@ -1,6 +1,6 @@
 // The definitions that release 0.2.0 wrote, which tests/format-2 holds.
 #include "senary/sys/environment.hpp"
-#include "support/container.hpp"
+#include "support/added.hpp"
 #include "support/test.hpp"
 
 namespace senary::test {
@@ -22,8 +22,7 @@ TEST_CASE("definitions that 0.2.0 wrote run unchanged, and can be replaced", "[a
                         .prepare = text("cp -R '{}/format-2/s6-rc.d' etc/s6-overlay; chmod -R go-w etc/s6-overlay",
                                         variable("SENARY_TEST_SOURCES"))});
   REQUIRE(box.journal(2) == "first|a b 10000 hunter2 yes cmd");
-  CHECK(box.ok("senary status | awk 'NR > 1 { print $1 \"=\" $2 }' | xargs") ==
-        "first=done forks=up job=up notifies=up off=skipped talks-log=up talks@1=up talks@2=up web=up");
+  CHECK(states(box) == "first=done forks=up job=up notifies=up off=skipped talks-log=up talks@1=up talks@2=up web=up");
   box.until("test \"$(senary logs talks | awk '{ print $NF }' | sort | xargs)\" = 'err err out1 out2'");
   box.until("grep -qx 10000 /tmp/job");
   box.ok("senary reload notifies");

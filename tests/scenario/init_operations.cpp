@@ -76,7 +76,7 @@ TEST_CASE("labelled output comes in whole lines, and survives the relay and the 
 TEST_CASE("SENARY_STOP_TIMEOUT names and kills what does not stop", "[operations][root]") {
   const std::string deaf = script("trap '' TERM; echo up >/journal; exec sleep 1000");
   Container box(longrun("deaf", {{"run", deaf}}) + Files{{"etc/services.d/old/run", deaf}},
-                {.env = {"SENARY_STOP_TIMEOUT=50", "S6_SERVICES_GRACETIME=600000", "S6_KILL_GRACETIME=600000"}});
+                {.env = {"SENARY_STOP_TIMEOUT=50ms", "S6_SERVICES_GRACETIME=600000", "S6_KILL_GRACETIME=600000"}});
   box.journal(3);
   CHECK(box.stop() == 0);
   CHECK_THAT(box.log(), Contains("deaf has not stopped") && Contains("old has not stopped"));

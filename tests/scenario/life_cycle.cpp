@@ -221,7 +221,7 @@ TEST_CASE("a service that signals its group as it stops can restart itself", "[l
 }
 
 TEST_CASE("SENARY_STOP_TIMEOUT also ends a script of cont-finish.d", "[life-cycle][root]") {
-  Container box({{"etc/cont-finish.d/1", idle()}}, {.env = {"SENARY_STOP_TIMEOUT=100"}});
+  Container box({{"etc/cont-finish.d/1", idle()}}, {.env = {"SENARY_STOP_TIMEOUT=100ms"}});
   box.journal();
   CHECK(box.stop() == 0);
   CHECK_THAT(box.log(), Contains("longer than SENARY_STOP_TIMEOUT"));

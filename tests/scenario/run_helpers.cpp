@@ -80,9 +80,11 @@ TEST_CASE("a probe passes on 2xx and 3xx, and no server can hold it", "[helpers]
   };
   const Row row = GENERATE(Row{"HTTP/1.1 200 OK\r\n\r\n", 0, ""}, Row{"HTTP/1.0 302 Found\n\n", 0, "", true},
                            Row{"HTTP/1.1 503 Busy\r\n\r\n", 1, "HTTP status 503"}, Row{"+PONG\r\n", 1, "not HTTP"},
-                           Row{"", 1, "timed out"}, Row{"HTTP/1.1 100 Continue\r\n\r\n", 1, "no status", true});
+                           Row{"", 1, "timed out"}, Row{"HTTP/1.1 200 OK\r\nA: b\r\n", 1, "timed out"},
+                           Row{"HTTP/1.1 100 Continue\r\n\r\n", 1, "no status", true});
   CAPTURE(row.answer);
-  const pid_t probe = scratch.start(text("senary probe -t {} http{}/up", row.answer.empty() ? 300 : 20000, target));
+  const pid_t probe =
+      scratch.start(text("senary probe -t {} http{}/up", row.cause == "timed out" ? 300 : 20000, target));
   const Fd connection = server.take_request();
   while (send(connection.get(), row.answer.data(), row.answer.size(), MSG_NOSIGNAL) > 0 && row.is_endless) continue;
   CHECK(scratch.wait(probe) == row.code);

@@ -63,12 +63,14 @@ Json mounts_of(const ContainerOptions& options, const std::string& journal) {
   };
   add("/proc", "proc", "proc", {});
   add("/dev", "tmpfs", "tmpfs", {"mode=755"});
+  add("/dev/shm", "tmpfs", "tmpfs", {"mode=1777"});
   add("/dev/pts", "devpts", "devpts", {"newinstance", "ptmxmode=0666", "mode=0620", "gid=5"});
   if (!options.run_mount.empty()) add("/run", "tmpfs", "tmpfs", options.run_mount);
   add("/journal", "bind", journal, {"bind"});
   if (const std::string reports(variable("SENARY_TEST_REPORTS")); !reports.empty())
     add(reports, "bind", reports, {"bind"});
   for (const auto& [at, source] : options.binds) add(at, "bind", source, {"rbind"});
+  for (const auto& [at, source] : options.read_only_binds) add(at, "bind", source, {"rbind", "ro"});
   return mounts;
 }
 

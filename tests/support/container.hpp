@@ -58,6 +58,8 @@ struct ContainerOptions {
   Strings programs = {};
   /// Paths in the container, and what of this machine is mounted on each.
   std::map<std::string, std::string> binds = {};
+  /// The same, read-only.
+  std::map<std::string, std::string> read_only_binds = {};
   /// Installed trees, unpacked in this order.
   Strings trees = {staged()};
   /// Shell commands that run on this machine in the finished root directory, for modes, owners and links.

@@ -55,7 +55,7 @@ TEST_CASE("a .env file is read as people type it, however it was saved", "[helpe
                  "A") == "f is UTF-16 text; save it as UTF-8");
 }
 
-TEST_CASE("a probe's target is an address that needs no resolver, or a path", "[helpers]") {
+TEST_CASE("a probe's target is a host and port, or a path", "[helpers]") {
   const Rows valid{{"tcp://localhost:5432", "127.0.0.1,::1 5432 /"},
                    {"HTTP://[::1]:8080/a b?c=é#d", "::1 8080 /a%20b?c=%C3%A9"},
                    {"http://10.0.0.1?x", "10.0.0.1 80 /?x"},
@@ -65,7 +65,7 @@ TEST_CASE("a probe's target is an address that needs no resolver, or a path", "[
     const Target target = must(parse_target(written));
     CHECK(text("{} {} {}", join(addresses_of(target.host, ""), ","), target.port, target.path) == expected);
   }
-  const Rows invalid{{"tcp://db:5432", "localhost or a numeric address"},
+  const Rows invalid{{"tcp://d b:5432", "a name or a numeric address"},
                      {"tcp://::1:80", "such as 127.0.0.1 or [::1]"},
                      {"tcp://localhost", "needs a port"},
                      {"http://localhost:65536/", "needs a port"},
@@ -78,8 +78,8 @@ TEST_CASE("a probe's target is an address that needs no resolver, or a path", "[
   for (const auto& [written, cause] : invalid) CHECK_THAT(parse_target(written).error().message, Contains(cause));
 }
 
-TEST_CASE("an HTTP status is known once its line is whole, after any interim responses", "[helpers]") {
-  const std::string answer = "HTTP/1.1 103 Early Hints\r\nLink: x\r\n\r\nHTTP/1.1 204 No Content\r\n";
+TEST_CASE("an HTTP status is known once its header is whole, after any interim responses", "[helpers]") {
+  const std::string answer = "HTTP/1.1 103 Early Hints\r\nLink: x\r\n\r\nHTTP/1.1 204 No Content\r\nA: b\r\n\r\n";
   for (size_t size = 0; size < answer.size(); ++size) CHECK(!must(parse_http_status(answer.substr(0, size))));
   CHECK(must(parse_http_status(answer)) == 204U);
   for (const char* foreign : {"SSH-2.0", "HTTP/1.1 OK\n", "HTTP/1.1 2000\n"}) CHECK(!parse_http_status(foreign));

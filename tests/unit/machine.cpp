@@ -84,6 +84,7 @@ constexpr auto table = std::to_array<Row>({
     {On::finish_over, 125 << 8, "", "", "!OD >down unwant"},
     {On::check_over, 0, "", "", ""},
     {On::check_failed, 0, "", "", ""},
+    {On::leftovers_remain, 0, "", "", ""},
     {On::leftovers_gone, 0, "", "", ""},
     {On::input_arrived, 0, "", "", ""},
     {On::input_closed, 0, "", "", ""},

@@ -17,7 +17,7 @@ constexpr Millis timeout_kill = 20s;
 /// Plays the processes of one service, and keeps its own account of what the manual says must happen.
 class World {
  public:
-  static constexpr unsigned combinations = 1U << 9U;
+  static constexpr unsigned combinations = 1U << 10U;
 
   explicit World(unsigned policy) : random_(policy) {
     const std::vector<std::pair<std::string, unsigned>> files{{"restart-limit", limit},
@@ -28,6 +28,7 @@ class World {
                                                               {"timeout-kill", timeout_kill.count()},
                                                               {"finish", 1},
                                                               {"flag-kill-leftovers", 1},
+                                                              {"flag-stop-group", 1},
                                                               {"restart-backoff", 1}};
     for (size_t bit = 0; bit < files.size(); ++bit) {
       if ((policy >> bit & 1U) != 0) service_.files.insert(files[bit]);
@@ -46,6 +47,8 @@ class World {
     if (has_leftovers_ && random_() % 2 == 0) {
       has_leftovers_ = false;
       send({On::leftovers_gone});
+    } else if (has_leftovers_) {
+      send({On::leftovers_remain});
     }
     check_state();
   }
@@ -61,6 +64,7 @@ class World {
     return choices.begin()[random_() % choices.size()];
   }
   bool has(const char* file) const { return service_.files.contains(file); }
+  bool is_at_rest() const { return !run_alive_ && !finish_alive_ && !(has_leftovers_ && has("flag-stop-group")); }
   Instant now() const { return service_.clock; }
 
   void expect(bool holds, const char* rule) {
@@ -81,7 +85,7 @@ class World {
 
   void command(char letter) {
     story_ += text(" -{}", letter);
-    const bool at_rest = !run_alive_ && !finish_alive_;
+    const bool at_rest = is_at_rest();
     if (std::string_view("udoO").find(letter) != std::string_view::npos) {
       wanted_ = letter == 'u';
       if (at_rest || !wanted_) crashes_ = failed_checks_ = 0;
@@ -112,7 +116,7 @@ class World {
         expect(effect.pid == FakeService::run_pid || effect.pid == FakeService::finish_pid, "signals have a target");
         if (effect.value == SIGKILL && effect.pid == FakeService::run_pid && run_alive_) is_killed_ = true;
       }
-      if (effect.kind == Do::kill_leftovers) has_leftovers_ = true;
+      if (effect.kind == Do::kill_leftovers || effect.kind == Do::stop_leftovers) has_leftovers_ = true;
       if (effect.kind == Do::kill_check) check_hangs_until_ = never;
       if (effect.kind == Do::stop_container) has_stopped_container_ = true;
       if (effect.kind == Do::spawn_run) start_run();
@@ -184,16 +188,17 @@ class World {
     const bool is_crash = wanted_ && !was_asked_;
     const bool gives_up = code == 125 || (is_crash && has("restart-limit") && crashes_ >= limit);
     const bool gets_a_chance = has("restart-limit") || (is_unhealthy_ && crashes_ == 0);
+    const bool stops_container = is_crash && has("flag-critical") && (gives_up || !gets_a_chance);
     Duration delay = ready_at_ == never ? 1s : std::max<Duration>(ready_at_ + 1s - now(), 0s);
     if (has("restart-backoff"))
       delay = is_crash ? std::min(backoff.least * (1 << std::min(crashes_, 10U)), backoff.most)
                        : std::min<Duration>(delay, backoff.least);
     if (wanted_) ++seen[!is_crash ? "asked" : is_unhealthy_ ? "unhealthy" : "crash"];
     if (is_crash && code != 125) ++crashes_;
-    wanted_ = wanted_ && !gives_up;
+    wanted_ = wanted_ && !gives_up && !stops_container;
     next_start_ = wanted_ ? now() + delay : never;
     send({On::finish_over, code << 8});
-    expect(has_stopped_container_ == (is_crash && has("flag-critical") && (gives_up || !gets_a_chance)),
+    expect(has_stopped_container_ == stops_container,
            "flag-critical stops the container after a crash, or with restart-limit on giving up");
     if (gives_up && is_crash) ++seen["gave up"];
   }
@@ -211,7 +216,7 @@ class World {
     expect(state.status.want_up == wanted_, "the wish is the last command's, unless the policy has given up");
     expect(state.history.crashes == crashes_, "only crashes in a row are counted");
     expect((found.pid != 0) == run_alive_, "status shows a pid exactly while run lives");
-    expect(control::is_stopped(state.status) == (!wanted_ && !run_alive_ && !finish_alive_), "stopped means stopped");
+    expect(control::is_stopped(state.status) == (!wanted_ && is_at_rest()), "stopped means stopped");
     if (wanted_ && (!run_alive_ || failed_checks_ > 0))
       expect(found.unwell, "what is wanted and not well fails health");
     if (found.state == control::State::up) expect(kill_at_ == never, "what is being stopped is not up");
@@ -249,7 +254,7 @@ TEST_CASE("random commands, exits and checks keep the manual's rules under every
   for (unsigned policy = 0; policy < World::combinations; ++policy) {
     CAPTURE(policy);
     World world(policy);
-    for (int step = 0; step < 300; ++step) world.play();
+    for (int step = 0; step < 200; ++step) world.play();
   }
   for (const char* rule : {"asked", "crash", "unhealthy", "gave up"}) {
     CAPTURE(rule);

@@ -1,3 +1,4 @@
+#include "senary/rc/overtaking.hpp"
 #include "support/fake_service.hpp"
 #include "support/test.hpp"
 
@@ -59,7 +60,7 @@ TEST_CASE("a critical service stops the container only by an exit that nobody as
     service.command('u');
   }
   service.bring_up();
-  CHECK(service.crash(0) == "!dD halt:0");
+  CHECK(service.crash(0) == "!dOD halt:0");
   service.command('u');
   service.files["restart-limit"] = 1;
   for (const char* effects : {"!dD", "warn !dOD halt:3"}) {
@@ -78,7 +79,7 @@ TEST_CASE("a signal excuses a death only for a while", "[policy]") {
     service.bring_up();
     for (const char letter : letters) service.command(letter);
     service.clock += lived;
-    CHECK(service.crash(3) == (lived == excuse ? "!dD" : "!dD halt:3"));
+    CHECK(service.crash(3) == (lived == excuse ? "!dD" : "!dOD halt:3"));
   }
 }
 
@@ -112,7 +113,7 @@ TEST_CASE("a service that always fails its health check reaches its limit, or st
   service.files.insert({{"health-check", 1}, {"flag-critical", 1}});
   const bool has_limit = GENERATE(true, false);
   if (has_limit) service.files["restart-limit"] = 1;
-  for (const char* effects : {"!dD", has_limit ? "warn !dOD halt:1" : "!dD halt:1"}) {
+  for (const char* effects : {"!dD", has_limit ? "warn !dOD halt:1" : "!dOD halt:1"}) {
     service.bring_up();
     for (int check = 0; check < 3; ++check) {
       CHECK(service.expire() == "check");
@@ -126,10 +127,38 @@ TEST_CASE("leftovers hold up the next start", "[policy]") {
   FakeService service;
   service.files["flag-kill-leftovers"] = 1;
   service.bring_up();
-  CHECK(service.send(On::run_died) == "-KILL watch tally finish");
+  CHECK(service.send(On::run_died) == "rest:KILL tally finish");
   service.send(On::finish_over);
   CHECK(service.command('u').empty());
   CHECK(service.send(On::leftovers_gone) == "run");
+}
+
+TEST_CASE("with flag-stop-group, finish waits for the group, which is killed unless a stop has no limit", "[policy]") {
+  const auto [letter, timeout_kill, grace] = GENERATE(
+      table<char, unsigned, Millis>({{'c', 0, 5s}, {'d', 0, -1ms}, {'r', 0, 60s}, {'c', 9000, 9s}, {'d', 9000, 8s}}));
+  CAPTURE(letter, timeout_kill);
+  FakeService service;
+  service.files.insert({{"flag-stop-group", 1}, {"timeout-kill", timeout_kill}});
+  service.bring_up();
+  service.command(letter);
+  service.clock += 1s;
+  CHECK(service.send(On::run_died) == "rest:PWR tally");
+  CHECK(service.send(On::leftovers_remain) == "!d");
+  CHECK(service.due_in() == grace);
+  CHECK((grace > 0ms ? service.expire() : "warn " + service.command('K')) == "warn rest:KILL");
+  CHECK(service.send(On::leftovers_gone) == "finish");
+  CHECK(service.send(On::finish_over) == "!D");
+}
+
+TEST_CASE("a shutdown tells everything to stop before Docker's kill, in order where there is time", "[policy]") {
+  CHECK(rc::overtaking_time(0s) == 7s);
+  Duration told = 0s;
+  for (int depth = 0; depth < 20; ++depth) {
+    CHECK(rc::overtaking_time(told) > told);
+    told = rc::overtaking_time(told);
+  }
+  CHECK(told < 9s);
+  CHECK(rc::overtaking_time(30s) == 37s);
 }
 
 TEST_CASE("health is checked once ready, and three failures in a row restart", "[policy]") {
