@@ -1,5 +1,5 @@
 # The targets are listed in README.md, docs/releases.md and docs/contributing.md.
-VERSION := 0.2.0
+VERSION := 0.3.0
 BUILD ?= build
 PREFIX ?=
 DESTDIR ?=
@@ -73,6 +73,8 @@ $(BUILD)/obj/src/%.o: src/%.cpp $(COMMON_HEADER).$(PCH_SUFFIX) | build-packages 
 	@$(CXX) $(COMPILE_FLAGS) $(CODE_FLAGS) $(CXXFLAGS) $(addprefix -include ,$(COMMON_HEADER)) -MMD -MP -c $< -o $@
 
 $(BUILD)/obj/src/commands/catalog.o: $(BUILD)/generated/commands.inc
+# It prints VERSION.
+$(BUILD)/obj/src/cli/command.o: Makefile
 
 $(BUILD)/obj/src/sandbox/guard.o $(BUILD)/tidy/src/sandbox/guard.ok: $(BUILD)/generated/guard.inc
 $(BUILD)/generated/guard.inc: src/sandbox/guard.sh

@@ -5,6 +5,7 @@ UNIT_TEST_SOURCES = $(addprefix tests/support/,main.cpp shell.cpp kernel.cpp) $(
 .PHONY: test-install test-release test-manual test-source service-table
 test-install: deb $(BUILD)/libsenary.a
 	@src/build/need-packages s6 execline groff-base zsh pkgconf
+	@+MAKE='$(MAKE)' tests/installation/front-door $(VERSION)
 	@+MAKE='$(MAKE)' tests/installation/local $(DIST)/senary_$(VERSION)_$$(dpkg --print-architecture).deb
 
 test-release: dist $(BUILD)/tests all

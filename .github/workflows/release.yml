@@ -1,4 +1,4 @@
-# On a tag such as v0.2.0: run every check, build every architecture, and publish the files and the image.
+# On a tag vVERSION: run every check, build every architecture, and publish the files and the image.
 name: Release
 
 on:
