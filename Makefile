@@ -1,4 +1,4 @@
-# The targets are listed in README.md, docs/releases.md and docs/contributing.md.
+# `make help` lists the main targets.
 VERSION := 0.3.0
 BUILD ?= build
 PREFIX ?=
@@ -42,7 +42,7 @@ SANDBOX_LIBRARY_OBJECTS := $(filter-out %/main.o,$(SANDBOX_OBJECTS))
 SANDBOX = $(EXECUTABLE)-sandbox
 SUEXEC = $(dir $(EXECUTABLE))s6-overlay-suexec
 
-.PHONY: all demo clean build-packages FORCE
+.PHONY: all demo help clean build-packages FORCE
 all: $(EXECUTABLE) $(SANDBOX) $(SUEXEC)
 
 build-packages:
@@ -105,6 +105,23 @@ demo: $(EXECUTABLE) $(EXECLINE)/execline
 
 clean:
 	rm -rf $(BUILD)
+
+help:
+	@printf '  make %-16s %s\n' \
+	  all 'Build the programs in $(BUILD)/, as plain make does' \
+	  demo 'Show them at work, in a scratch directory' \
+	  test "Run the tests; ONLY='[log]' picks some" \
+	  install-runtime 'Put what an image needs under DESTDIR' \
+	  install 'The same with manual pages and completions, under DESTDIR or PREFIX' \
+	  uninstall 'Remove what was installed there' \
+	  dist 'Build the release: tarballs and an image' \
+	  deb 'Build a Debian package' \
+	  format 'Apply clang-format' \
+	  lint 'Check the format, the layers, the C++ and the shell scripts' \
+	  bench 'Measure the release beside its peers' \
+	  clean 'Remove $(BUILD)/'
+	@printf '%s\n' '' 'CXXFLAGS=-O0 builds faster. INSTALL_PACKAGES=no keeps make from installing Debian packages.' \
+	  'docs/testing.md and docs/releases.md have the other targets.'
 
 include src/build/install.mk src/build/dist.mk
 include tests/tests.mk tests/faults.mk tests/fuzz.mk tests/soak.mk tests/installation.mk tests/bench.mk
