@@ -24,8 +24,10 @@ void EventDecoder::skip_past(const Observation& seen) {
 }
 
 std::vector<Event> EventDecoder::tell_past(const Observation& seen, WallTime now) {
+  // A death reaches the tally before the status. Until then it is the end of the run shown, and its letter is to come.
+  const bool is_dying = seen.status.up() && !seen.deaths.empty() && seen.deaths.back().at > seen.status.changed_at;
   std::string letters;
-  for (size_t death = 0; death < seen.deaths.size(); ++death) letters += {event::up, event::died};
+  for (size_t death = is_dying ? 1 : 0; death < seen.deaths.size(); ++death) letters += {event::up, event::died};
   if (seen.status.up()) letters += event::up;
   if (seen.status.up() && seen.status.ready) letters += event::ready;
   if (!seen.history.gave_up.empty()) letters += event::failed_for_good;

@@ -22,6 +22,8 @@ constexpr size_t longest_notification = 128;
 /// After a look at all services there is a pause this many times as long, so that a stream of changes to thousands of
 /// them cannot keep a processor busy.
 constexpr int pause_factor = 4;
+/// A new service that never stops changing holds up the others for at most this many readings of its files.
+constexpr int most_rereads = 10;
 
 class Follower {
  public:
@@ -161,7 +163,10 @@ class Follower {
     // The pages of all a user's pipes have one limit, past which the supervisor's own would be made smaller.
     fcntl(service.listener.fd(), F_SETPIPE_SZ, getpagesize());
     service.capacity = static_cast<size_t>(std::max(fcntl(service.listener.fd(), F_GETPIPE_SZ), getpagesize()));
-    const auto seen = control::observe(service.dir).ignoring_error();
+    auto seen = control::observe(service.dir).ignoring_error();
+    // Letters that are waiting would repeat what the files tell, so they are dropped and the files read again.
+    for (int left = most_rereads; has_begun_ && left > 0 && !service.listener.take().empty(); --left)
+      seen = control::observe(service.dir).ignoring_error();
     if (has_begun_) print(name, service.decoder.tell_past(seen, wall_now()));
     if (!has_begun_) service.decoder.skip_past(seen);
     return {};

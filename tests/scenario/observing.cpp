@@ -11,12 +11,18 @@
 namespace senary::test {
 namespace {
 
-/// Starts `senary events` with its output in the journal, and returns once it listens to `service`.
+/// Succeeds once `reader` follows `service`. It makes its FIFO before it reads the state from which it starts, and
+/// first sleeps when it waits for events.
+std::string is_following(std::string_view reader, std::string_view service) {
+  return text("ls {}/event | grep -q ftrig && grep -q '^State:.S' /proc/{}/status", service, reader);
+}
+
+/// Starts `senary events` with its output in the journal, and returns once it follows `service`.
 std::string follow(std::string_view service, std::string_view operands = "") {
   return text(
-      R"sh(senary events {} 2>&1 | while read -r time line; do echo "$line" | sed 's/pid=[0-9]*/pid/; s/  */ /g'; done >"${{JOURNAL:-/journal}}" 2>&1 &
-until ls {}/event | grep -q ftrig; do :; done)sh",
-      operands, service);
+      R"sh(sh -c 'echo $$ >reader; exec senary events {}' 2>&1 | while read -r time line; do echo "$line" | sed 's/pid=[0-9]*/pid/; s/  */ /g'; done >"${{JOURNAL:-/journal}}" 2>&1 &
+until {}; do :; done)sh",
+      operands, is_following("$(cat reader)", service));
 }
 
 }  // namespace
@@ -110,6 +116,15 @@ TEST_CASE("events tell of crashes, stops, failures and services that come later"
   CHECK_THAT(tree.run("senary events --scandir scan lates").err, Contains("did you mean late"));
 }
 
+TEST_CASE("events tell the life of a new service once, at whatever point they find it", "[observing]") {
+  Tree tree({{"scan/a/run", idle()}, {"model/run", script("exit 7")}, {"model/finish", script("exit 125")}});
+  tree.ok("s6-svwait scan/a; exec >/dev/null 2>&1\n" + follow("scan/a", "--scandir scan"));
+  for (int round = 0; round < 50; ++round) {
+    tree.ok(text("cp -R model s{0}; mv s{0} scan; s6-svscanctl -a scan", round));
+    REQUIRE(tree.journal(3) == text("up s{0} pid died s{0} pid exit=7 failed s{0} exit=7", round));
+  }
+}
+
 TEST_CASE("events follow oneshots and what apply adds and removes", "[observing][root]") {
   Container box(longrun("a", {{"run", idle()}}) + oneshot("once", {{"up", "true"}}));
   box.journal();
@@ -129,7 +144,7 @@ TEST_CASE("events follow oneshots and what apply adds and removes", "[observing]
 TEST_CASE("a reader of events that falls behind holds nothing up, and is told", "[observing]") {
   Tree tree({{"scan/a/run", idle()}});
   const pid_t reader = tree.start("exec senary events --json --scandir scan >events");
-  tree.until("ls scan/a/event | grep ftrig");
+  tree.until(is_following(std::to_string(reader), "scan/a"));
   tree.ok("s6-svc -wD -d scan/a");
   tree.until("grep down events");
   kill(reader, SIGSTOP);
