@@ -1,4 +1,6 @@
 // A boot script gives /run away, and root's services stay root's.
+#include <csignal>
+
 #include "support/container.hpp"
 #include "support/test.hpp"
 
@@ -55,6 +57,15 @@ const std::string tampering =
     "sed -i s/first/wrong/g /run/s6-rc/database; printf 'PATH=/tmp\\0' >/run/s6-rc/environment\n"
     "ln -sf /tmp/planted /run/s6/basedir/bin/halt; true";
 
+/// Names each of those changes that is in place.
+const std::string tampered = R"sh(
+has() { if grep -q "$2" "/run/$3"; then echo "$1"; fi; }
+{ has run planted s6-rc/servicedirs/web/run; has finish planted s6-rc/servicedirs/web/finish
+  has data z s6-rc/servicedirs/web/data/x; test -e /run/s6-rc/servicedirs/low/run-as || echo run-as
+  has legacy planted s6/legacy-services/old/run; has logger planted s6/legacy-services/old/log/run
+  has variable them s6/container_environment/WHO; has database wrong s6-rc/database
+  has environment PATH=/tmp s6-rc/environment; has halt planted= s6/basedir/bin/halt; } | xargs)sh";
+
 }  // namespace
 
 TEST_CASE("root's services start and restart as root after a boot script has given /run away", "[guard][root]") {
@@ -83,7 +94,15 @@ TEST_CASE("root runs and loads nothing that a user has changed in /run", "[guard
                 {.prepare = "touch tmp/seen; chmod 666 tmp/seen"});
   REQUIRE(box.journal(3) == "+first +last cmd");
   REQUIRE(seen(box, started) == started);
+  // /init is held, so that it takes nothing back before the changes have been seen.
+  kill(box.pid(), SIGSTOP);
+  box.until("grep stopped /proc/1/status");
   box.ok(gift + "; s6-setuidgid hermes /tamper 2>/dev/null");
+  // /run/service holds only links to root's services, so that gift leaves their files out of reach.
+  CHECK(box.ok(tampered) == (gift.ends_with("/run/service")
+                                 ? ""
+                                 : "run finish data run-as legacy logger variable database environment halt"));
+  kill(box.pid(), SIGCONT);
   CHECK(box.ok("with-contenv sh -c 'echo $WHO$ENV'; printcontenv WHO") == "me\nme");
   restart_all(box);
   CHECK(seen(box, restarted) == restarted);
@@ -159,8 +178,9 @@ TEST_CASE("a service that cannot be taken back on a full /run waits until there 
   Container box(longrun("web", {{"run", script("echo web=$(id -u) >/journal; exec sleep 1000")}}),
                 {.args = {"/init"}, .run_mount = {"size=1m"}});
   REQUIRE(box.journal() == "web=0");
-  box.ok(
-      "s6-svc -wD -d /run/service/web; ! cat /dev/zero >/run/full; chown -R hermes /run; s6-svc -u /run/service/web");
+  box.ok("s6-svc -wD -d /run/service/web");
+  REQUIRE_THAT(box.run("cat /dev/zero >/run/full").err, Contains("No space left"));
+  box.ok("chown -R hermes /run; s6-svc -u /run/service/web");
   box.await_log("cannot be taken back");
   CHECK(box.rest_of_journal().empty());
   box.ok("rm /run/full");
