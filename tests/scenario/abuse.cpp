@@ -41,7 +41,9 @@ TEST_CASE("a flood on a service's FIFO starves nobody and starts nothing twice",
   CHECK(tree.journal() == "on");
   check_bystander(tree);
   kill(flood, SIGKILL);
-  tree.wait(flood);
+  const int ending = tree.wait(flood);
+  // The garbage runs out, but every other flood must have lasted until now.
+  if (source != "cat garbage") CHECK(ending == 128 + SIGKILL);
   tree.until("s6-svc -wu -T 1000 -cu scan/a");
   CHECK(tree.rest_of_journal().empty());
 }
@@ -54,11 +56,14 @@ TEST_CASE("a flood on the scanner's FIFO holds up neither commands, new services
   for (int index = 0; index < 30; ++index) files.merge(definition(text("s{}", index), "longrun", {{"run", idle()}}));
   Container box(files);
   CHECK(box.journal(2) == "+a cmd");
-  box.ok(text("ln -s nowhere /run/service/broken; {} >/run/service/.s6-svscan/control 2>/dev/null &", source));
+  box.ok(
+      text("ln -s nowhere /run/service/broken; {} >/run/service/.s6-svscan/control 2>/dev/null & echo $! >/tmp/flood",
+           source));
   box.ok("s6-svc -wD -T 15000 -d /run/service/a; s6-svc -wU -T 15000 -u /run/service/a");
   CHECK(box.journal(2) == "-a +a");
   box.ok("ln -s /new /run/service; s6-svscanctl -a /run/service");
   CHECK(box.journal() == "new");
+  box.ok("kill -0 $(cat /tmp/flood)");
   box.ok("kill $(grep -l . /proc/[0-9]*/comm | xargs grep -lx senary-init | cut -d/ -f3)");
   CHECK(box.wait() == 0);
   CHECK(box.rest_of_journal() == "-a");
@@ -127,12 +132,12 @@ TEST_CASE("an owner who keeps swapping entries for links gets nothing of root's 
                    supervise event down down-signal finish log; do
         for target in /vault /vault/secret; do
           printf UkD 1<>supervise/control
-          mv $entry $entry.away; ln -s $target $entry
+          mv $entry $entry.away; ln -sT $target $entry && echo $entry
           printf a 1<>../.s6-svscan/control
           rm -rf $entry; mv $entry.away $entry
         done
       done
-    done 2>/dev/null; true)";
+    done 2>/dev/null | sort -u | xargs)";
   Container box(longrun("a", reporting_longrun("a")) + Files{{"vault/secret", "classified"},
                                                              {"vault/run", script("id -u >>/tmp/ids")},
                                                              {"slot/run", script("id -u >>/tmp/ids; exec sleep 1000")}},
@@ -143,7 +148,9 @@ TEST_CASE("an owner who keeps swapping entries for links gets nothing of root's 
   box.ok("chown hermes /run/service /run/service/.s6-svscan/control; chmod 711 /run/service/.s6-svscan");
   REQUIRE(box.run_as(hermes, "cp -r /slot /run/service; s6-svscanctl -a /run/service").code == 0);
   box.until("test -s /tmp/ids");
-  CHECK(box.run_as(hermes, "set +e" + swap).code == 0);
+  CHECK(box.run_as(hermes, "set +e" + swap).out ==
+        "down down-signal event finish log supervise supervise/control supervise/death_tally "
+        "supervise/history supervise/lock supervise/status");
   box.ok("s6-svc -wD -T 15000 -d /run/service/a");
   CHECK(box.ok(look) == before);
   CHECK(box.ok("sort -u /tmp/ids") == "10000");

@@ -170,8 +170,8 @@ TEST_CASE("a oneshot's script counts as it was when it ran, and only if it is ro
 TEST_CASE("apply moves more services than it has descriptors for at once", "[apply][root]") {
   Box box(longrun("w", {{"run", idle()}, {"instances", "36"}}), {.descriptor_limit = 160});
   box.journal();
-  CHECK(box.ok("edit w; senary apply | grep -c restart; senary health; senary restart w | grep -c 'is up'") ==
-        "36\n36");
+  CHECK(box.ok("edit w; senary apply >/said; grep -c restart /said; senary health\n"
+               "senary restart w >/said; grep -c 'is up' /said") == "36\n36");
 }
 
 TEST_CASE("repeated applies do not fill /run", "[apply][root]") {

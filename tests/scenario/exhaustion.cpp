@@ -33,7 +33,7 @@ void boot_many(int count, unsigned descriptor_limit) {
   for (int started = 1; started < count; started += 700) box.until(text("test $(wc -l </tmp/started) -ge {}", started));
   CHECK(box.journal() == "cmd");
   CHECK(box.ok("wc -l </tmp/started; sort -u /tmp/started | wc -l") == text("{0}\n{0}", count));
-  CHECK(std::stoi(box.ok("ls /proc/1/fd | wc -l")) < 3 * count + 50);
+  CHECK(std::stoi(box.ok("ls /proc/1/fd >/tmp/fds; wc -l </tmp/fds")) < 3 * count + 50);
   CHECK(box.stop() == 0);
   CHECK_THAT(box.log(), !Contains("unable"));
 }

@@ -12,7 +12,7 @@ exec <input
 attempt "$@"
 if [ "$FAULT" != kill ]; then
   [ $code = 0 ] || "$@"
-  for dir in plain processed; do must "cat $dir/@* $dir/current | cmp - input"; done
+  for dir in plain processed; do must "cat $dir/@* $dir/current >all && cmp all input"; done
   exit
 fi
 

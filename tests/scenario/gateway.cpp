@@ -48,7 +48,7 @@ TEST_CASE("unregistering ends the process group and loses no last words", "[gate
   here.ok("senary gateway register default --start");
   const std::string child = here.journal();
   here.ok("senary gateway unregister default");
-  CHECK(here.run(text("ps -o stat= -p {} | grep -v Z", child)).out.empty());
+  CHECK(here.run(text("ps -o stat= -p {} 2>&1 | grep -v Z", child)).out.empty());
   CHECK_THAT(here.ok("tail -n 1 home/logs/gateways/default/current"), EndsWith(" 20000"));
   CHECK_THAT(here.read("home/gateway_state.json"), Contains("stopped"));
 }

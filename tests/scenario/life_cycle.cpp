@@ -29,9 +29,8 @@ std::string state_of(Container& box, const std::string& name) {
 
 TEST_CASE("a stop or a start returns only once the supervisor has acted on it", "[life-cycle]") {
   Tree tree({{"scan/c/run", script("exit 1")}, {"scan/c/restart-backoff", "1 1"}});
-  CHECK(
-      tree.ok("for i in $(seq 40); do s6-svc -u scan/c; senary stop ./scan/c; s6-svstat -uw scan/c; done | sort -u") ==
-      "./scan/c is down\nfalse false");
+  CHECK(tree.ok("for i in $(seq 40); do s6-svc -u scan/c; senary stop ./scan/c; s6-svstat -uw scan/c; done >seen\n"
+                "sort -u seen") == "./scan/c is down\nfalse false");
   // The status says "stopped" throughout, but a start is waiting in the FIFO.
   kill(tree.scanner(), SIGSTOP);
   const Outcome unread = tree.run("s6-svc -u scan/c; senary stop ./scan/c --timeout 200");
@@ -170,8 +169,9 @@ TEST_CASE("a restart that is cut short goes by how the needs are now, not by an 
                  {"run", script("mkdir /tmp/once 2>&- || read -r _ </tmp/gate; echo >&3; exec sleep 1000")}};
   Container box(longrun("db", db) + longrun("app", slow_to_stop(), "db"), with_gate);
   box.journal(2);
-  box.ok(
-      "s6-svc -wD -d /run/service/db; ! senary start --timeout 100 db; echo >/tmp/gate; s6-svwait -U /run/service/db");
+  box.ok("s6-svc -wD -d /run/service/db");
+  REQUIRE(box.run("senary start --timeout 100 db").code == 1);
+  box.ok("echo >/tmp/gate; s6-svwait -U /run/service/db");
   CHECK(box.run("senary restart --timeout 100 app").code == 1);
   CHECK(box.journal() == "stopping");
   box.ok("echo >/tmp/gate");
@@ -288,7 +288,7 @@ TEST_CASE("a blocked console and a crash loop cost PID 1 no descriptors", "[life
                 {.env = {"SENARY_LOG_PREFIX=1", "S6_VERBOSITY=0"}, .console = Console::unread_pipe});
   box.journal();
   box.until("test $(sed -n 's/^restarts=//p' /run/service/c/supervise/history) -gt 500");
-  CHECK(std::stoi(box.ok("ls /proc/1/fd | wc -l")) < 60);
+  CHECK(split(box.ok("ls /proc/1/fd"), "\n").size() < 60);
 }
 
 TEST_CASE("CMD gets its grace without /proc, whatever carries the output", "[life-cycle][root]") {

@@ -93,10 +93,10 @@ std::map<std::string, std::string> check_events(const std::vector<Node>& graph, 
 /// `status` agrees with the processes, and `health` and `gateway list` agree with `status`.
 void check_agreement(Container& box, const std::vector<Node>& graph) {
   box.ok("s6-rc -b start");
-  box.until("! senary status | awk '{ print $2 }' | grep -E 'starting|stopping|backoff'");
+  box.until("senary status >/tmp/status; ! awk '{ print $2 }' /tmp/status | grep -E 'starting|stopping|backoff'");
   const auto last = check_events(graph, box.ok("cat /tmp/events"));
   std::set<std::string> troubled;
-  for (const auto& line : split(box.ok("senary status | sed 1d"), "\n")) {
+  for (const auto& line : split(box.ok("senary status >/tmp/status; sed 1d /tmp/status"), "\n")) {
     CAPTURE(line);
     const Strings row = split(line);
     if (row[1] == "failed" || line.find("did not bring it back") != std::string::npos) troubled.insert(row[0] + ':');

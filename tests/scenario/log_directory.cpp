@@ -27,7 +27,7 @@ TEST_CASE("s6-log rotates at line ends within the size limit", "[log]") {
   CHECK(here.ok("find d -size +4096c -type f; tail -qc 1 d/@* | tr -d '\\n'").empty());
   CHECK(here.ok("stat -c %a d d/@* d/current d/lock d/state | uniq | xargs") == "700 744 644");
   here.ok("seq 10000 | s6-log n1000 s5000 l1000 ./e");
-  CHECK(here.ok("find e -name '@*' \\( -size -4000c -o -size +4005c \\)").empty());
+  CHECK(here.ok("find e/@* -size -4000c -o -size +4005c").empty());
 }
 
 TEST_CASE("s6-log keeps the newest archives by count and by size", "[log]") {
@@ -41,6 +41,7 @@ TEST_CASE("s6-log keeps the newest archives by count and by size", "[log]") {
 TEST_CASE("s6-log names archives after one from the future", "[log]") {
   Scratch here(Files{{"d/@400000010000000000000000.s", "0\n"}});
   here.ok("seq 0 3000 >all; seq 3000 | s6-log s4096 ./d; cat d/@* d/current | cmp - all");
+  CHECK(split(here.ok("ls d/@*")).size() > 1);
 }
 
 TEST_CASE("s6-log rotates on SIGALRM and by period", "[log]") {
@@ -77,7 +78,7 @@ TEST_CASE("s6-log remakes what is removed under it at the next rotation", "[log]
 
 TEST_CASE("log processors get the file and the state, and are retried", "[log]") {
   Scratch here;
-  here.ok("seq 3000 >input; s6-log s4096 '!gzip -n' ./z <input; zcat z/@*.s | cat - z/current | cmp - input");
+  here.ok("seq 3000 >input; s6-log s4096 '!gzip -n' ./z <input; zcat z/@*.s >old; cat old z/current | cmp - input");
   const Outcome retried = here.run(
       "s6-log s4096 r10 '?test -e ../tried || { touch ../tried; echo junk; exit 3; }; cat; cat <&4 >&5; echo x >&5' "
       "./d "

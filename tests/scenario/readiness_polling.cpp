@@ -15,7 +15,7 @@ Files polled(const std::string& command, const std::string& check) {
           {"scan/a/data/check", script(check)}};
 }
 
-std::string gone(const std::string& pid) { return text("! ps -o stat= -p {} | grep -qv Z", pid); }
+std::string gone(const std::string& pid) { return text("! ps -o stat= -p {} 2>&1 | grep -qv Z", pid); }
 
 /// Sends a datagram to the abstract socket `@NAME`, as sd_notify does.
 bool send_to(const std::string& name, std::string_view message) {
@@ -47,7 +47,7 @@ TEST_CASE("s6-notifyoncheck leaves its program no child to reap", "[tools]") {
   Tree tree(polled("s6-notifyoncheck", "exit 0"));
   tree.ok("s6-svc -wU -T 20000 -u scan/a");
   tree.until("grep -qx sleep /proc/$(s6-svstat -p scan/a)/comm");
-  CHECK(tree.run("ps -o stat=,comm= --ppid $(s6-svstat -p scan/a)").out.empty());
+  CHECK(tree.run("ps -o stat=,comm= --ppid $(s6-svstat -p scan/a) 2>&1").out.empty());
 }
 
 TEST_CASE("s6-notify-fd-from-socket announces READY=1 and nothing else", "[tools]") {

@@ -18,9 +18,8 @@ std::string saying_goodbye() { return script("trap 'echo bye; exit' TERM; echo h
 
 TEST_CASE("a scan is over when s6-svscanctl returns", "[scanner]") {
   Tree tree({{"model/run", idle()}, {"model/down", ""}});
-  CHECK(
-      tree.ok("for n in $(seq 100); do cp -a model scan/$n; s6-svscanctl -a scan; s6-svstat -u scan/$n; done | uniq") ==
-      "false");
+  CHECK(tree.ok("for n in $(seq 100); do cp -a model scan/$n; s6-svscanctl -a scan; s6-svstat -u scan/$n; done >seen\n"
+                "uniq seen") == "false");
 }
 
 TEST_CASE("the scanner skips dot names, follows links and knows a service by inode", "[scanner]") {

@@ -73,10 +73,11 @@ TEST_CASE("a signal to s6-supervise does not disturb its service", "[supervise]"
 TEST_CASE("a service never runs twice, however its s6-supervise is killed", "[supervise]") {
   Tree tree({{"scan/a/run", script("exec 9>../../lock; flock -n 9 || echo twice >$JOURNAL; exec sleep 1000")}},
             scanner);
-  const pid_t killer =
-      tree.start(text("while :; do for pid in $(cat /proc/{0}/task/{0}/children); do\n"
-                      "  ! grep -qs '^s6-supervise' /proc/$pid/comm || kill -KILL $pid || true; done; done",
-                      tree.scanner()));
+  const pid_t killer = tree.start(
+      text("while :; do for pid in $(cat /proc/{0}/task/{0}/children); do\n"
+           "  ! grep -qs '^s6-supervise' /proc/$pid/comm || {{ kill -KILL $pid && touch killed; }} || true; done; done",
+           tree.scanner()));
+  tree.until("test -e killed");
   tree.ok("for n in $(seq 20); do s6-svc -wD -d scan/a; s6-svc -wu -u scan/a; done");
   kill(killer, SIGKILL);
   tree.ok("s6-svc -wD -d scan/a; flock -n lock true");
