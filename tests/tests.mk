@@ -53,6 +53,7 @@ test: $(BUILD)/tests stage
 CPP_FILES = $(shell find src include tests docs -name '*.[ch]pp')
 SHELL_SCRIPTS = $(shell grep -rlE '^#!/(usr/)?bin/(ba)?sh|^#!/command/with-contenv /bin/sh' \
   --exclude='*.[ch]pp' --exclude='*.md' .ci src tests docs s6-rc.d cont-init.d)
+SOURCED_SCRIPTS := tests/installation/common tests/installation/image tests/bench/containers
 TIDY_STAMPS = $(patsubst %.cpp,$(BUILD)/tidy/%.ok,$(filter %.cpp,$(CPP_FILES)))
 
 lint-packages:
@@ -79,8 +80,9 @@ tidy: $(TIDY_STAMPS)
 
 lint: tidy | lint-packages
 	@tests/layers
+	@tests/negations $(call sources_in,tests) $(SHELL_SCRIPTS) $(SOURCED_SCRIPTS)
 	@clang-format --dry-run --Werror $(CPP_FILES)
-	@shellcheck -x $(SHELL_SCRIPTS) tests/installation/common tests/installation/image tests/bench/containers
+	@shellcheck -x $(SHELL_SCRIPTS) $(SOURCED_SCRIPTS)
 
 format: | lint-packages
 	@clang-format -i $(CPP_FILES)
