@@ -176,7 +176,7 @@ TEST_CASE("check says when an image needs SENARY_SUPERVISE_PROCESSES", "[check]"
   }
 }
 
-TEST_CASE("check says when an image needs the symlinks tarball", "[check]") {
+TEST_CASE("check says when an image needs the symlinks tarball", "[check][root]") {
   const std::string steps = "printf '#!/usr/bin/execlineb -P\\n/bin/export A b /usr/bin/s6-svc' >/" + rc_d + "a/run";
   const Outcome without = check_after(steps);
   CHECK(without.code == 1);
@@ -186,7 +186,7 @@ TEST_CASE("check says when an image needs the symlinks tarball", "[check]") {
   says_only(check_after(steps, {.trees = {staged(), staged("symlinks")}}).out, {});
 }
 
-TEST_CASE("check says when a user needs the setuid helper", "[check]") {
+TEST_CASE("check says when a user needs the setuid helper", "[check][root]") {
   const auto as_user = [](const char* prepare) {
     return check_after("", {.user = {hermes, hermes}, .run_mount = {}, .prepare = prepare}).out;
   };
@@ -197,7 +197,7 @@ TEST_CASE("check says when a user needs the setuid helper", "[check]") {
   says_only(check_after("rm /command/s6-overlay-suexec; senary check --user hermes").out, {"user 10000 cannot boot"});
 }
 
-TEST_CASE("check says when /init was edited", "[check]") {
+TEST_CASE("check says when /init was edited", "[check][root]") {
   struct Edit {
     const char* step;
     const char* finding;
