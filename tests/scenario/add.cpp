@@ -24,7 +24,7 @@ TEST_CASE("added services start in order, as their user, with the container's va
   CHECK(box.journal() == "first 10000 /srv me hunter2 yes");
   CHECK(box.journal(2) == "last 0 /tmp me cmd");
   CHECK(states(box) == "first=done last=done off=skipped web=up");
-  CHECK(box.ok("find /run /etc -type f -exec grep -l 'hunter[2]' {} + || true").empty());
+  CHECK(box.ok("find /run /etc -type f -exec grep -l 'hunter[2]' {} + 2>&1 || true").empty());
   CHECK_THAT(box.log(), !Contains("hunter2") && !Contains("refused"));
 }
 

@@ -102,7 +102,7 @@ TEST_CASE("a probe names the file or the socket that is not there", "[helpers]")
     CHECK(outcome.code == 1);
     CHECK_THAT(outcome.err, Contains(target.substr(5)));
   }
-  CHECK(scratch.run("senary probe -q file:absent").err.empty());
+  CHECK(scratch.ok("senary probe -q file:absent 2>&1 || echo $?") == "1");
   CHECK(scratch.run("senary probe ftp://x").code == 2);
 }
 
