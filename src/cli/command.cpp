@@ -15,6 +15,8 @@ constexpr Option help_option{0, "help", nullptr, "Show this help"};
 constexpr Option version_option{0, "version", nullptr, "Show the version"};
 constexpr int first_long_only = 256;
 
+int (*chain_handler)(const Program&) = nullptr;
+
 std::string spelling(const Option& option) {
   return option.letter != 0 ? text("-{} (--{})", option.letter, option.name) : text("--{}", option.name);
 }
@@ -154,7 +156,10 @@ int chain_load(const Strings& arguments, const Environment* environment) {
   return chain_load(program);
 }
 
+void divert_chain_loading(int (*handler)(const Program& program)) { chain_handler = handler; }
+
 int chain_load(Program& program) {
+  if (chain_handler != nullptr) return chain_handler(program);
   restore_descriptor_limit();
   const Error error = program.explain(program.exec(), cwd, "exec");
   return fail(exec_failure_code(error.code), error);

@@ -21,13 +21,13 @@ Result<> refuse_if_foreign(const std::string& path, const OtherWriters& writers)
 
 /// Follows the links in `path`. If it leads to nothing, what counts is who could put something there.
 Result<FileInfo> reach(const std::string& path) {
-  auto traced = trace_path(cwd, path);
+  auto traced = walk_path(cwd, path, {.may_be_absent = true, .trusts_read_only = true});
   if (is_absent(traced) && !exists(cwd, path, Links::refuse)) {
     TRY(reach(dir_name(path)));
     return FileInfo();
   }
   if (!traced) return traced.error();
-  traced->writers.include(other_writers_of(traced->info));
+  if (!traced->file && !traced->is_read_only) traced->writers.include(other_writers_of(traced->info));
   TRY(refuse_if_foreign(path, traced->writers));
   return traced->file ? traced->info : FileInfo();
 }
@@ -62,7 +62,7 @@ Result<> refuse_foreign_definitions(const Sources& sources) {
     for (const auto& name : TRY(depth == 0 ? list_visible(cwd, dir) : list_directory(cwd, dir))) {
       const std::string path = text("{}/{}", dir, name);
       const FileInfo info = TRY(inspect(cwd, path, Links::refuse));
-      TRY(refuse_if_foreign(path, other_writers_of(info)));
+      if (other_writers_of(info).any()) TRY(reach(path));
       // Below the top of a definition, a link is copied as a link.
       enter(path, S_ISLNK(info.st_mode) && depth < 2 ? TRY(reach(path)) : info, std::min(depth + 1, 3));
     }

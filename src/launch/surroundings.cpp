@@ -30,7 +30,7 @@ Result<std::string> enter_working_directory() {
 }
 
 Result<std::optional<Identity>> user_to_become(const std::string& who) {
-  if (who.empty() || (getuid() != 0 && geteuid() != 0)) return std::optional<Identity>();
+  if (who.empty() || !is_root()) return std::optional<Identity>();
   Identity user = TRY(resolve_identity(who));
   if (user.uid == 0 && user.name != "root") return failure(EPERM, "{} has uid 0; give it another", quote(who));
   return std::optional(std::move(user));
@@ -40,11 +40,13 @@ Result<Environment> enter_surroundings(const ServiceSpec& spec, const std::optio
   Environment environment = TRY(with_container_environment());
   // As under Docker, a user may run in the container's working directory without the right to enter it.
   const std::string directory = spec.directory.empty() ? TRY(enter_working_directory()) : spec.directory;
-  TRY(load_files_and_secrets(environment, spec.env_files, spec.secrets, directory));
-  if (user) {
-    TRY(become(*user, {.keep_groups = is_true(environment.get("SENARY_KEEP_GROUPS").value_or(""))}));
-    describe_identity(*user, environment);
-  }
+  // The files come after this, so that they may set HOME or refer to it.
+  if (user) describe_identity(*user, environment);
+  Withheld withheld;
+  TRY(load_files_and_secrets(environment, withheld, spec.env_files, spec.secrets, directory));
+  if (user) TRY(become(*user, {.keep_groups = is_true(environment.get("SENARY_KEEP_GROUPS").value_or(""))}));
+  if (is_root() && !withheld.file.empty()) return withheld.refusal(spec.command.empty() ? "it" : spec.command[0]);
+  environment.update(withheld.variables);
   if (!spec.directory.empty() && chdir(directory.c_str()) != 0) return os_error("enter {}", directory);
   return environment;
 }

@@ -102,6 +102,12 @@ int Program::exec() {
   return verdict;
 }
 
+std::optional<std::string> Program::locate() const {
+  const auto found = std::find_if(candidates_.begin(), candidates_.end(),
+                                  [](const std::string& path) { return has_execute_bit(cwd, path); });
+  return found == candidates_.end() ? std::nullopt : std::optional(*found);
+}
+
 Error Program::explain(int code, FdView dir, std::string_view verb) const {
   const std::string& name = arguments_[0];
   std::optional<std::string> cause;

@@ -1,6 +1,7 @@
 #include "senary/sys/trust.hpp"
 
 #include <linux/magic.h>
+#include <sys/statvfs.h>
 #include <sys/vfs.h>
 
 #include <algorithm>
@@ -17,6 +18,13 @@ void push_steps(Strings& pending, std::string_view path) {
   Strings steps = split(path, "/");
   if (path.starts_with('/')) steps.insert(steps.begin(), "/");
   pending.insert(pending.end(), steps.rbegin(), steps.rend());
+}
+
+/// A FIFO or a device can be written even on a read-only mount.
+bool is_read_only(FdView file, const FileInfo& info) {
+  struct statvfs mount {};
+  return (S_ISREG(info.st_mode) || S_ISDIR(info.st_mode) || S_ISLNK(info.st_mode)) && fstatvfs(file, &mount) == 0 &&
+         (mount.f_flag & ST_RDONLY) != 0;
 }
 
 }  // namespace
@@ -51,6 +59,7 @@ Result<Traced> walk_path(FdView dir, const std::string& path, const WalkPolicy& 
   traced.info = TRY(inspect(dir, path.starts_with('/') ? "/" : "."));
   Strings pending;
   push_steps(pending, path.empty() ? "." : path);
+  bool is_steered = false;
 
   for (int links = 0; !pending.empty();) {
     std::string step = std::move(pending.back());
@@ -65,13 +74,17 @@ Result<Traced> walk_path(FdView dir, const std::string& path, const WalkPolicy& 
     if (!next) return step == path ? next.error() : within(path, next.error());
     const FileInfo info = TRY(inspect(*next));
     OtherWriters writers = other_writers_of(info);
+    const bool is_fixed = policy.trusts_read_only && is_read_only(*next, info);
+    if (is_fixed) writers = {};
+    if (is_fixed && !is_steered) traced.writers = {};
     if (S_ISLNK(info.st_mode)) {
       if (policy.check_link != nullptr) TRY(policy.check_link(step, info, traced.info));
       if (++links > most_links)
         return failure(ELOOP, "{} leads through too many symbolic links (more than {})", path, most_links);
       if (!traced.link_owner) traced.link_owner = writers.owner;
       // Unless the kernel protects hard links, whoever can write to a directory can give root's link a name in it.
-      if (info.st_nlink > 1 && other_writers_of(traced.info).any()) writers.shared = true;
+      if (!is_fixed && info.st_nlink > 1 && other_writers_of(traced.info).any()) writers.shared = true;
+      is_steered = is_steered || writers.any() || traced.writers.any();
       push_steps(pending, TRY(read_link(*next, "")));
     } else {
       // In a directory such as /tmp, nobody can replace another's entry.
@@ -79,6 +92,7 @@ Result<Traced> walk_path(FdView dir, const std::string& path, const WalkPolicy& 
       if (step != ".") traced.name = std::move(step);
       traced.file = std::move(*next);
       traced.info = info;
+      traced.is_read_only = is_fixed;
     }
     traced.writers.include(writers);
   }
@@ -87,16 +101,18 @@ Result<Traced> walk_path(FdView dir, const std::string& path, const WalkPolicy& 
 
 Result<Traced> trace_path(FdView dir, const std::string& path) { return walk_path(dir, path, {.may_be_absent = true}); }
 
-Result<Traced> reach_unredirected(FdView dir, const std::string& path) {
-  Traced traced = TRY(trace_path(dir, path));
+Result<Traced> reach_unredirected(FdView dir, const std::string& path, WalkPolicy policy) {
+  policy.may_be_absent = true;
+  Traced traced = TRY(walk_path(dir, path, policy));
   if (!traced.file) return failure(ENOENT, "unable to open {}: No such file or directory", path);
   if (traced.link_owner && traced.info.st_uid != *traced.link_owner)
     return failure(EPERM, "{} leads through a link of uid {} to a file that is not theirs", path, *traced.link_owner);
   return traced;
 }
 
-Result<Traced> open_unredirected(FdView dir, const std::string& path, const std::function<Result<Fd>()>& open) {
-  Traced traced = TRY(reach_unredirected(dir, path));
+Result<Traced> open_unredirected(FdView dir, const std::string& path, const std::function<Result<Fd>()>& open,
+                                 const WalkPolicy& policy) {
+  Traced traced = TRY(reach_unredirected(dir, path, policy));
   traced.file = TRY(open());
   if (FileId::of(TRY(inspect(traced.file))) != FileId::of(traced.info))
     return failure(EAGAIN, "{} was replaced while it was being opened", path);

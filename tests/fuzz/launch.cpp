@@ -8,18 +8,22 @@
 namespace senary::fuzz {
 
 void env_file(std::string_view input) {
-  const auto variables = launch::parse_env_file(input, "f");
-  if (!variables) return ENSURE(variables.failed_with(EILSEQ) || variables.error().message.starts_with("f, line "));
+  const auto parsed = launch::parse_env_file(input, "f", {});
+  if (!parsed) return ENSURE(parsed.failed_with(EILSEQ) || parsed.error().message.starts_with("f, line "));
   std::string written;
-  for (const auto& [name, value] : variables->values()) {
-    ENSURE(is_variable_name(name) && value.find('\0') == std::string::npos);
-    written += name + "=\"";
-    for (const char byte : value)
-      written += byte == '\r' ? "\\r" : byte == '"' || byte == '\\' ? std::string{'\\', byte} : std::string{byte};
+  for (const launch::Assignment& one : parsed->assignments) {
+    ENSURE(!one.name.empty() && one.name.find('=') == std::string::npos && one.value.find('\0') == std::string::npos);
+    written += one.name + "=\"";
+    for (const char byte : one.value)
+      written += byte == '\r'                                 ? "\\r"
+                 : byte == '"' || byte == '\\' || byte == '$' ? std::string{'\\', byte}
+                                                              : std::string{byte};
     written += "\"\n";
   }
-  const auto again = launch::parse_env_file(written, "f");
-  ENSURE(again && again->values() == variables->values());
+  const auto again = launch::parse_env_file(written, "f", {});
+  ENSURE(again && again->assignments.size() == parsed->assignments.size());
+  for (size_t index = 0; index < again->assignments.size(); ++index)
+    ENSURE(again->assignments[index].value == parsed->assignments[index].value);
 }
 
 /// The input is a target, a newline, and a server's answer.

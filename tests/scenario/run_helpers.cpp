@@ -46,7 +46,7 @@ TEST_CASE("a secret comes from the first of its four places", "[helpers][root]")
   CHECK(box.ok("KEY=set " + show) == "[set]");
   CHECK(box.ok("mkdir /run/secrets; cp /s/key /run/secrets; KEY=set " + show) == "[lower]");
   CHECK(box.ok("cp /s/KEY /run/secrets; KEY_FILE= " + show) == "[upper]");
-  CHECK(box.ok("KEY_FILE=/vault " + show) == "[pointed\n]");
+  CHECK(box.ok("KEY_FILE=/vault " + show) == "[pointed]");
   CHECK_THAT(box.run("KEY_FILE=/absent " + show).err, Contains("KEY_FILE: unable to open /absent"));
   CHECK_THAT(box.run("KEY_FILE=/dev/zero " + show).err, Contains("limit"));
   CHECK_THAT(box.run("mkfifo /tmp/f; KEY_FILE=/tmp/f " + show).err, Contains("nothing was written"));

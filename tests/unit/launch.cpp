@@ -12,8 +12,13 @@ using namespace launch;
 using Rows = std::vector<std::pair<std::string, std::string>>;
 
 std::string read_env(const std::string& content) {
-  const auto variables = parse_env_file(content, "f");
-  return variables ? join(variables->entries(), "|") : variables.error().message;
+  const auto parsed = parse_env_file(content, "f", Environment::from({"OUTER=o", "EMPTY="}));
+  if (!parsed) return parsed.error().message;
+  Environment variables;
+  for (const Assignment& one : parsed->assignments) variables.set(one.name, one.value);
+  Strings parts = variables.entries();
+  parts.insert(parts.end(), parsed->warnings.begin(), parsed->warnings.end());
+  return join(parts, "|");
 }
 
 std::string with_crlf(const std::string& content) {
@@ -25,31 +30,56 @@ std::string with_crlf(const std::string& content) {
 }  // namespace
 
 TEST_CASE("a .env file is read as people type it, however it was saved", "[helpers]") {
-  const Rows rows{{"A=1", "A=1"},
-                  {"# note\n\n  export\tA = two words  # why\nB=", "A=two words|B="},
-                  {"export=1\nexport export=2", "export=2"},
-                  {"A=a=b#c\nB=#d\nC= # e", "A=a=b#c|B=#d|C="},
-                  {"A=$HOME ${X} `y`\nB=\"$HOME\"", "A=$HOME ${X} `y`|B=$HOME"},
-                  {R"(A='x\n"y" # z')", R"(A=x\n"y" # z)"},
-                  {R"(A="x\n\"y\" \\ \$ \d" # z)", "A=x\n\"y\" \\ $ \\d"},
-                  {"A=\"one\n\n# two\"\nB='three\nfour'", "A=one\n\n# two|B=three\nfour"},
-                  {"A=\"one\\\ntwo\"", "A=onetwo"},
-                  {R"(A='it'\''s')", "A=it's"},
-                  {R"(A=it's C:\new)", R"(A=it's C:\new)"},
-                  {"A=1\nA=2", "A=2"},
-                  {"A=1\nhunter2", "f, line 2: it is not NAME=VALUE"},
-                  {"A='1\n2'\nmy-name=hunter2", "f, line 3: a name must be letters, digits and _, with no digit first"},
-                  {"\nA=\"hunter2\nB=1", "f, line 2: a double quote is never closed"},
-                  {"A='hunter2", "f, line 1: a single quote is never closed"},
-                  {"A='hunter'2", "f, line 1: more text follows the closing quote"},
-                  {"A=“hunter2”", "f, line 1: the value starts with a curly quote; use \" or '"},
-                  {"# a\rA=1", "f, line 1: it holds a carriage return; save the file with LF or CRLF line ends"},
-                  {std::string("A=x\0y", 5), "f, line 1: a value cannot hold a NUL byte"}};
+  const Rows rows{
+      {"A=1", "A=1"},
+      {"# note\n\n  export\tA = two words  # why\nB=", "A=two words|B="},
+      {"export=1\nexport export=2", "export=2"},
+      {"A=a=b#c\nB=#d\nC= # e", "A=a=b#c|B=#d|C="},
+      {"A=$HOME `y` pa$$word 5$\nB=\"$HOME\"", "A=$HOME `y` pa$$word 5$|B=$HOME"},
+      {"A=${OUTER}1\nOUTER=2\nB=\"${A} ${OUTER}\"", "A=o1|B=o1 2|OUTER=2"},
+      {"A=${X:-a b} ${EMPTY:-c} ${EMPTY-d} ${X-${OUTER}} ${OUTER:-${X}}", "A=a b c  o o"},
+      {"A=${OUTER:+a}${X:+b}${EMPTY+c}${EMPTY:+d}${OUTER:?e}", "A=aco"},
+      {"A='${OUTER}'\nB=\\${OUTER}\nC=\"\\${OUTER}\\\\${OUTER}\"", "A=${OUTER}|B=${OUTER}|C=${OUTER}\\o"},
+      {"A='${OUTER}'\nB=${A}", "A=${OUTER}|B=${OUTER}"},
+      {"A=$OUTER", "A=$OUTER|f, line 1: $OUTER stays as it is; write ${OUTER} for its value, or \\$OUTER"},
+      {"\nA=${X}", "A=|f, line 2: a variable that it refers to is not set, and counts as empty"},
+      {"A=${X:?hunter2}", "f, line 1: it requires X, which has no value"},
+      {"A=${X:-hunter2", "f, line 1: a ${ is never closed"},
+      {"A=${X%hunter2}", "f, line 1: ${ starts no ${NAME} or ${NAME:-DEFAULT}; write \\${ for those two characters"},
+      {"a.b-c=1\n2FA: ${a.b-c}\nexport OUTER", "2FA=1|a.b-c=1"},
+      {R"(A='five o\'clock')", "A=five o'clock"},
+      {R"(A='say \'hi\'' # it's so)", "A=say 'hi'"},
+      {R"(A='a \' # b')", "A=a ' # b"},
+      {"A='a \\'b\\'\nC=d'", "A=a 'b'\nC=d"},
+      {"A='C:\\dir\\'\nB='\\\\'", "A=C:\\dir\\|B=\\\\"},
+      {"A=`a #b`",
+       "f, line 1: the value is in backticks, which are quotes to Node and a command to a shell; use \" or '"},
+      {"A=b\u00a0c\nB='\u00a0'", "A=b\u00a0c|B=\u00a0"},
+      {R"(A='x\n"y" # z')", R"(A=x\n"y" # z)"},
+      {R"(A="x\n\"y\" \\ \$ \d" # z)", "A=x\n\"y\" \\ $ \\d"},
+      {"A=\"one\n\n# two\"\nB='three\nfour'", "A=one\n\n# two|B=three\nfour"},
+      {"A=\"one\\\ntwo\"", "A=onetwo"},
+      {R"(A='it'\''s')", "A=it's"},
+      {R"(A=it's C:\new)", R"(A=it's C:\new)"},
+      {"A=1\nA=2", "A=2"},
+      {"A=1\nhunter2", "f, line 2: it is not NAME=VALUE"},
+      {"A='1\n2'\nmy/name=hunter2", "f, line 3: a name must be letters, digits, dots, dashes and _"},
+      {"\nA=\"hunter2\nB=1", "f, line 2: a double quote is never closed"},
+      {"A='hunter2", "f, line 1: a single quote is never closed"},
+      {"A='hunter'2", "f, line 1: more text follows the closing quote"},
+      {"A=“hunter2”", "f, line 1: the value starts with a curly quote; use \" or '"},
+      {"# a\rA=1", "f, line 1: it holds a carriage return; save the file with LF or CRLF line ends"},
+      {std::string("A=x\0y", 5), "f, line 1: a value cannot hold a NUL byte"}};
   for (const auto& [content, expected] : rows) {
     CAPTURE(content);
     CHECK(read_env(content) == expected);
     CHECK(read_env(std::string(utf8_bom) + with_crlf(content + '\n')) == expected);
   }
+  for (const char* pasted : {"\u00a0A=1", "A\u00a0=1", "A=\u00a0'b'", "A=b\u00a0", "A=b\u00a0# c", "A='b'\u200b"})
+    CHECK_THAT(read_env(pasted), Contains("no-break or invisible space"));
+  std::string bomb = "A=" + std::string(100000, 'x');
+  for (int line = 0; line < 100; ++line) bomb += "\nB=${A}";
+  CHECK_THAT(read_env(bomb), EndsWith("the limit of 8 MiB"));
   CHECK(read_env("A=" + std::string(131070, 'x')) == "f, line 1: the variable is larger than the limit of 128 KiB");
   CHECK(read_env("\xFF\xFE"
                  "A") == "f is UTF-16 text; save it as UTF-8");

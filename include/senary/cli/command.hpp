@@ -96,6 +96,8 @@ int fail(int code, const Error& error);
 int chain_load(const Strings& arguments, const Environment* environment = nullptr);
 /// The same for a program that was prepared with other options.
 int chain_load(Program& program);
+/// From now on `chain_load` calls this in place of executing the program; nullptr ends that.
+void divert_chain_loading(int (*handler)(const Program& program));
 
 /// Writes to stdout.
 Result<> print(std::string_view output);

@@ -4,9 +4,28 @@
 
 namespace senary::launch {
 
-/// Adds the variables of `.env` files to `environment`, a later file's over an earlier one's, and then the secrets.
-/// Relative paths start at `directory`, unless that is empty. No error quotes a value.
-Result<> load_files_and_secrets(Environment& environment, const Strings& files, const Strings& secrets,
-                                const std::string& directory);
+/// What a process of root's has read from `.env` files that another user can change. By names such as PATH or
+/// LD_PRELOAD that user would choose what root runs, so none of it may take effect until root has been dropped.
+struct Withheld {
+  /// The first such file, if there has been one.
+  std::string file = {};
+  /// Also those of later files that were expanded from them.
+  Environment variables = {};
+
+  /// The refusal to start `program` as root.
+  Error refusal(const std::string& program) const;
+};
+
+/// Adds the variables of `.env` files to `environment` or to `withheld`, a later file's over an earlier one's.
+/// Relative paths start at `directory`, unless that is empty. Returns the warnings. No message quotes a value.
+Result<Strings> load_env_files(Environment& environment, Withheld& withheld, const Strings& files,
+                               const std::string& directory);
+
+/// The same, which prints the warnings, and then adds the secrets.
+Result<> load_files_and_secrets(Environment& environment, Withheld& withheld, const Strings& files,
+                                const Strings& secrets, const std::string& directory);
+
+/// Whether this process has root's rights, or can take them back.
+bool is_root();
 
 }  // namespace senary::launch

@@ -44,6 +44,11 @@ class Program {
   /// Why `exec` failed with `code`, as precisely as the file tells, when run in `dir`.
   Error explain(int code, FdView dir, std::string_view verb) const;
 
+  const Strings& arguments() const { return arguments_; }
+  Environment environment() const { return envp_ ? Environment::from(entries_) : Environment::current(); }
+  /// The file that `exec` would run, if there is one.
+  std::optional<std::string> locate() const;
+
  private:
   int exec_file(const char* file);
 

@@ -37,6 +37,8 @@ struct Traced {
   std::string name = {};
   /// The first other user who owns a directory on the way, the first included, and so can rename what is in it.
   std::optional<uid_t> passed_through = {};
+  /// With `trusts_read_only`: what `info` describes is on such a mount.
+  bool is_read_only = false;
 };
 
 struct WalkPolicy {
@@ -44,6 +46,9 @@ struct WalkPolicy {
   Result<> (*check_link)(const std::string& name, const FileInfo& link, const FileInfo& dir) = nullptr;
   /// If the last part does not exist, `file` is empty and that is no error.
   bool may_be_absent = false;
+  /// Nobody here can change what is on a read-only mount, whatever its modes. The directories on the way to it then do
+  /// not count either, unless a link that another user could have placed was followed.
+  bool trusts_read_only = false;
 };
 
 /// Resolves `path` a step at a time from held descriptors, so that what it says holds for the very file returned.
@@ -54,9 +59,10 @@ Result<Traced> trace_path(FdView dir, const std::string& path);
 
 /// Like `trace_path`, but the file has to exist. EPERM if the walk went through another user's link to a file that is
 /// not that user's.
-Result<Traced> reach_unredirected(FdView dir, const std::string& path);
+Result<Traced> reach_unredirected(FdView dir, const std::string& path, WalkPolicy policy = {});
 
 /// The same, where `file` is what `open` makes of the path. EAGAIN if the file was replaced in between.
-Result<Traced> open_unredirected(FdView dir, const std::string& path, const std::function<Result<Fd>()>& open);
+Result<Traced> open_unredirected(FdView dir, const std::string& path, const std::function<Result<Fd>()>& open,
+                                 const WalkPolicy& policy = {});
 
 }  // namespace senary

@@ -3,6 +3,8 @@
 #include "senary/commands/catalog.hpp"
 #include "senary/launch/secrets.hpp"
 #include "senary/launch/surroundings.hpp"
+#include "senary/sys/exec.hpp"
+#include "senary/sys/files.hpp"
 
 namespace senary::commands {
 namespace {
@@ -13,13 +15,66 @@ constexpr auto options = std::to_array<Option>({
     {0, "workdir", nullptr, "First go to the container's working directory"},
 });
 
+/// The commands of ours that may run as root on the way to the program. Each goes on only through `chain_load`.
+constexpr const char* own_programs =
+    "s6-applyuidgid s6-envdir s6-envuidgid s6-setlock s6-setsid s6-setuidgid s6-softlimit";
+constexpr const char* own_subcommands = "run-as setuidgid with-env";
+
+/// It outlives one command, since those that follow run in this same process.
+struct {
+  launch::Withheld withheld;
+  /// The variables as they were when the last file had been read.
+  Environment before;
+} chain;
+
+bool is_own_chain_loader(const Program& program) {
+  const auto has = [](const char* list, std::string_view word) {
+    const Strings names = split(list);
+    return std::find(names.begin(), names.end(), word) != names.end();
+  };
+  const Strings& words = program.arguments();
+  const bool is_subcommand = base_name(words[0]) == "senary" && words.size() > 1;
+  const std::string_view name = is_subcommand ? words[1] : base_name(words[0]);
+  if (!has(own_programs, name) && !(is_subcommand && has(own_subcommands, name))) return false;
+  const auto found = inspect(cwd, program.locate().value_or(""));
+  const auto own = inspect(cwd, own_executable());
+  return found && own && FileId::of(*found) == FileId::of(*own);
+}
+
+/// Forgets what a command in between has set anew, since the later one wins.
+void drop_replaced(const Environment& environment) {
+  for (const auto& [name, value] : environment.values()) {
+    if (chain.before.get(name) != value) chain.withheld.variables.unset(name);
+  }
+}
+
+/// Nothing is executed while this process is root: a command of ours is called instead, and any other is refused.
+int go_on_withholding(const Program& program) {
+  Environment environment = program.environment();
+  drop_replaced(environment);
+  if (!launch::is_root()) {
+    divert_chain_loading(nullptr);
+    environment.update(chain.withheld.variables);
+    return chain_load(program.arguments(), &environment);
+  }
+  if (!is_own_chain_loader(program)) return fail(1, chain.withheld.refusal(program.arguments()[0]));
+  environment.install();
+  Strings words = program.arguments();
+  std::vector<char*> pointers;
+  for (auto& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return dispatch(std::span(pointers).first(words.size()));
+}
+
 Result<int> run(const Invocation& call) {
   const Strings secrets = call.values("secret");
   if (!std::all_of(secrets.begin(), secrets.end(), is_variable_name))
     return usage_error("--secret needs only the name of a variable: letters, digits and _, with no digit first");
   const std::string directory = call.has("workdir") ? TRY(launch::enter_working_directory()) : "";
   Environment environment = Environment::current();
-  TRY(launch::load_files_and_secrets(environment, call.values("file"), secrets, directory));
+  TRY(launch::load_files_and_secrets(environment, chain.withheld, call.values("file"), secrets, directory));
+  chain.before = environment;
+  if (!chain.withheld.file.empty()) divert_chain_loading(go_on_withholding);
   return chain_load(call.operands, &environment);
 }
 
@@ -36,7 +91,8 @@ constinit const Command senary_with_env{
     .options = options,
     .details =
         "The secret NAME comes from the file that NAME_FILE names, else from /run/secrets/NAME, else from its\n"
-        "lower-case name there, else it must be set already. The files are read first, and replace what is set.",
+        "lower-case name there, else it must be set already. The files are read first, and replace what is set.\n"
+        "A file that another user can change takes effect only once root has been dropped, as by s6-setuidgid.",
     .run = run,
 };
 
