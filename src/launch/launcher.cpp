@@ -8,9 +8,11 @@
 #include "senary/launch/instances.hpp"
 #include "senary/launch/notify_socket.hpp"
 #include "senary/launch/scheduler.hpp"
+#include "senary/launch/secrets.hpp"
 #include "senary/launch/spec_script.hpp"
 #include "senary/launch/surroundings.hpp"
 #include "senary/launch/time_limit.hpp"
+#include "senary/launch/time_zone.hpp"
 #include "senary/protocol/notes.hpp"
 #include "senary/protocol/service_files.hpp"
 #include "senary/sys/report.hpp"
@@ -86,10 +88,24 @@ Result<int> run_service(ServiceSpec& spec, const Scripts& scripts) {
   return exit_code_of(monitor_daemon(spec, environment, *monitor_files, std::move(notification)));
 }
 
+/// The TZ that a job would get now. From a user's file, root takes only the name of a zone or a rule.
+Result<std::optional<std::string>> zone_of_jobs(const ServiceSpec& spec) {
+  Environment environment = TRY(with_container_environment());
+  Withheld withheld;
+  TRY(load_env_files(environment, withheld, spec.env_files,
+                     spec.directory.empty() ? TRY(working_directory()) : spec.directory));
+  const auto theirs = withheld.variables.get("TZ");
+  if (!theirs) return environment.get("TZ");
+  if (!names_zone_by_path(*theirs)) return theirs;
+  return failure(EPERM, "another user can change {}, so root does not take a path in TZ from it", withheld.file);
+}
+
 /// The scheduler stays root, so that each run reads its secrets anew. The spec is not read again, since only the
 /// supervisor knows whether the file can still be trusted.
 Result<int> run_jobs(const ServiceSpec& spec) {
-  if (const auto zone = TRY(with_container_environment()).get("TZ")) setenv("TZ", zone->c_str(), 1);
+  const Schedule schedule = TRY(parse_schedule(spec.schedule));
+  // An interval needs the zone only to show the next time.
+  const auto tz = schedule.interval != 0s ? zone_of_jobs(spec).ignoring_error() : TRY(zone_of_jobs(spec));
   const SettingsReader settings(cwd);
   const auto stop_signal = static_cast<int>(*read_number(settings, "down-signal").value_or(SIGTERM));
   // A job that is going to be killed is signalled before that.
@@ -107,7 +123,7 @@ Result<int> run_jobs(const ServiceSpec& spec) {
                 .grace = kill_after == 0ms ? job_grace : std::min(job_grace, kill_after * 3 / 4),
                 .ignores_hangup = true,
                 .timeout = spec.timeout};
-  TRY(run_on_schedule(TRY(parse_schedule(spec.schedule)), job));
+  TRY(run_on_schedule(schedule, tz, job));
   return 0;
 }
 

@@ -82,7 +82,8 @@ Result<Schedule> parse_fields(const Strings& words) {
   if (words.size() != fields.size()) {
     return failure(EINVAL, "use five fields in quotes, such as '0 3 * * *', or @daily and its kin, or 'every 90s'");
   }
-  Schedule schedule{.takes_either_day = !words[2].starts_with('*') && !words[4].starts_with('*')};
+  Schedule schedule{.takes_either_day = !words[2].starts_with('*') && !words[4].starts_with('*'),
+                    .is_wildcard = words[0].starts_with('*') || words[1].starts_with('*')};
   for (size_t index = 0; index < fields.size(); ++index) {
     const std::string_view list = words[index];
     for (size_t start = 0, end = 0; start <= list.size(); start = end + 1) {
@@ -94,10 +95,14 @@ Result<Schedule> parse_fields(const Strings& words) {
   return schedule;
 }
 
-Result<Schedule> read_schedule(const std::string& lower) {
+Result<Schedule> read_schedule(std::string_view written) {
+  const std::string lower = lowercase(written);
   const Strings words = split(lower);
   const std::string first = words.empty() ? "" : words[0];
   if (first == "every" || first == "@every") {
+    for (const auto& unit : split(written, "0123456789. \t\r\n")) {
+      if (unit == "M") return failure(EINVAL, "M may mean months or minutes; write m for minutes, or use @monthly");
+    }
     const auto interval = parse_duration(trim(lower).substr(first.size()));
     if (!interval || *interval < 1s || *interval % 1s != 0ms)
       return failure(EINVAL, "an interval is whole seconds from 1s to 366d, such as 90s, 15m or 1h30m");
@@ -113,7 +118,7 @@ Result<Schedule> read_schedule(const std::string& lower) {
 }  // namespace
 
 Result<Schedule> parse_schedule(std::string_view written) {
-  auto schedule = read_schedule(lowercase(written));
+  auto schedule = read_schedule(written);
   if (!schedule) return within("invalid schedule " + quote(written), schedule.error());
   return schedule;
 }

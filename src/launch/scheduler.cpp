@@ -167,9 +167,9 @@ class Scheduler {
 
 }  // namespace
 
-Result<> run_on_schedule(const Schedule& schedule, const Job& job) {
+Result<> run_on_schedule(const Schedule& schedule, const std::optional<std::string>& tz, const Job& job) {
   const TimeZone zone =
-      schedule.interval != 0s ? local_time_zone().value_or([](Moment) { return 0s; }) : TRY(local_time_zone());
+      schedule.interval != 0s ? time_zone_of(tz).value_or([](Moment) { return 0s; }) : TRY(time_zone_of(tz));
   return Scheduler(schedule, zone, job).run();
 }
 

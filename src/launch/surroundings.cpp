@@ -20,12 +20,17 @@ Result<OtherWriters> other_writers_on(std::string path) {
 
 }  // namespace
 
-Result<std::string> enter_working_directory() {
+Result<std::string> working_directory() {
   auto path = read_file(cwd, run_path("s6/workdir"), PATH_MAX);
   if (path.failed_with(ENOENT)) return {};
   if (!path) return path.error();
   if (path->ends_with('\n')) path->pop_back();
-  if (chdir(path->c_str()) != 0) return os_error("enter the working directory {}", *path);
+  return path;
+}
+
+Result<std::string> enter_working_directory() {
+  std::string path = TRY(working_directory());
+  if (!path.empty() && chdir(path.c_str()) != 0) return os_error("enter the working directory {}", path);
   return path;
 }
 

@@ -1,10 +1,6 @@
 #include "senary/launch/timetable.hpp"
 
 #include <algorithm>
-#include <ctime>
-
-#include "senary/sys/environment.hpp"
-#include "senary/sys/exec.hpp"
 
 namespace senary::launch {
 namespace {
@@ -64,32 +60,36 @@ Moment first_reaching(LocalTime time, const TimeZone& zone) {
   return after;
 }
 
-bool is_known_zone(const std::string& name) {
-  const auto is_zone_file = [](const std::string& path) { return ScriptHead(cwd, path).bytes().starts_with("TZif"); };
-  if (name.starts_with('/')) return is_zone_file(name);
-  // A rule such as CET-1CEST,M3.5.0,M10.5.0/3 needs no file.
-  const std::string offsets = name.substr(0, name.find(','));
-  const bool is_rule =
-      offsets.find('/') == std::string::npos && offsets.find_first_of("0123456789") != std::string::npos;
-  return is_rule || name.empty() || name == "UTC" || name == "Etc/UTC" || name == "GMT" ||
-         is_zone_file("/usr/share/zoneinfo/" + name);
+/// The first moment in (`from`, `until`] at which the zone's offset differs from that at `from`.
+std::optional<Moment> next_change(const TimeZone& zone, Moment from, Moment until) {
+  const Seconds offset = zone(from);
+  while (from < until) {
+    Moment changed = std::min(from + 12h, until);
+    if (zone(changed) == offset) {
+      from = changed;
+      continue;
+    }
+    while (changed - from > 1s) {
+      const Moment middle = from + (changed - from) / 2;
+      (zone(middle) == offset ? from : changed) = middle;
+    }
+    return changed;
+  }
+  return std::nullopt;
+}
+
+/// Nothing if the clock shows none of the schedule's minutes for years, as when daylight saving always skips them.
+std::optional<Moment> next_shown(const Schedule& schedule, const TimeZone& zone, Moment after) {
+  for (Moment from = after + 1s; from < after + std::chrono::years(9);) {
+    const Moment due = next_local_minute(schedule, from + zone(from) - 1s) - zone(from);
+    const auto change = next_change(zone, from, due);
+    if (!change) return due;
+    from = *change;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
-
-Result<TimeZone> local_time_zone() {
-  const std::string_view name = variable("TZ");
-  if (!is_known_zone(std::string(name.substr(name.starts_with(':') ? 1 : 0)))) {
-    return failure(ENOENT, "TZ is {}, which is not in /usr/share/zoneinfo; correct it, or install tzdata", quote(name));
-  }
-  tzset();
-  return TimeZone([](Moment moment) {
-    const time_t seconds = moment.time_since_epoch().count();
-    tm parts{};
-    localtime_r(&seconds, &parts);
-    return Seconds(parts.tm_gmtoff);
-  });
-}
 
 std::string format_local_time(Moment moment, const TimeZone& zone, bool with_seconds) {
   const LocalTime time = moment + zone(moment);
@@ -102,6 +102,7 @@ std::string format_local_time(Moment moment, const TimeZone& zone, bool with_sec
 
 Moment next_moment(const Schedule& schedule, const TimeZone& zone, Moment after) {
   if (schedule.interval != 0s) return after + schedule.interval;
+  if (const auto shown = schedule.is_wildcard ? next_shown(schedule, zone, after) : std::nullopt) return *shown;
   for (LocalTime time = after + zone(after);;) {
     time = next_local_minute(schedule, time);
     if (const Moment moment = first_reaching(time, zone); moment > after) return moment;

@@ -79,6 +79,7 @@ TEST_CASE("a schedule that is wrong or never comes is refused with its cause", "
                                                   {"", "five fields"},
                                                   {"@reboot", "--once"},
                                                   {"every 90", "an interval is"},
+                                                  {"every 1M", "months or minutes"},
                                                   {"every 0s", "an interval is"},
                                                   {"every 1500ms", "an interval is"},
                                                   {"every 4294967295d", "an interval is"}};
@@ -91,6 +92,33 @@ TEST_CASE("a job runs once in an hour that is skipped or repeated", "[schedule]"
   CHECK(coming("30 2 * * *", at(2027, 10, 30, 12h), 2, berlin) == "2027-10-31 02:30, 2027-11-01 02:30");
   // It is 02:10 for the second time.
   CHECK(coming("30 2 * * *", at(2027, 10, 31, 1h + 10min), 1, berlin) == "2027-11-01 02:30");
+}
+
+TEST_CASE("a wildcard goes on through an hour that is repeated", "[schedule]") {
+  const TimeZone berlin = zone_with(1h, at(2027, 3, 28, 1h), at(2027, 10, 31, 1h), 1h);
+  CHECK(coming("@hourly", at(2027, 10, 30, 23h), 3, berlin) == "2027-10-31 02:00, 2027-10-31 02:00, 2027-10-31 03:00");
+  CHECK(coming("*/30 2 * * *", at(2027, 10, 31, 30min), 2, berlin) == "2027-10-31 02:00, 2027-10-31 02:30");
+  CHECK(coming("30 * * * *", at(2027, 3, 28), 2, berlin) == "2027-03-28 01:30, 2027-03-28 03:30");
+}
+
+TEST_CASE("TZ names an installed zone or a whole rule, and nothing else passes for UTC", "[schedule]") {
+  const ZoneFiles files{
+      .root = "", .head = [](const std::string& path) { return path == "/usr/share/zoneinfo/EST5EDT" ? "TZif" : ""; }};
+  const std::map<std::string, std::string> rows{{"EST5EDT", ":/usr/share/zoneinfo/EST5EDT"},
+                                                {":EST5EDT\r", ":/usr/share/zoneinfo/EST5EDT"},
+                                                {"CET-1CEST,M3.5.0,M10.5.0/3", "CET-1CEST,M3.5.0,M10.5.0/3"},
+                                                {"<+0530>-5:30", "<+0530>-5:30"},
+                                                {"Etc/UTC", "UTC0"},
+                                                {"CET-1CEST", "when daylight saving begins"},
+                                                {"+02:00", "bare offset"},
+                                                {"UTC+0200", "install tzdata"},
+                                                {"Etc/GMT+2", "install tzdata"},
+                                                {"Europe/Berlin", "install tzdata"}};
+  for (const auto& [tz, expected] : rows) {
+    const auto resolved = resolve_zone(tz, files);
+    CHECK_THAT(resolved ? *resolved : resolved.error().message, Contains(expected));
+    CHECK(bool(resolved) == (expected.find(' ') == std::string::npos));
+  }
 }
 
 TEST_CASE("the coming times are those that a clock which is read every minute would find", "[schedule]") {
@@ -111,6 +139,7 @@ TEST_CASE("the coming times are those that a clock which is read every minute wo
     for (Moment moment = start + 1min; moment < start + 48h; moment += 1min) {
       bool is_due = false;
       while (latest < moment + zone(moment)) is_due = names(schedule, latest += 1min) || is_due;
+      if (schedule.is_wildcard) is_due = names(schedule, moment + zone(moment));
       if (is_due != (moment == expected)) FAIL("they disagree at " << format_local_time(moment, zone));
       if (is_due) expected = next_moment(schedule, zone, moment);
     }

@@ -21,6 +21,8 @@ struct Schedule {
   std::bitset<60> weekdays = {};
   /// As in cron, one of the two is enough if both the day and the weekday are restricted.
   bool takes_either_day = false;
+  /// The minute or the hour starts with `*`, so it names no fixed time of day.
+  bool is_wildcard = false;
 };
 
 /// A schedule that never comes is an error too.

@@ -6,7 +6,9 @@
 /// The steps that come before a program of a service: its variables, its user and its directory.
 namespace senary::launch {
 
-/// Goes to the container's working directory and returns it. Outside a container it does nothing.
+/// The container's working directory. Outside a container it is empty.
+Result<std::string> working_directory();
+/// Goes there, and returns it.
 Result<std::string> enter_working_directory();
 
 /// Whom root is to become. Nothing if `who` is empty or the caller is not root, which then stays who it is.

@@ -1,24 +1,14 @@
 #pragma once
 
-#include <functional>
-
-#include "senary/launch/schedule.hpp"
+#include "senary/launch/time_zone.hpp"
 
 namespace senary::launch {
-
-using Moment = std::chrono::sys_seconds;
-
-/// How far local time is ahead of UTC at a moment.
-using TimeZone = std::function<Seconds(Moment)>;
-
-/// The zone of `TZ`, else of /etc/localtime. It fails where the C library would silently use UTC.
-Result<TimeZone> local_time_zone();
 
 /// `YYYY-MM-DD HH:MM`, with `:SS` if asked.
 std::string format_local_time(Moment moment, const TimeZone& zone, bool with_seconds = false);
 
-/// The first moment after `after` at which the schedule is due. Each local minute is due once: the first time round in
-/// an hour that is repeated, and right after an hour that is skipped.
+/// The first moment after `after` at which the schedule is due. A fixed time is due once: the first time round in an
+/// hour that is repeated, and right after an hour that is skipped. A wildcard is due whenever the clock shows it.
 Moment next_moment(const Schedule& schedule, const TimeZone& zone, Moment after);
 
 struct ClockReading {

@@ -14,7 +14,7 @@ constexpr auto options = std::to_array<Option>({
 });
 
 Result<> print_times(const launch::Schedule& schedule, unsigned count) {
-  const launch::TimeZone zone = TRY(launch::local_time_zone());
+  const launch::TimeZone zone = TRY(launch::time_zone_of(Environment::current().get("TZ")));
   constexpr launch::Moment end_of_calendar = std::chrono::sys_days(std::chrono::year(10000) / 1 / 1);
   std::string lines;
   auto moment = std::chrono::floor<launch::Seconds>(wall_now());
@@ -36,7 +36,8 @@ Result<int> run(const Invocation& call) {
   const auto name = call.value("stop-signal");
   const auto stop_signal = name ? parse_signal(*name) : std::nullopt;
   if (name && !stop_signal) return usage_error("unknown signal {}", quote(*name));
-  TRY(run_on_schedule(*schedule, {.request = {.arguments = call.operands_from(1)}, .stop_signal = stop_signal}));
+  TRY(run_on_schedule(*schedule, Environment::current().get("TZ"),
+                      {.request = {.arguments = call.operands_from(1)}, .stop_signal = stop_signal}));
   return 0;
 }
 
