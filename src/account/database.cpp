@@ -24,6 +24,26 @@ Result<std::string> read_table(const std::string& path) {
   return lines;
 }
 
+/// For a lookup that has found nothing: `absent`, unless a damaged line was meant to have that name or id.
+Error explain_absence(const std::string& root, Table table, size_t field, std::string_view wanted, Error absent) {
+  const char* file = table == Table::passwd ? "/etc/passwd" : "/etc/group";
+  const std::string content = read_table(root + file).ignoring_error();
+  std::string_view rest = content;
+  for (size_t number = 1; !rest.empty() && !wanted.empty(); ++number) {
+    std::string_view line = trim(take_until(rest, '\n'));
+    if (line.find_first_of("#+-") == 0) continue;
+    const bool is_joined = std::count(line.begin(), line.end(), ':') >= (table == Table::passwd ? 12 : 6) &&
+                           line.find(text("{}:x:", wanted)) != std::string_view::npos;
+    for (size_t skipped = 0; skipped < field; ++skipped) take_until(line, ':');
+    if (!is_joined && line.substr(0, line.find_first_of(": \t;")) != wanted) continue;
+    return failure(damaged_entry, "line {} of {}, for {}, is damaged: {}", number, file, quote(wanted),
+                   is_joined                ? "two entries have no newline between them"
+                   : table == Table::passwd ? "it must be NAME:x:UID:GID:..., with both ids as numbers"
+                                            : "it must be NAME:x:GID:MEMBERS, with the id as a number");
+  }
+  return absent;
+}
+
 }  // namespace
 
 account_file::Entries account_file::entries_of(std::string_view content, Table table) {
@@ -72,21 +92,23 @@ Result<Account> AccountFiles::account(std::string_view name) const {
   for (auto& one : TRY(accounts())) {
     if (one.name == name) return std::move(one);
   }
-  return failure(ENOENT, "unknown user {}: it is not in /etc/passwd", quote(name));
+  return explain_absence(root_, Table::passwd, 0, name,
+                         failure(ENOENT, "unknown user {}: it is not in /etc/passwd", quote(name)));
 }
 
 Result<Account> AccountFiles::account(uid_t uid) const {
   for (auto& one : TRY(accounts())) {
     if (one.uid == uid) return std::move(one);
   }
-  return failure(ENOENT, "no account has uid {}", uid);
+  return explain_absence(root_, Table::passwd, 2, text("{}", uid), failure(ENOENT, "no account has uid {}", uid));
 }
 
 Result<Group> AccountFiles::group(std::string_view name) const {
   for (auto& one : TRY(groups())) {
     if (one.name == name) return std::move(one);
   }
-  return failure(ENOENT, "unknown group {}: it is not in /etc/group", quote(name));
+  return explain_absence(root_, Table::group, 0, name,
+                         failure(ENOENT, "unknown group {}: it is not in /etc/group", quote(name)));
 }
 
 Result<Group> AccountFiles::group(gid_t gid) const {

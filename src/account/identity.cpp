@@ -78,6 +78,12 @@ Result<Identity> resolve_identity(std::string_view who) {
   return Identity{account.uid, gid, {gid}, account.name, account.home};
 }
 
+Result<Identity> resolve_service_user(std::string_view who) {
+  auto identity = resolve_identity(who);
+  const auto uid = parse_id(who);
+  return uid && identity.failed_with(ENOENT) ? identity_of(*uid) : identity;
+}
+
 std::vector<gid_t> current_groups() {
   std::vector<gid_t> groups(static_cast<size_t>(std::max(getgroups(0, nullptr), 0)));
   if (!groups.empty())

@@ -29,6 +29,12 @@ Error unknown_option(std::string_view word, const std::vector<const Option*>& kn
   return usage_error("unknown option {}{}", word, word.starts_with("--") ? suggestion(word, names) : "");
 }
 
+/// getopt_long takes any unique prefix, so it would read `--env` as `--env-file`.
+bool is_abbreviated(std::string_view word, const std::vector<const Option*>& known) {
+  const auto is_named = [&](const Option* option) { return word.substr(2, word.find('=') - 2) == option->name; };
+  return word.starts_with("--") && std::none_of(known.begin(), known.end(), is_named);
+}
+
 Result<Invocation> parse(const Command& command, std::span<char*> arguments) {
   const bool passes_all_on = command.passes_all_on != nullptr && command.passes_all_on();
   const auto is_sole = [&](std::string_view word) {
@@ -63,6 +69,8 @@ Result<Invocation> parse(const Command& command, std::span<char*> arguments) {
     const std::string_view word = arguments[position];
     if (key == 1) {
       call.operands.emplace_back(optarg);
+    } else if (command.is_subcommand() && is_abbreviated(word, known)) {
+      return unknown_option(word, known);
     } else if (const Option* given = find(key)) {
       call.options.push_back({given, given->value != nullptr ? optarg : ""});
     } else if (const Option* misused = find(optopt)) {

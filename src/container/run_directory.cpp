@@ -4,6 +4,7 @@
 
 #include "senary/container/run_guard.hpp"
 #include "senary/sys/directory.hpp"
+#include "senary/sys/report.hpp"
 
 namespace senary {
 
@@ -40,6 +41,12 @@ Result<Environment> with_container_environment() {
 Result<std::optional<std::string>> unmet_condition(const std::string& name) {
   const auto value = TRY(container_variable(name));
   if (value && is_true(*value)) return std::optional<std::string>();
+  if (value && !parse_switch(*value)) {
+    // A longer value may be a secret, whose mere presence someone has taken for a switch.
+    constexpr size_t longest_shown = 15;
+    report::warning("{} is {}, which is neither true nor false; what depends on it is skipped", name,
+                    value->size() <= longest_shown ? quote(*value) : text("a text of {} bytes", value->size()));
+  }
   return std::optional(text("{} is {}", name, value ? "not 1, true or yes" : "not set"));
 }
 

@@ -19,10 +19,10 @@ constexpr const char* draft_name = ".senary-add";
 /// The definitions that an image has, and what adding a spec would do to them.
 class Image {
  public:
-  Image(const std::string& root, const ServiceSpec& spec)
-      : etc_(root + "/etc"), source_(etc_ + "/s6-overlay/s6-rc.d"), spec_(spec) {
+  Image(const Sources& sources, const ServiceSpec& spec)
+      : etc_(sources.etc), source_(services_directory(sources)), spec_(spec) {
     Findings ignored;
-    definitions_ = read_definitions({.etc = etc_, .root = root, .least_instances = 1}, ignored);
+    definitions_ = read_definitions(sources, ignored);
   }
 
   /// Whether the present service of that name pipes into a logger that has no other use.
@@ -146,12 +146,12 @@ Result<> commit(FdView source, const ServiceSpec& spec, bool had_logger) {
 
 /// Each step leaves what readers see as it is. An old definition is neither exchanged nor renamed away, since an
 /// overlay file system refuses that for a directory from an earlier layer.
-Result<> move_pending_into_place(FdView source) {
+Result<> move_pending_into_place(FdView source, FdView bundles) {
   for (const auto& name : TRY(list_visible(source, pending_directory))) {
     const std::string pending = text("{}/{}", pending_directory, name);
     const bool is_definition = S_ISDIR(TRY(inspect(source, pending, Links::refuse)).st_mode);
     // A logger is started because its service needs it.
-    if (is_definition && !exists(source, pending + "/consumer-for")) TRY(join_user_bundle(source, name));
+    if (is_definition && !exists(source, pending + "/consumer-for")) TRY(join_user_bundle(bundles, name));
     TRY(remove_tree(source, name));
     TRY(is_definition ? rename_directory(source, pending, name) : remove_file(source, pending));
   }
@@ -161,30 +161,37 @@ Result<> move_pending_into_place(FdView source) {
 }  // namespace
 
 Result<> add_service(const ServiceSpec& spec, const std::string& root, bool may_replace) {
-  const std::string path = root + "/etc/s6-overlay/s6-rc.d";
+  const Sources configured = configured_sources();
+  const Sources sources{.etc = root + configured.etc,
+                        .bundle_dir = configured.bundle_dir.empty() ? "" : root + configured.bundle_dir,
+                        .root = root,
+                        .least_instances = 1};
+  const std::string path = services_directory(sources);
   if (!exists(cwd, path)) {
     // A refusal must not leave even this directory behind.
-    const Image empty(root, spec);
+    const Image empty(sources, spec);
     TRY(empty.check_names(may_replace));
     TRY(empty.check_needs());
     TRY(make_directories(cwd, path));
   }
   const Fd source = TRY(open_directory(cwd, path));
   TRY(lock_directory(source, now() + lock_timeout, path));
+  if (!sources.bundle_dir.empty()) TRY(make_directories(cwd, sources.bundle_dir));
+  const Fd bundles = TRY(open_directory(cwd, sources.bundle_dir.empty() ? path : sources.bundle_dir));
   const auto in_source = [&](const Result<>& result) { return result ? result : within(path, result.error()); };
   if (exists(source, pending_directory)) {
-    TRY(in_source(move_pending_into_place(source)));
+    TRY(in_source(move_pending_into_place(source, bundles)));
     // This call repeats one that was killed after it had taken effect.
     if (read_service_spec(text("{}/{}", path, spec.name)).ignoring_error() == spec) return {};
   }
-  const Image image(root, spec);
+  const Image image(sources, spec);
   TRY(image.check_names(may_replace));
   for (const auto& need : TRY(image.check_needs()))
     report::warning("{} is not defined yet; add it before the boot", quote(need));
   best_effort(remove_tree(source, draft_name));
   const auto committed = commit(source, spec, image.has_own_logger());
   if (!committed) best_effort(remove_tree(source, draft_name));
-  return in_source(committed ? move_pending_into_place(source) : committed);
+  return in_source(committed ? move_pending_into_place(source, bundles) : committed);
 }
 
 }  // namespace senary::definitions

@@ -86,7 +86,7 @@ class Init {
     if (working_directory_) plan_.directory = working_directory_.get();
 
     Environment container = container_environment_now();
-    if (is_true(trim(variable("SENARY_NOTIFY")))) {
+    if (is_true(variable("SENARY_NOTIFY"))) {
       plan_.notify_socket = variable("NOTIFY_SOCKET");
       // A service that found the socket would announce its own readiness as the container's.
       container.unset("NOTIFY_SOCKET");

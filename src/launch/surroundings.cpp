@@ -36,7 +36,7 @@ Result<std::string> enter_working_directory() {
 
 Result<std::optional<Identity>> user_to_become(const std::string& who) {
   if (who.empty() || !is_root()) return std::optional<Identity>();
-  Identity user = TRY(resolve_identity(who));
+  Identity user = TRY(resolve_service_user(who));
   if (user.uid == 0 && user.name != "root") return failure(EPERM, "{} has uid 0; give it another", quote(who));
   return std::optional(std::move(user));
 }
@@ -60,7 +60,7 @@ Result<> prepare_log_directory(std::string dir, const std::string& who) {
   while (dir.size() > 1 && dir.ends_with('/')) dir.pop_back();
   std::optional<Identity> user;
   if (geteuid() == 0) {
-    if (!who.empty()) user = TRY(resolve_identity(who));
+    if (!who.empty()) user = TRY(resolve_service_user(who));
     const OtherWriters writers = TRY(other_writers_on(dir));
     if (writers.owner && (!user || user->uid != *writers.owner)) user = TRY(identity_of(*writers.owner));
     if (writers.shared && !user) user = TRY(identity_of_nobody());

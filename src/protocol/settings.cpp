@@ -80,9 +80,9 @@ Result<std::optional<Identity>> SettingsReader::run_as() const {
   const auto who = TRY(word("run-as"));
   if (!who && exists(dir_, "run-as", Links::refuse)) return failure(EINVAL, "run-as is a link to nothing");
   if (!who) return std::optional<Identity>();
-  auto identity = resolve_identity(*who);
+  auto identity = resolve_service_user(*who);
   if (identity) return std::optional(std::move(*identity));
-  if (is_transient(identity.error().code)) return identity.error();
+  if (is_transient(identity.error().code) || identity.failed_with(damaged_entry)) return identity.error();
   return invalid("run-as", *who, "a user in /etc/passwd, or user:group");
 }
 

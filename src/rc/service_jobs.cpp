@@ -73,7 +73,7 @@ class OneshotJob final : public Job {
                          .directory = working_dir.get()};
     const bool is_outdated = !dir || (context_.applying && script_ == Script::down);
     if (is_outdated && !definition().run_as.empty()) {
-      const auto user = resolve_identity(definition().run_as);
+      const auto user = resolve_service_user(definition().run_as);
       if (!user) return within("run-as", user.error());
       run_as_user(request, environment, *user);
     } else if (const auto user = is_outdated ? std::nullopt : TRY(settings.run_as())) {

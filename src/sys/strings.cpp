@@ -119,10 +119,17 @@ Strings unpack_strings(std::string_view packed) {
   return items;
 }
 
-bool is_true(std::string_view value) {
-  const std::string word = lowercase(value);
-  return word == "1" || word == "true" || word == "yes";
+std::optional<bool> parse_switch(std::string_view value) {
+  const Strings words = split(lowercase(value), " \t\r\n\"'");
+  const auto is_among = [&](std::string_view list) {
+    return words.size() == 1 && list.find(' ' + words[0] + ' ') != std::string_view::npos;
+  };
+  if (is_among(" 1 true t yes y on enable enabled ")) return true;
+  if (words.empty() || is_among(" 0 false f no n off disable disabled ")) return false;
+  return std::nullopt;
 }
+
+bool is_true(std::string_view value) { return parse_switch(value).value_or(false); }
 
 std::string printable(std::string_view input) {
   std::string shown;

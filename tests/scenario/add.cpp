@@ -105,6 +105,8 @@ TEST_CASE("a request that is refused writes nothing", "[add]") {
       {"b --instances 1001", 2, "0 to 1000"},
       {"b --secret A=hunter2", 2, "only the name"},
       {"b --backoff 5s,1s", 2, "MIN,MAX"},
+      {"b --env A=hunter2", 2, "unknown option --env"},
+      {"b --crit", 2, "unknown option --crit"},
       {"b --backoff 1,30", 2, "1s or 1ms"},
       {"b --stop-timeout 10", 2, "10s or 10ms"},
       {"b --timeout 5s", 2, "--once or --schedule"},
@@ -179,6 +181,41 @@ TEST_CASE("an edited run is read back, and a bad line of it stops the start", "[
   CHECK(box.run(text("echo 'usr root' >>{}; senary apply", run)).code == 1);
   box.await_log("line 4: unknown key 'usr'");
   CHECK_THAT(box.run("senary check").out, Contains("line 4: unknown key 'usr'"));
+}
+
+TEST_CASE("a switch is read in its usual spellings, and any other value is named", "[add][root]") {
+  Container box(
+      {}, built("for name in a b c d e f g; do senary add $name --if $name -- sleep 1000; done",
+                {.env = {"a=true ", "b=Yes\r", "c=on", "d=\"1\"", "e=off", "f=ture", "g=postgres://a:hunter2@db"}}));
+  REQUIRE(box.journal() == "cmd");
+  CHECK(states(box) == "a=up b=up c=up d=up e=skipped f=skipped g=skipped");
+  box.await_log("g is a text of 23 bytes");
+  box.await_log("f is 'ture'");
+  CHECK_THAT(box.log(), !Contains("e is") && !Contains("hunter2"));
+}
+
+TEST_CASE("a uid needs no account, and the bundles may be elsewhere", "[add][root]") {
+  Container box(
+      {}, built("senary add a --user 4321 --log /tmp/log -- sh -c 'echo $(id -u) $(id -G) >/tmp/id; exec sleep 1000'",
+                {.env = {"S6_RUNTIME_BUNDLEDIR=/bundles"}}));
+  REQUIRE(box.journal() == "cmd");
+  box.until("grep -x '4321 65534' /tmp/id");
+  box.ok("test -e /bundles/user/contents.d/a");
+}
+
+TEST_CASE("a damaged line of an account file is named", "[add][root]") {
+  Container box({}, {.args = {"sleep", "1000"}});
+  box.ok(
+      "printf 'app:x:1000:video::/:/bin/sh\\none:x:1:1::/:/bin/shtwo:x:2:2::/:/bin/sh\\n' >>/etc/passwd; echo web:x:: "
+      ">>/etc/group");
+  for (const auto& [who, line] : std::map<std::string, std::string>{{"app", "line 4 of /etc/passwd"},
+                                                                    {"1000", "line 4 of /etc/passwd"},
+                                                                    {"two", "line 5 of /etc/passwd"},
+                                                                    {"hermes:web", "line 6 of /etc/group"}}) {
+    CHECK_THAT(box.run(text("senary run-as {} true", who)).err, Contains(line));
+    CHECK_THAT(box.run(text("s6-setuidgid {} true", who)).err, Contains(line));
+    CHECK_THAT(box.run(text("senary add a --replace --user {} -- true; senary check", who)).out, Contains(line));
+  }
 }
 
 TEST_CASE("a longrun's instances are a bundle for dependants and commands", "[instances][root]") {

@@ -24,6 +24,9 @@ struct Group {
 /// A uid or gid in decimal. -1, which the kernel reads as "leave unchanged", is refused.
 std::optional<uint32_t> parse_id(std::string_view digits);
 
+/// The error of a lookup whose entry is there, but cannot be read.
+inline constexpr int damaged_entry = EBADMSG;
+
 /// The files /etc/passwd and /etc/group under `root`, read at each call and never through NSS.
 /// A lookup that finds nothing fails with ENOENT.
 class AccountFiles {

@@ -34,6 +34,10 @@ Result<Identity> identity_of_nobody();
 /// An unknown name is ENOENT and a malformed id EINVAL.
 Result<Identity> resolve_identity(std::string_view who);
 
+/// The same, but as in a Dockerfile's USER a uid needs no account. It then gets nogroup: Docker's choice, group 0, may
+/// write to what root trusts.
+Result<Identity> resolve_service_user(std::string_view who);
+
 std::vector<gid_t> current_groups();
 
 /// Sets HOME, USER and LOGNAME.

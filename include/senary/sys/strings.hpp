@@ -34,7 +34,10 @@ std::string join(const Strings& pieces, std::string_view separator);
 std::string pack_strings(const Strings& items);
 Strings unpack_strings(std::string_view packed);
 
-/// `1`, `true` or `yes`, in any letter case.
+/// `1`, `true`, `yes`, `on` and `enabled`, or their opposites, in any case and between any blanks or quotes. Empty is
+/// off.
+std::optional<bool> parse_switch(std::string_view value);
+/// Whether that is on.
 bool is_true(std::string_view value);
 
 /// Safe for a terminal and for one line of a log: control characters and invalid UTF-8 become \xNN.

@@ -19,6 +19,7 @@ Result<int> run(const Invocation& call) {
   if (const std::string& who = call.operands[0]; !who.empty()) {
     const auto identity = resolve_identity(who);
     if (identity.failed_with(ENOENT)) return fail(1, unknown_name(who));
+    if (identity.failed_with(damaged_entry)) return fail(1, identity.error());
     if (identity.failed_with(EINVAL)) return fail(100, identity.error());
     TRY(become(TRY(identity), {.keep_groups = wants_groups_kept()}));
   }

@@ -44,7 +44,7 @@ std::string show(const std::vector<PlanEntry>& entries, bool json) {
 /// Hermes reads this variable more liberally than its others.
 bool wants_multiplex() {
   const std::string value = lowercase(trim(variable("GATEWAY_MULTIPLEX_PROFILES")));
-  return value == "on" || is_true(value);
+  return is_true(value);
 }
 
 Result<int> run(const Invocation& call) {
