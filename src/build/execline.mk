@@ -1,4 +1,5 @@
 # execline is built from the upstream tarballs of Debian 13's source packages. See docs/releases.md.
+# src/check/execline_options.cpp lists the options of this version.
 EXECLINE_VERSION := 2.9.6.1
 # The source tarball has its own copies, so it builds with no network.
 DOWNLOADS ?= $(or $(wildcard downloads),$(BUILD)/downloads)

@@ -7,6 +7,10 @@ constexpr std::string_view providers =
     "addgroup adduser apk apt apt-get cp curl dnf gem install ln mv npm pip pip3 pipx s6-ln tee touch useradd usermod "
     "wget yum";
 
+/// A boot script that calls one of these may install programs that it does not name.
+constexpr std::string_view installers =
+    "apk apt apt-get bundle dnf dpkg gem git npm pip pip3 pipx poetry rsync tar unzip uv yarn yum";
+
 /// No script can make a key long by a long name: one that is cut off merely stands for several.
 std::string pair(std::string_view first, std::string_view second) {
   return text("{}{}{}", first.substr(0, 512), '\0', second.substr(0, 512));
@@ -23,7 +27,11 @@ bool tests_for_program(const Call& call) {
 }  // namespace
 
 void Absences::add(Use use) {
-  if (added_.insert(pair(use.script, pair(use.name, use.library_function)) + (use.may_be_function ? 'f' : 'p')).second)
+  if (added_
+          .insert(pair(use.script, pair(use.name, use.library_function)) + (use.is_essential      ? 'e'
+                                                                            : use.may_be_function ? 'f'
+                                                                                                  : 'p'))
+          .second)
     uses_.push_back(std::move(use));
 }
 
@@ -91,8 +99,8 @@ bool Absences::is_excused(const Use& use, const std::set<std::string>& shared_fu
 }
 
 std::optional<Obstacle> Absences::explain(const Use& use, Programs& programs) const {
-  if (use.kind == Use::Kind::user) {
-    return Obstacle{.cause = "unknown user " + quote(use.name),
+  if (use.kind == Use::Kind::user || use.kind == Use::Kind::group) {
+    return Obstacle{.cause = text("unknown {} {}", use.kind == Use::Kind::user ? "user" : "group", quote(use.name)),
                     .remedy = "create the account in the image, unless a boot script does"};
   }
   if (use.kind == Use::Kind::script) {
@@ -112,6 +120,22 @@ std::optional<Obstacle> Absences::explain(const Use& use, Programs& programs) co
       .remedy = programs.remedy(use.name)};
 }
 
+bool Absences::may_come_later(const Use& use, Programs& programs, const Report& report) const {
+  const auto is_mentioned = [&](std::string_view word) {
+    return report.is_mentioned_at_boot(std::string(word), use.script);
+  };
+  const auto mentions_any = [&](std::string_view list) {
+    const Strings words = split(list);
+    return std::any_of(words.begin(), words.end(), is_mentioned);
+  };
+  if (is_mentioned(use.name) || is_mentioned(base_name(use.name))) return true;
+  if (use.kind == Use::Kind::user || use.kind == Use::Kind::group) return false;
+  if (programs.find(use.name)) return mentions_any("chmod");
+  const std::string dir = dir_name(use.name);
+  return mentions_any(installers) || programs.may_be_on_volume(use.name) ||
+         (use.name.starts_with('/') && dir != "/" && (is_mentioned(dir) || is_mentioned(dir + '/')));
+}
+
 void Absences::report(Programs& programs, Report& report) {
   std::set<std::string> shared_functions;
   for (const auto& function : functions_) {
@@ -120,12 +144,15 @@ void Absences::report(Programs& programs, Report& report) {
   }
   const std::set<std::string> called = called_functions();
   std::set<std::string> said;
+  std::stable_partition(uses_.begin(), uses_.end(), [](const Use& use) { return use.is_essential; });
   for (const Use& use : uses_) {
     if (is_excused(use, shared_functions)) continue;
     if (!called.contains(use.library_function) && !is_overlay_program(use.name)) continue;
     const auto obstacle = explain(use, programs);
-    if (obstacle && said.insert(pair(use.script, use.name)).second)
-      report.warning(use.script, text("{} (line {})", obstacle->cause, use.line), obstacle->remedy);
+    if (!obstacle || !said.insert(pair(use.script, use.name)).second) continue;
+    const std::string cause = use.line == 0 ? obstacle->cause : text("{} (line {})", obstacle->cause, use.line);
+    report.obstacle(use.script, {.cause = cause, .remedy = obstacle->remedy},
+                    use.is_essential && !may_come_later(use, programs, report));
   }
 }
 

@@ -7,6 +7,8 @@
 #include "senary/check/hooks.hpp"
 #include "senary/check/installation.hpp"
 #include "senary/check/mirror.hpp"
+#include "senary/check/stray_files.hpp"
+#include "senary/check/surroundings.hpp"
 #include "senary/definitions/added_service.hpp"
 #include "senary/definitions/graph.hpp"
 #include "senary/definitions/scripts.hpp"
@@ -38,12 +40,6 @@ Strings definition_places(const Image& image) {
   return places;
 }
 
-std::set<std::string> names_of(const std::vector<Account>& accounts) {
-  std::set<std::string> names;
-  for (const Account& account : accounts) names.insert(account.name);
-  return names;
-}
-
 /// Whether an `up` or `down` file that starts with a `#!` line does what a shell would do with it.
 bool means_the_same_to_a_shell(std::string_view content) {
   Strings lines = split(content, "\n");
@@ -55,8 +51,8 @@ bool means_the_same_to_a_shell(std::string_view content) {
 class Services {
  public:
   /// The boot's readers find a path under `readable`.
-  Services(const Image& image, std::string readable, ScriptCheck& scripts, Report& report)
-      : image_(image), readable_(std::move(readable)), scripts_(scripts), report_(report) {}
+  Services(const Image& image, std::string readable, uid_t user, ScriptCheck& scripts, Report& report)
+      : image_(image), readable_(std::move(readable)), user_(user), scripts_(scripts), report_(report) {}
 
   void check() {
     const std::string bundles = bundle_directory();
@@ -65,8 +61,10 @@ class Services {
                                        .bundle_dir = bundles.empty() ? "" : readable_ + bundles,
                                        .root = readable_,
                                        .least_instances = 1};
-    const definitions::Graph graph = build_graph(read_definitions(sources, findings), findings);
+    const std::vector<definitions::Definition> all = read_definitions(sources, findings);
+    const definitions::Graph graph = build_graph(all, findings);
     take(findings);
+    stray_files(all);
     note_boot_scripts(graph);
     for (const auto& path : hook_paths()) scripts_.file(path, {});
 
@@ -111,6 +109,22 @@ class Services {
         if (named != std::string::npos) message->replace(named, readable_.size(), image_.prefix());
       }
       report_.add(std::move(finding));
+    }
+  }
+
+  void stray_files(const std::vector<definitions::Definition>& all) {
+    // The bundle that stands for a longrun's instances has that longrun's directory.
+    std::map<std::string, Holder> holders;
+    for (const definitions::Definition& one : all) {
+      if (one.dir.empty()) continue;
+      Holder& holder = holders.try_emplace(inner(one.dir), Holder::bundle).first->second;
+      if (one.type == definitions::Type::longrun) holder = Holder::longrun;
+      if (one.type == definitions::Type::oneshot) holder = Holder::oneshot;
+    }
+    for (const auto& [dir, holder] : holders) {
+      // Without a valid type, a definition is read as an empty bundle.
+      if (holder != Holder::bundle || lowercase(trim(image_.text_of(dir + "/type"))) == "bundle")
+        check_stray_files(image_, dir, holder, report_);
     }
   }
 
@@ -161,7 +175,7 @@ class Services {
                       text("to start it, create s6-rc.d/user/contents.d/{}", service.name));
     }
     run_as(dir, started);
-    if (service.type == definitions::Type::longrun) return supervised_scripts(dir, started);
+    if (service.type == definitions::Type::longrun) return supervised_scripts(dir, started, started);
     const bool is_added = definitions::launches_spec(service.up) && spec_script(dir, "run", started);
     if (service.up.empty() && image_.find(dir + "/run")) {
       report_.warning(dir + "/up", "it is empty, so the run script beside it never runs",
@@ -199,14 +213,20 @@ class Services {
                       "move the script to a file of its own, and write that file's path here");
     }
     scripts_.commands(path, with_package_paths(content, path), Language::execline,
-                      {.holds_up_boot = holds_up_boot, .is_cleaned = true});
+                      {.holds_up_boot = holds_up_boot,
+                       .must_start = holds_up_boot && !is_optional(dir_name(path)),
+                       .is_cleaned = true});
   }
 
-  void supervised_scripts(const std::string& dir, bool holds_up_boot) {
+  /// What only such a service needs may have been left out of the image on purpose.
+  bool is_optional(const std::string& dir) const { return image_.find(dir + "/condition-env").has_value(); }
+
+  void supervised_scripts(const std::string& dir, bool holds_up_boot, bool started) {
     for (const ServiceFile& file : service_files) {
-      if (file.type != ServiceFile::script || spec_script(dir, file.name, false)) continue;
+      if (file.type != ServiceFile::script || spec_script(dir, file.name, started)) continue;
       scripts_.file(text("{}/{}", dir, file.name),
                     {.holds_up_boot = holds_up_boot && is_listed(file.name, "run ready-check"),
+                     .must_start = started && !is_optional(dir) && is_listed(file.name, "run"),
                      .needs_shebang = true,
                      .is_cleaned = true,
                      .directory = dir});
@@ -215,7 +235,7 @@ class Services {
   }
 
   /// Checks a file if it is a script of the launcher's, and returns whether it is.
-  bool spec_script(const std::string& dir, const char* file, bool holds_up_boot) {
+  bool spec_script(const std::string& dir, const char* file, bool started) {
     const std::string path = text("{}/{}", dir, file);
     const std::string content = image_.text_of(path);
     if (!launch::is_spec_script(content)) return false;
@@ -225,13 +245,16 @@ class Services {
       report_.error(path, parsed.error().message, "correct it, or write the service anew with senary add --replace");
       return true;
     }
-    const Role role{.holds_up_boot = holds_up_boot, .directory = spec.directory};
+    // The variable of `--if` is there to be set, so what `senary add` has written has to work either way.
+    const Role role{.must_start = started, .directory = spec.directory};
+    const auto search_path =
+        check_surroundings(image_, dir + "/run", spec, {.as_root = user_ == 0, .is_certain = started}, report_);
     for (const std::string& line : {spec.ready_command, spec.health_command}) {
-      if (!line.empty()) scripts_.command(path, {"/bin/sh", "-c", line}, role);
+      if (!line.empty()) scripts_.command(path, {"/bin/sh", "-c", line}, role, search_path);
     }
     if (!is_listed(file, "run")) return true;
-    if (!spec.user.empty()) account(path, spec.user, false);
-    if (!spec.command.empty()) scripts_.command(path, spec.command, role);
+    if (!spec.user.empty()) account(path, spec.user, started && user_ == 0);
+    if (!spec.command.empty()) scripts_.command(path, spec.command, role, search_path);
     return true;
   }
 
@@ -247,21 +270,20 @@ class Services {
   }
 
   void account(const std::string& path, const std::string& who, bool holds_up_boot) {
-    const auto unknown = [&](const char* kind, const std::string& name) {
-      report_.obstacle(
-          path,
-          {.cause = text("unknown {} {}", kind, quote(name)),
-           .remedy = "create it in the image, or give numbers as uid:gid; until then the service does not start",
-           .missing = name},
-          holds_up_boot);
+    const auto require = [&](const char* kind, const std::string& name, const Error& error) {
+      if (error.code == 0 || (error.code == ENOENT && parse_id(name))) return;
+      report_.obstacle(path,
+                       {.cause = error.code == ENOENT ? text("unknown {} {}", kind, quote(name)) : error.message,
+                        .remedy = "create it in the image, or give a number; until then the service does not start",
+                        .missing = name},
+                       holds_up_boot);
     };
     const AccountFiles files(readable_);
     const size_t colon = who.find(':');
     const std::string user = who.substr(0, colon);
     const auto uid = parse_id(user);
-    if (!files.account(user) && !(uid && (colon != std::string::npos || files.account(*uid)))) unknown("user", user);
-    const std::string group = who.substr(colon + 1);
-    if (colon != std::string::npos && !parse_id(group) && !files.group(group)) unknown("group", group);
+    require("user", user, (uid ? files.account(*uid) : files.account(user)).error());
+    if (colon != std::string::npos) require("group", who.substr(colon + 1), files.group(who.substr(colon + 1)).error());
   }
 
   void stage_script(const std::string& path, const std::string& directory) {
@@ -285,13 +307,16 @@ class Services {
       definitions::check_service_files(readable_ + dir, SettingsReader(*opened), false, findings);
     take(findings);
     run_as(dir, false);
-    supervised_scripts(dir, false);
+    supervised_scripts(dir, false, false);
+    check_stray_files(image_, dir, Holder::legacy_service, report_);
     if (base_name(dir) != "log" && is_directory(dir + "/log")) legacy_service(dir + "/log");
   }
 
   const Image& image_;
   const std::string etc_ = etc_directory();
   std::string readable_;
+  /// Whom the container starts as.
+  uid_t user_;
   ScriptCheck& scripts_;
   Report& report_;
 };
@@ -315,8 +340,8 @@ Result<std::vector<definitions::Finding>> check_image(const Image& image, const 
   check_init(image, report);
   check_run_directory(image, user, report);
   Programs programs(image, options.own_programs);
-  ScriptCheck scripts(image, programs, report, names_of(accounts.accounts().ignoring_error()));
-  Services(image, mirror.prefix(), scripts, report).check();
+  ScriptCheck scripts(image, programs, report, accounts);
+  Services(image, mirror.prefix(), user, scripts, report).check();
   check_hooks(image, scripts, report);
   scripts.finish();
   check_search_path(image, report);

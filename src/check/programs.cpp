@@ -71,6 +71,16 @@ bool Programs::is_on_image_path(const std::string& name) const {
                      [&](const std::string& dir) { return is_program(dir + '/' + name); });
 }
 
+bool Programs::may_be_on_volume(const std::string& program) const {
+  const Strings dirs = program.starts_with('/') ? Strings{dir_name(program)} : path_;
+  return std::any_of(dirs.begin(), dirs.end(), [&](const std::string& dir) {
+    const Strings steps = split(dir, "/");
+    const bool is_system =
+        steps.empty() || (is_listed(steps[0], "bin command lib package sbin usr") && !dir.starts_with("/usr/src/"));
+    return !is_system && image_.entries(dir).empty();
+  });
+}
+
 void Programs::extend_path(std::string_view directories) {
   for (auto& dir : split(directories, ":")) {
     if (path_.size() >= most_directories || !dir.starts_with('/') || has(path_, dir)) continue;

@@ -22,10 +22,14 @@ void Report::note_boot_script(const std::string& path, std::string_view content)
   }
 }
 
+bool Report::is_mentioned_at_boot(const std::string& word, const std::string& path) const {
+  const auto mention = mentions_.find(word);
+  return mention != mentions_.end() && mention->second != path;
+}
+
 void Report::obstacle(const std::string& path, const Obstacle& obstacle, bool holds_up_boot) {
-  const auto mention = mentions_.find(obstacle.missing);
-  const bool may_be_provided = mention != mentions_.end() && mention->second != path;
-  if (holds_up_boot && !may_be_provided) return error(path, obstacle.cause, obstacle.remedy);
+  if (holds_up_boot && !is_mentioned_at_boot(obstacle.missing, path))
+    return error(path, obstacle.cause, obstacle.remedy);
   warning(path, obstacle.cause, obstacle.remedy);
 }
 

@@ -4,9 +4,11 @@
 
 #include <cctype>
 
+#include "senary/check/execline_options.hpp"
 #include "senary/check/execline_reader.hpp"
 #include "senary/check/overlay_habits.hpp"
 #include "senary/check/shell_reader.hpp"
+#include "senary/check/surroundings.hpp"
 #include "senary/sys/environment.hpp"
 #include "senary/sys/exec.hpp"
 
@@ -130,12 +132,14 @@ class ScriptCheck::Script final : ShellListener {
     Words words;
     for (const auto& word : command) words.push_back({.text = word});
     check_.allowance_ += 4 * join(command, " ").size() + head_size;
+    is_added_ = true;
     chain(words, false);
   }
 
  private:
   void read_content(std::string_view content, Language language) {
     check_.allowance_ += 4 * content.size() + head_size;
+    may_set_zone_ = content.find("TZ") != std::string_view::npos;
     if (language == Language::other) return habit(find_habit(content), 0);
     read_text(content, language, 1);
   }
@@ -211,6 +215,7 @@ class ScriptCheck::Script final : ShellListener {
 
   void read_text(std::string_view content, Language language, size_t first_line) {
     if (language == Language::execline) return chain(read_execline(content, first_line), false);
+    is_one_command_ = trim(content).find_first_of(";&|\n(") == std::string_view::npos;
     const auto unclosed = read_shell(content, variables_, *this, first_line);
     if (unclosed && !overlay_only() && quoted_depth_ == 0) {
       warn(text("what opens on line {} is never closed or nests too deeply, so the rest was not read", *unclosed),
@@ -222,12 +227,14 @@ class ScriptCheck::Script final : ShellListener {
   void read_quoted(const Word& word, Language language) {
     if (!can_afford(word.text.size())) return;
     const bool held_up_boot = std::exchange(role_.holds_up_boot, false);
+    const bool had_to_start = std::exchange(role_.must_start, is_essential_);
     ++depth_;
     ++quoted_depth_;
     read_text(word.text, language, word.line);
     --quoted_depth_;
     --depth_;
     role_.holds_up_boot = held_up_boot;
+    role_.must_start = had_to_start;
   }
 
   void on_function(std::string_view name) override {
@@ -259,8 +266,12 @@ class ScriptCheck::Script final : ShellListener {
     }
     WordSpan words = command.words;
     for (; words.size() > 1 && check_.wrappers_.contains(words[0].text); words = words.subspan(1))
-      chain(words.first(1), true);
-    chain(words, true);
+      chain(words.first(1), true, false);
+    const std::string first = words.empty() ? "" : words[0].text;
+    const bool may_leave = first == "exit" || (first == "exec" && words.size() > 1);
+    // A shell goes on after any other command that it cannot find, and what follows a way out may never be reached.
+    chain(words, true, !command.is_conditional && (may_leave || is_one_command_));
+    if (may_leave) role_.must_start = false;
   }
 
   /// A function that runs "$@" as it got it is a wrapper, so its first argument is in command position.
@@ -270,8 +281,9 @@ class ScriptCheck::Script final : ShellListener {
       check_.wrappers_.emplace(function_.substr(0, longest_name));
   }
 
-  void chain(WordSpan words, bool by_shell) {
+  void chain(WordSpan words, bool by_shell, bool is_main = true) {
     for (const Call& call : split_chain(words, by_shell)) {
+      is_essential_ = role_.must_start && is_main && !call.is_conditional && !overlay_only();
       check_.absences_.note_call(path_, library_function(), call);
       note_wrapper(call);
       habit(find_habit(call), call.program().line);
@@ -311,7 +323,13 @@ class ScriptCheck::Script final : ShellListener {
   }
 
   void use(Use::Kind kind, const Word& word, bool may_be_function = false) {
-    if (word.certainty != Certainty::certain || !could_name_a_file(word.text) || is_made_later(word.text)) return;
+    const bool is_literal = is_added_ && quoted_depth_ == 0;
+    if (word.certainty != Certainty::certain || !(is_literal || could_name_a_file(word.text)) ||
+        is_made_later(word.text))
+      return;
+    // Outside the image, its PATH is known only if the caller has taken care to set it.
+    const bool is_sure =
+        kind != Use::Kind::program || word.contains("/") || is_added_ || check_.image_.prefix().empty();
     const bool needs_overlay =
         is_overlay_program(word.text) ||
         (word.contains("/") && check_.programs_.find("/command/" + std::string(base_name(word.text))));
@@ -321,7 +339,8 @@ class ScriptCheck::Script final : ShellListener {
                           .line = word.line,
                           .name = word.text,
                           .library_function = std::string(library_function()),
-                          .may_be_function = may_be_function});
+                          .may_be_function = may_be_function,
+                          .is_essential = is_essential_ && is_sure});
   }
 
   void program(const Call& call) {
@@ -333,7 +352,9 @@ class ScriptCheck::Script final : ShellListener {
       return;
     }
     if (call.name() == "with-contenv") role_.is_outside_init = false;
-    if (role_.holds_up_boot && !call.is_conditional && word.certainty == Certainty::certain) {
+    if (!overlay_only()) execline_options(call);
+    if (role_.holds_up_boot && !call.is_conditional && word.certainty == Certainty::certain &&
+        (is_path || check_.programs_.find(word.text))) {
       if (const auto found = require(word.text, "program")) follow(*found, std::nullopt, true);
       return;
     }
@@ -349,6 +370,17 @@ class ScriptCheck::Script final : ShellListener {
             word.line);
     }
     follow(*found, std::nullopt);
+  }
+
+  void execline_options(const Call& call) {
+    const auto option = find_refused_option(call);
+    const auto found = option ? check_.programs_.find(call.program().text) : std::nullopt;
+    if (!found || !is_overlay_program(*found)) return;
+    check_.report_.obstacle(path_,
+                            {.cause = text("the execline that senary bundles refuses {} {} (line {})", call.name(),
+                                           *option, call.program().line),
+                             .remedy = "correct it, or do without that option"},
+                            role_.must_start && !is_conditional_);
   }
 
   /// Reads the arguments that are scripts, commands or accounts.
@@ -374,6 +406,11 @@ class ScriptCheck::Script final : ShellListener {
       on_function(std::string_view(words[0].text).substr(0, words[0].text.find('=')));
     } else if ((!call.by_shell && name == "cd") || name == "execline-cd") {
       on_assignment("PWD", absolute(words[0]));
+    } else if (name == "senary" && words.size() > 1 && words[0].text == "schedule") {
+      const bool is_plain = words[1].certainty == Certainty::certain && !words[1].text.starts_with('-');
+      if (is_plain && !may_set_zone_)
+        check_zone(check_.image_, path_, words[1].text, Environment::current().get("TZ"), is_essential_,
+                   check_.report_);
     } else if (name == "senary" && words.size() > 1 && words[1].text == "--workdir") {
       on_assignment("PWD", {.text = "", .certainty = Certainty::unknown});
     } else if (is_listed(name, "env s6-env export")) {
@@ -387,6 +424,9 @@ class ScriptCheck::Script final : ShellListener {
       Word user = words[0];
       user.text = user.text.substr(0, user.text.find(':'));
       if (user.text != "root" && !check_.user_names_.contains(user.text)) use(Use::Kind::user, user);
+      Word group = words[0];
+      group.text.erase(0, user.text.size() + 1);
+      if (!group.text.empty() && !check_.group_names_.contains(group.text)) use(Use::Kind::group, group);
     }
   }
 
@@ -426,6 +466,7 @@ class ScriptCheck::Script final : ShellListener {
     if (!can_afford(0)) return;
     Role role = inherited_role();
     role.holds_up_boot = holds_up_boot;
+    role.must_start = is_essential_;
     role.is_cleaned = is_command_line_ && quoted_depth_ == 0;
     Script(check_, path, role, depth_ + 1).read_file(language);
   }
@@ -451,18 +492,27 @@ class ScriptCheck::Script final : ShellListener {
   bool is_packaged_ = false;
   /// It is an `up` or `down` file, whose program senary starts itself.
   bool is_command_line_ = false;
+  /// It is the command of an added service.
+  bool is_added_ = false;
+  bool may_set_zone_ = false;
   ShellVariables own_variables_;
   ShellVariables& variables_;
   /// Where the current command stands.
   std::string_view function_;
   bool is_conditional_ = false;
+  bool is_one_command_ = false;
+  /// The service cannot start without the current call.
+  bool is_essential_ = false;
   bool has_moved_arguments_ = false;
   /// Those of the habits that have been reported, since one line for each is enough.
   std::set<std::string> remedies_;
 };
 
-ScriptCheck::ScriptCheck(const Image& image, Programs& programs, Report& report, std::set<std::string> user_names)
-    : image_(image), programs_(programs), report_(report), user_names_(std::move(user_names)), packaged_(image) {}
+ScriptCheck::ScriptCheck(const Image& image, Programs& programs, Report& report, const AccountFiles& accounts)
+    : image_(image), programs_(programs), report_(report), packaged_(image) {
+  for (const Account& account : accounts.accounts().ignoring_error()) user_names_.insert(account.name);
+  for (const Group& group : accounts.groups().ignoring_error()) group_names_.insert(group.name);
+}
 
 void ScriptCheck::file(const std::string& path, const Role& role) { Script(*this, path, role, 0).read_file(); }
 
@@ -470,7 +520,10 @@ void ScriptCheck::commands(const std::string& path, std::string_view content, La
   Script(*this, path, role, 0).read_commands(content, language);
 }
 
-void ScriptCheck::command(const std::string& path, const Strings& words, const Role& role) {
+void ScriptCheck::command(const std::string& path, const Strings& words, const Role& role,
+                          const std::optional<std::string>& search_path) {
+  programs_.extend_path(search_path.value_or(""));
+  if (!search_path) absences_.note_unknown_path(path);
   Script(*this, path, role, 0).read_command(words);
 }
 

@@ -203,7 +203,7 @@ class Parser {
     const bool takes_word = form == "+" ? has_value : !has_value;
     std::string word = TRY(expand(quoting, quoting == Quoting::none ? "}" : "}\"", depth + 1, counts && takes_word));
     if (!accept("}")) return failure(EINVAL, "a ${{ is never closed");
-    if (form == "?" && counts && takes_word) return failure(EINVAL, "it requires {}, which has no value", name);
+    if (form == "?" && counts && takes_word) return failure(ENOENT, "it requires {}, which has no value", name);
     return takes_word ? word : found.value_or("");
   }
 

@@ -8,7 +8,7 @@ namespace senary::check {
 
 /// Something that a script uses and the image lacks.
 struct Use {
-  enum class Kind { program, script, user };
+  enum class Kind { program, script, user, group };
   Kind kind = Kind::program;
   std::string script;
   size_t line = 0;
@@ -17,6 +17,8 @@ struct Use {
   /// The function of a sourced file that holds the use. It counts only if some script calls that function.
   std::string library_function = {};
   bool may_be_function = false;
+  /// A service that the boot starts cannot start without it.
+  bool is_essential = false;
 };
 
 /// Holds uses back until every script has been read, since another line may excuse them: by defining a function of
@@ -38,12 +40,13 @@ class Absences {
   /// The script puts a directory that cannot be known on PATH.
   void note_unknown_path(const std::string& script) { with_unknown_path_.insert(script); }
 
-  /// Warns of each use that nothing excuses, once for each script.
+  /// Reports each use that nothing excuses, once for each script.
   void report(Programs& programs, Report& report);
 
  private:
   std::set<std::string> called_functions() const;
   bool is_excused(const Use& use, const std::set<std::string>& shared_functions) const;
+  bool may_come_later(const Use& use, Programs& programs, const Report& report) const;
   std::optional<Obstacle> explain(const Use& use, Programs& programs) const;
 
   std::vector<Use> uses_;

@@ -22,6 +22,9 @@ class Programs {
   /// Whether a name is also found by a process that /init has not started, and so lacks /command on its PATH.
   bool is_on_image_path(const std::string& name) const;
 
+  /// Whether a program would lie in a directory that is absent or empty and not the system's, as a volume's is.
+  bool may_be_on_volume(const std::string& program) const;
+
   /// Adds the directories of a PATH that a script sets, up to a small number.
   void extend_path(std::string_view directories);
 

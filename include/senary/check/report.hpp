@@ -27,6 +27,8 @@ class Report {
 
   /// Notes text that runs early enough to install a program or make an account.
   void note_boot_script(const std::string& path, std::string_view content);
+  /// Whether a boot script other than `path` has this word.
+  bool is_mentioned_at_boot(const std::string& word, const std::string& path) const;
   /// An error if it holds up the boot and no other boot script mentions what is missing. Otherwise a warning.
   void obstacle(const std::string& path, const Obstacle& obstacle, bool holds_up_boot);
 

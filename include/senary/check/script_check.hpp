@@ -1,5 +1,6 @@
 #pragma once
 
+#include "senary/account/database.hpp"
 #include "senary/check/absences.hpp"
 #include "senary/check/packages.hpp"
 #include "senary/check/shell_variables.hpp"
@@ -10,6 +11,8 @@ namespace senary::check {
 struct Role {
   /// The boot fails if the script cannot be started.
   bool holds_up_boot = false;
+  /// A service that the boot starts cannot do without it, so it is an error if what it executes cannot be found.
+  bool must_start = false;
   /// The supervisor runs it, and so does not hand it to /bin/sh if it has no `#!` line.
   bool needs_shebang = false;
   /// senary starts it, and so removes CRLF and a BOM first.
@@ -27,15 +30,16 @@ enum class Language { shell, execline, other };
 /// Reads scripts, and all that they source or call, each once.
 class ScriptCheck {
  public:
-  /// `user_names` are the image's accounts.
-  ScriptCheck(const Image& image, Programs& programs, Report& report, std::set<std::string> user_names);
+  ScriptCheck(const Image& image, Programs& programs, Report& report, const AccountFiles& accounts);
 
   /// A file that is executed.
   void file(const std::string& path, const Role& role);
   /// Commands that a file holds, such as an `up` file or the jobs of a crontab.
   void commands(const std::string& path, std::string_view content, Language language, const Role& role);
-  /// One command, which no shell reads. `role.directory` is where it is sure to start.
-  void command(const std::string& path, const Strings& words, const Role& role);
+  /// One command, which no shell reads. `role.directory` is where it is sure to start. `search_path`
+  /// is added to PATH, and without one the PATH cannot be known.
+  void command(const std::string& path, const Strings& words, const Role& role,
+               const std::optional<std::string>& search_path);
   /// Reports the absent programs. Call it once, at the end.
   void finish() { absences_.report(programs_, report_); }
 
@@ -46,6 +50,7 @@ class ScriptCheck {
   Programs& programs_;
   Report& report_;
   std::set<std::string> user_names_;
+  std::set<std::string> group_names_;
   PackagedFiles packaged_;
   Absences absences_;
   /// What sourced files have set, for the scripts that source them later.

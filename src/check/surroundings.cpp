@@ -1,0 +1,75 @@
+#include "senary/check/surroundings.hpp"
+
+#include "senary/launch/env_file.hpp"
+#include "senary/launch/time_zone.hpp"
+#include "senary/sys/trust.hpp"
+
+namespace senary::check {
+namespace {
+
+/// Whether a user other than root could change what a path of the image leads to.
+bool is_foreign(const Image& image, const std::string& path) {
+  // In a running container it may be on a read-only mount.
+  if (const auto traced = walk_path(cwd, path, {.trusts_read_only = true}); traced && image.prefix().empty())
+    return traced->writers.any();
+  for (std::string step = path; step != "/"; step = dir_name(step)) {
+    const auto file = image.find(step);
+    if (!file) continue;
+    const OtherWriters writers = other_writers_of(file->info);
+    if (writers.owner || (writers.shared && (file->info.st_mode & S_ISVTX) == 0)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::optional<std::string> check_surroundings(const Image& image, const std::string& path,
+                                              const launch::ServiceSpec& spec, const Start& start, Report& report) {
+  const bool stays_root = start.as_root && (spec.user.empty() || spec.user == "root" || spec.user == "0");
+  // In a build, the check runs in the image's WORKDIR.
+  std::string directory = spec.directory;
+  if (directory.empty() && image.prefix().empty()) directory = real_path(".").ignoring_error();
+  Environment environment = Environment::current();
+  environment.set("PATH", "");
+  bool is_known = true;
+  for (const auto& name : spec.env_files) {
+    const std::string file = name.starts_with('/') ? name : text("{}/{}", directory == "/" ? "" : directory, name);
+    const auto found = name.starts_with('/') || !directory.empty() ? image.find(file) : std::nullopt;
+    if (stays_root && is_foreign(image, file)) {
+      report.obstacle(path,
+                      {.cause = text("another user can change {}, so the service is refused as root", file),
+                       .remedy = "give it --user, chown the file and its directories to root, or mount it read-only"},
+                      found && start.is_certain);
+    }
+    if (!found || !image.read(*found, 1)) {
+      is_known = false;
+      continue;
+    }
+    const auto parsed =
+        launch::parse_env_file(image.read(*found, launch::largest_env_file).ignoring_error(), file, environment);
+    // A variable that the file requires may be given to the container later.
+    if (!parsed)
+      report.obstacle(path, {.cause = parsed.error().message, .remedy = "correct it"},
+                      start.is_certain && !parsed.failed_with(ENOENT));
+    for (const auto& one : parsed ? parsed->assignments : std::vector<launch::Assignment>())
+      environment.set(one.name, one.value);
+  }
+  if (!spec.schedule.empty())
+    check_zone(image, path, spec.schedule, environment.get("TZ"), start.is_certain && is_known, report);
+  return is_known ? environment.get("PATH") : std::nullopt;
+}
+
+void check_zone(const Image& image, const std::string& path, const std::string& schedule,
+                const std::optional<std::string>& tz, bool must_start, Report& report) {
+  const auto parsed = launch::parse_schedule(schedule);
+  if (!parsed) return report.obstacle(path, {.cause = parsed.error().message, .remedy = "correct it"}, must_start);
+  const auto head = [&](const std::string& file) {
+    const auto found = image.find(file);
+    return found ? image.read(*found, 4).ignoring_error() : "";
+  };
+  const auto zone = launch::resolve_zone(tz, {.root = image.prefix(), .head = head});
+  if (!zone && parsed->interval == 0s)
+    report.obstacle(path, {.cause = zone.error().message, .remedy = "until then the job does not run"}, must_start);
+}
+
+}  // namespace senary::check
