@@ -215,8 +215,10 @@ class ScriptCheck::Script final : ShellListener {
 
   void read_text(std::string_view content, Language language, size_t first_line) {
     if (language == Language::execline) return chain(read_execline(content, first_line), false);
-    is_one_command_ = trim(content).find_first_of(";&|\n(") == std::string_view::npos;
+    const bool was_one_command =
+        std::exchange(is_one_command_, trim(content).find_first_of(";&|\n(") == std::string_view::npos);
     const auto unclosed = read_shell(content, variables_, *this, first_line);
+    is_one_command_ = was_one_command;
     if (unclosed && !overlay_only() && quoted_depth_ == 0) {
       warn(text("what opens on line {} is never closed or nests too deeply, so the rest was not read", *unclosed),
            "check the script with `sh -n`");

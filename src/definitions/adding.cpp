@@ -26,14 +26,14 @@ class Image {
   }
 
   /// Whether the present service of that name pipes into a logger that has no other use.
-  bool has_own_logger() const {
-    const Definition logger = read(spec_.logger_name());
-    return read(spec_.name).producer_for == logger.name && logger.consumer_for == Strings{spec_.name};
+  Result<bool> has_own_logger() const {
+    return TRY(names_in(spec_.name, "producer-for")) == Strings{spec_.logger_name()} &&
+           TRY(names_in(spec_.logger_name(), "consumer-for")) == Strings{spec_.name};
   }
 
   Result<> check_names(bool may_replace) const {
     TRY(check_name(spec_.name, may_replace));
-    if (!spec_.log_dir.empty()) TRY(check_name(spec_.logger_name(), has_own_logger()));
+    if (!spec_.log_dir.empty()) TRY(check_name(spec_.logger_name(), TRY(has_own_logger())));
     for (const Definition& one : definitions_) {
       if (names_instance(one.name) && one.dir != path_of(spec_.name)) return taken(one.name, one.dir);
       const bool is_other_logger = !one.consumer_for.empty() && one.name != spec_.logger_name();
@@ -44,8 +44,9 @@ class Image {
         return failure(EEXIST, "{} already logs to {}, and two loggers cannot share a directory", one.name,
                        spec_.log_dir);
     }
-    const Definition old = read(spec_.name);
-    if (old.consumer_for.empty() && (old.producer_for.empty() || has_own_logger())) return {};
+    if (TRY(names_in(spec_.name, "consumer-for")).empty() &&
+        (TRY(names_in(spec_.name, "producer-for")).empty() || TRY(has_own_logger())))
+      return {};
     return failure(EEXIST, "{} is part of a pipeline, which replacing it would break", spec_.name);
   }
 
@@ -82,9 +83,10 @@ class Image {
            parse_unsigned(name.substr(spec_.name.size() + 1));
   }
 
-  Definition read(const std::string& name) const {
-    Findings ignored;
-    return read_definition(path_of(name), ignored);
+  Result<Strings> names_in(const std::string& definition, const char* file) const {
+    const auto content = read_file(cwd, text("{}/{}", path_of(definition), file), largest_list);
+    if (!content) return may_be_there(content) ? Result<Strings>(content.error()) : Strings();
+    return split(TRY(clean_text(*content, file)));
   }
 
   Strings known_needs(const Graph& graph) const {
@@ -189,7 +191,7 @@ Result<> add_service(const ServiceSpec& spec, const std::string& root, bool may_
   for (const auto& need : TRY(image.check_needs()))
     report::warning("{} is not defined yet; add it before the boot", quote(need));
   best_effort(remove_tree(source, draft_name));
-  const auto committed = commit(source, spec, image.has_own_logger());
+  const auto committed = commit(source, spec, TRY(image.has_own_logger()));
   if (!committed) best_effort(remove_tree(source, draft_name));
   return in_source(committed ? move_pending_into_place(source, bundles) : committed);
 }

@@ -67,7 +67,7 @@ struct Reader {
 
   Result<> operator()(std::string& field) const {
     TRY(check_form(option.form, value));
-    field = value;
+    field = option.form == SpecOption::count ? std::string(trim(value)) : value;
     return {};
   }
 

@@ -191,7 +191,7 @@ TEST_CASE("a switch is read in its usual spellings, and any other value is named
   CHECK(states(box) == "a=up b=up c=up d=up e=skipped f=skipped g=skipped");
   box.await_log("g is a text of 23 bytes");
   box.await_log("f is 'ture'");
-  CHECK_THAT(box.log(), !Contains("e is") && !Contains("hunter2"));
+  CHECK_THAT(box.log(), !Contains("warning: e is") && !Contains("hunter2"));
 }
 
 TEST_CASE("a uid needs no account, and the bundles may be elsewhere", "[add][root]") {

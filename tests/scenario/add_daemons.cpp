@@ -49,7 +49,8 @@ TEST_CASE("a pid file from before a hard stop neither holds the daemon back nor 
 TEST_CASE("a daemon that hangs is killed with its workers, and never runs twice", "[add][root]") {
   const Files hangs{{"hangs", script("trap '' TERM; exec 9>/tmp/lock; flock -n 9 || echo twice >/journal\n"
                                      "sleep 1000 & echo $$ >/tmp/pid; wait")}};
-  Container box(hangs, built("senary add d --pid-file /tmp/pid --stop-timeout 200ms -- sh -c 'setsid /hangs &'"));
+  Container box(hangs, built("senary add d --pid-file /tmp/pid --stop-timeout 200ms -- sh -c 'setsid /hangs &'",
+                             {.programs = {"/usr/bin/flock"}}));
   REQUIRE(box.journal() == "cmd");
   box.ok(
       "senary restart d; s6-svc -wr -k /run/service/d; s6-svwait -U /run/service/d; senary stop d; flock -n /tmp/lock "

@@ -96,7 +96,7 @@ TEST_CASE("check names absent programs by name and by path, with their line", "[
              "/plain, which is not executable", "the script /lib/gone.sh"});
   says_only(said_of("as_app() { s6-setuidgid app \"$@\"; }; as_app gone x; as() { shift; \"$@\"; }; as app true"),
             {"it uses gone,"});
-  says_only(said_of("gone; gone\nsh -c 'nested x'; f() { :; }; exec f"),
+  says_only(said_of("gone; gone\nsh -c 'nested x'; f() { :; }; true && exec f"),
             {"it uses gone, which does not exist (line 2)", "it uses nested,", "it uses f,"});
   says_only(check(longrun("a", {{"run", "#!/command/execlineb -P\nif { s6-clock } cd /x\ngone"}})).out,
             {"s6-clock, which senary does not have (line 2)", "gone, which does not exist (line 3)"});

@@ -22,7 +22,7 @@ TEST_CASE("conditions skip, and run-as sets the identity, for longruns and onesh
                              {"condition-env", "ON"},
                              {"run-as", "hermes"}},
                             "once"),
-                {.env = {"ON=Yes", "OFF=on", "HOME=/root"}});
+                {.env = {"ON=Yes", "OFF=off", "HOME=/root"}});
   CHECK(box.journal(3) == "10000 /opt/data hermes 10000 /opt/data hermes cmd");
   CHECK(box.ok("senary health; senary status | awk 'NR > 1 { print $1, $2 }' | xargs") ==
         "off skipped on up once done unmet skipped");

@@ -19,7 +19,7 @@ Files slow_to_stop() {
                          "echo started >/journal; echo >&3; sleep 1000 & wait")}};
 }
 
-const ContainerOptions with_gate{.prepare = "mkfifo tmp/gate"};
+ContainerOptions with_gate() { return {.prepare = "mkfifo tmp/gate"}; }
 
 std::string state_of(Container& box, const std::string& name) {
   return box.ok(text("senary status {} | awk 'NR == 2 {{ print $2 }}'", name));
@@ -53,7 +53,7 @@ TEST_CASE("a start of a service that is stopping waits for a new run", "[life-cy
   Files files = place == rc_d + "a/" ? longrun("a", {}) : Files();
   for (const auto& [name, content] : slow_to_stop() + Files{{"finish", script("exit 125")}})
     files[place + name] = content;
-  Container box(files, with_gate);
+  Container box(files, with_gate());
   box.journal(2);
   const std::string old = box.ok("s6-svwait -U /run/service/a; s6-svstat -p /run/service/a; s6-svc -d /run/service/a");
   CHECK(box.journal() == "stopping");
@@ -77,7 +77,7 @@ TEST_CASE("a oneshot outlives its client, runs once, and gets its down", "[life-
   CAPTURE(client, signal);
   Container box(definition("mig", "oneshot", {{"up", "/up"}, {"down", say("down")}}) +
                     definition("other", "oneshot", {{"up", say("other")}}) + Files{{"up", gated("up")}},
-                with_gate);
+                with_gate());
   box.journal();
   box.ok(text("({} mig & echo $! >/tmp/pid; wait $! || echo exit-$? >/journal) >/dev/null 2>&1 &", client));
   CHECK(box.journal() == "up");
@@ -95,7 +95,7 @@ TEST_CASE("a oneshot outlives its client, runs once, and gets its down", "[life-
 }
 
 TEST_CASE("a oneshot whose worker is killed too is waited for, and then counts as failed", "[life-cycle][root]") {
-  Container box(definition("mig", "oneshot", {{"up", "/up"}}) + Files{{"up", gated("up")}}, with_gate);
+  Container box(definition("mig", "oneshot", {{"up", "/up"}}) + Files{{"up", gated("up")}}, with_gate());
   box.journal();
   box.ok("s6-rc start mig >/dev/null 2>&1 &");
   CHECK(box.journal() == "up");
@@ -149,7 +149,7 @@ TEST_CASE("cont-finish.d runs after a cont-init.d that was interrupted, even one
 }
 
 TEST_CASE("a restart that is cut short brings the service back, and names what stays down", "[life-cycle][root]") {
-  Container box(longrun("db", slow_to_stop()) + longrun("app", {{"run", idle()}}, "db"), with_gate);
+  Container box(longrun("db", slow_to_stop()) + longrun("app", {{"run", idle()}}, "db"), with_gate());
   box.journal(2);
   box.ok("senary restart db >/tmp/said 2>&1 & echo $! >/tmp/pid");
   CHECK(box.journal() == "stopping");
@@ -167,7 +167,7 @@ TEST_CASE("a restart that is cut short goes by how the needs are now, not by an 
           "[life-cycle][root]") {
   const Files db{{"notification-fd", "3"},
                  {"run", script("mkdir /tmp/once 2>&- || read -r _ </tmp/gate; echo >&3; exec sleep 1000")}};
-  Container box(longrun("db", db) + longrun("app", slow_to_stop(), "db"), with_gate);
+  Container box(longrun("db", db) + longrun("app", slow_to_stop(), "db"), with_gate());
   box.journal(2);
   box.ok("s6-svc -wD -d /run/service/db");
   REQUIRE(box.run("senary start --timeout 100 db").code == 1);
@@ -181,14 +181,14 @@ TEST_CASE("a restart that is cut short goes by how the needs are now, not by an 
 TEST_CASE("a failed restart starts nothing whose need is still stopping", "[life-cycle][root]") {
   Container box(
       longrun("db", slow_to_stop() + Files{{"timeout-down", "100"}}) + longrun("app", {{"run", idle()}}, "db"),
-      with_gate);
+      with_gate());
   box.journal(2);
   CHECK_THAT(box.run("senary restart db").err, Contains("stay down until senary start: app"));
   CHECK(state_of(box, "app") == "down");
 }
 
 TEST_CASE("what a restart leaves down fails health, however late it stops", "[life-cycle][root]") {
-  Container box(longrun("db", {{"run", idle()}}) + longrun("app", slow_to_stop(), "db"), with_gate);
+  Container box(longrun("db", {{"run", idle()}}) + longrun("app", slow_to_stop(), "db"), with_gate());
   box.journal(2);
   box.ok("s6-svc -wD -d /run/service/db; ! senary restart --timeout 100 app");
   box.until("test $(s6-svstat -o updownfor /run/service/db) -ge 1");
@@ -199,7 +199,7 @@ TEST_CASE("what a restart leaves down fails health, however late it stops", "[li
 TEST_CASE("a stop that is queued when the shutdown begins does not run a down twice", "[life-cycle][root]") {
   Container box(definition("slow", "oneshot", {{"up", "/gated"}}) + Files{{"gated", gated("slow")}} +
                     oneshot("a", reporting_oneshot("a")),
-                with_gate);
+                with_gate());
   box.journal(2);
   box.ok("senary start slow >/dev/null 2>&1 &");
   CHECK(box.journal() == "slow");
@@ -214,7 +214,7 @@ TEST_CASE("a service that signals its group as it stops can restart itself", "[l
       "trap 'trap - TERM; kill 0' TERM\n"
       "if mkdir /tmp/once 2>&-; then { read -r _ </tmp/gate; exec senary restart a; } & fi\n"
       "sleep 1000 & wait");
-  Container box(longrun("a", {{"run", run}}) + oneshot("b", reporting_oneshot("b"), "a"), with_gate);
+  Container box(longrun("a", {{"run", run}}) + oneshot("b", reporting_oneshot("b"), "a"), with_gate());
   box.journal(2);
   box.ok("echo >/tmp/gate");
   CHECK(box.journal(2) == "-b +b");
@@ -233,7 +233,7 @@ TEST_CASE("a service can restart itself", "[life-cycle][root]") {
                     {"run", script("echo ran >/journal; if mkdir /tmp/once; then read -r _ </tmp/gate; senary "
                                    "restart a; fi; exec sleep 1000")}}) +
           oneshot("b", reporting_oneshot("b"), "a"),
-      with_gate);
+      with_gate());
   box.journal(3);
   box.ok("echo >/tmp/gate");
   CHECK(box.journal() == "-b");

@@ -10,6 +10,9 @@ const Files files{{"srv/nginx.conf",
                    "daemon off; pid /tmp/nginx.pid; worker_processes 2; error_log stderr; user hermes; events {}\n"
                    "http { access_log off; server { listen 8080; return 200 ok; } }\n"},
                   {"var/lib/nginx/", ""},
+                  {"etc/hosts", "127.0.0.1 localhost\n"},
+                  // Debian's script looks for the package where it would be installed.
+                  {"usr/bin/celery", "#!/usr/bin/python3\nimport celery.__main__\ncelery.__main__.main()\n"},
                   {"srv/web.py", R"(import time
 def app(environ, respond):
     if environ["PATH_INFO"] == "/slow":

@@ -136,7 +136,7 @@ TEST_CASE("a stop reaches and awaits all that a job has started, and so does a k
   CHECK(tree.journal() == "term");
   CHECK(tree.ok("s6-svstat -u scan/a") == "true");
   tree.ok(GENERATE("echo >gate", "s6-svc -k scan/a") + std::string("; s6-svwait -D scan/a"));
-  tree.until("! ps -o stat= " + pid + " | grep -v Z");
+  tree.until("! ps -o stat= " + pid + " 2>&1 | grep -v Z");
 }
 
 TEST_CASE("a job that signals its own process group does not stop the scheduler", "[helpers]") {

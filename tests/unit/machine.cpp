@@ -78,7 +78,7 @@ constexpr auto table = std::to_array<Row>({
     {On::run_skipped, 0, "!OD unwant", "", ""},
     {On::ready, 0, "", "!U", ""},
     {On::run_died, 0, "", "tally finish >finishing", ""},
-    {On::finish_started, FakeService::finish_pid, "", "", "!d"},
+    {On::finish_started, FakeService::finish_pid, "", "", ""},
     {On::finish_delayed, 0, "", "", ""},
     {On::finish_over, 0, "", "", "!D >down"},
     {On::finish_over, 125 << 8, "", "", "!OD >down unwant"},

@@ -176,7 +176,7 @@ class World {
     story_ += " dies";
     run_alive_ = false;
     check_hangs_until_ = never;
-    was_asked_ = now() < grace_ends_at_ || (!wanted_ && !is_unhealthy_ && now() == grace_ends_at_);
+    was_asked_ = now() < grace_ends_at_;
     ready_at_ = service_.state.status.ready ? now() - (service_.wall_clock() - service_.state.status.ready_at) : never;
     if ((failed_checks_ > 0 ? well_at_ : now()) - started_at_ >= 30s) crashes_ = 0;
     send({On::run_died, wait_status});
