@@ -7,10 +7,6 @@ constexpr std::string_view providers =
     "addgroup adduser apk apt apt-get cp curl dnf gem install ln mv npm pip pip3 pipx s6-ln tee touch useradd usermod "
     "wget yum";
 
-/// A boot script that calls one of these may install programs that it does not name.
-constexpr std::string_view installers =
-    "apk apt apt-get bundle dnf dpkg gem git npm pip pip3 pipx poetry rsync tar unzip uv yarn yum";
-
 /// No script can make a key long by a long name: one that is cut off merely stands for several.
 std::string pair(std::string_view first, std::string_view second) {
   return text("{}{}{}", first.substr(0, 512), '\0', second.substr(0, 512));
@@ -22,6 +18,14 @@ bool tests_for_program(const Call& call) {
   // Also a function such as `has_command` or `fs.file_exists`.
   return is_listed(call.name(), "hash type which id getent") || call.name().ends_with("exists") ||
          call.name().starts_with("has_") || call.name() == "have";
+}
+
+bool may_come_later(const Use& use, Programs& programs, const Provisions& provisions, const Report& report) {
+  if (report.is_mentioned_at_boot(use.name, use.script)) return true;
+  if (use.kind == Use::Kind::user || use.kind == Use::Kind::group)
+    return provisions.may_create_account(use.script, use.name);
+  if (programs.find(use.name)) return provisions.may_change_modes(use.script);
+  return provisions.may_install(use.script, use.name) || programs.may_be_on_volume(use.name);
 }
 
 }  // namespace
@@ -120,23 +124,7 @@ std::optional<Obstacle> Absences::explain(const Use& use, Programs& programs) co
       .remedy = programs.remedy(use.name)};
 }
 
-bool Absences::may_come_later(const Use& use, Programs& programs, const Report& report) const {
-  const auto is_mentioned = [&](std::string_view word) {
-    return report.is_mentioned_at_boot(std::string(word), use.script);
-  };
-  const auto mentions_any = [&](std::string_view list) {
-    const Strings words = split(list);
-    return std::any_of(words.begin(), words.end(), is_mentioned);
-  };
-  if (is_mentioned(use.name) || is_mentioned(base_name(use.name))) return true;
-  if (use.kind == Use::Kind::user || use.kind == Use::Kind::group) return false;
-  if (programs.find(use.name)) return mentions_any("chmod");
-  const std::string dir = dir_name(use.name);
-  return mentions_any(installers) || programs.may_be_on_volume(use.name) ||
-         (use.name.starts_with('/') && dir != "/" && (is_mentioned(dir) || is_mentioned(dir + '/')));
-}
-
-void Absences::report(Programs& programs, Report& report) {
+void Absences::report(Programs& programs, const Provisions& provisions, Report& report) {
   std::set<std::string> shared_functions;
   for (const auto& function : functions_) {
     const size_t split = function.find('\0');
@@ -152,7 +140,7 @@ void Absences::report(Programs& programs, Report& report) {
     if (!obstacle || !said.insert(pair(use.script, use.name)).second) continue;
     const std::string cause = use.line == 0 ? obstacle->cause : text("{} (line {})", obstacle->cause, use.line);
     report.obstacle(use.script, {.cause = cause, .remedy = obstacle->remedy},
-                    use.is_essential && !may_come_later(use, programs, report));
+                    use.is_essential && !may_come_later(use, programs, provisions, report));
   }
 }
 

@@ -66,7 +66,7 @@ class Services {
     take(findings);
     stray_files(all);
     note_boot_scripts(graph);
-    for (const auto& path : hook_paths()) scripts_.file(path, {});
+    for (const auto& path : hook_paths()) scripts_.file(path, {.runs_at_boot = true});
 
     const definitions::Selection started =
         graph.closure(*graph.select({definitions::builtin::top}), definitions::Direction::up);
@@ -89,6 +89,7 @@ class Services {
                         "rename one of them");
       }
     }
+    for (const auto& [path, who, is_essential] : accounts_) account(path, who, is_essential);
     if (!has_services) {
       report_.warning(etc_ + "/s6-overlay/s6-rc.d", "there are no services here or in services.d",
                       "if the image has some, run the check after the COPY that adds them");
@@ -215,6 +216,7 @@ class Services {
     scripts_.commands(path, with_package_paths(content, path), Language::execline,
                       {.holds_up_boot = holds_up_boot,
                        .must_start = holds_up_boot && !is_optional(dir_name(path)),
+                       .runs_at_boot = holds_up_boot,
                        .is_cleaned = true});
   }
 
@@ -246,14 +248,15 @@ class Services {
       return true;
     }
     // The variable of `--if` is there to be set, so what `senary add` has written has to work either way.
-    const Role role{.must_start = started, .directory = spec.directory};
+    const Role role{
+        .must_start = started, .runs_at_boot = started && image_.find(dir + "/up"), .directory = spec.directory};
     const auto search_path =
         check_surroundings(image_, dir + "/run", spec, {.as_root = user_ == 0, .is_certain = started}, report_);
     for (const std::string& line : {spec.ready_command, spec.health_command}) {
       if (!line.empty()) scripts_.command(path, {"/bin/sh", "-c", line}, role, search_path);
     }
     if (!is_listed(file, "run")) return true;
-    if (!spec.user.empty()) account(path, spec.user, started && user_ == 0);
+    if (!spec.user.empty()) accounts_.push_back({path, spec.user, started && user_ == 0});
     if (!spec.command.empty()) scripts_.command(path, spec.command, role, search_path);
     return true;
   }
@@ -266,7 +269,7 @@ class Services {
     if (!who)
       return report_.obstacle(path, {.cause = who.error().message, .remedy = "write a user's name in it"},
                               holds_up_boot);
-    account(path, **who, holds_up_boot);
+    accounts_.push_back({path, **who, holds_up_boot});
   }
 
   void account(const std::string& path, const std::string& who, bool holds_up_boot) {
@@ -276,7 +279,7 @@ class Services {
                        {.cause = error.code == ENOENT ? text("unknown {} {}", kind, quote(name)) : error.message,
                         .remedy = "create it in the image, or give a number; until then the service does not start",
                         .missing = name},
-                       holds_up_boot);
+                       holds_up_boot && !scripts_.provisions().may_create_account(path, name));
     };
     const AccountFiles files(readable_);
     const size_t colon = who.find(':');
@@ -291,7 +294,8 @@ class Services {
     if (!file || !file->is_regular())
       return report_.warning(path, "it is not a file that can be run", "remove it, or replace it with a script");
     if (!file->is_executable()) report_.warning(path, "it is not executable, so it is not run", "chmod +x it");
-    scripts_.file(path, {.is_cleaned = true, .directory = directory});
+    scripts_.file(
+        path, {.runs_at_boot = dir_name(path).ends_with("/cont-init.d"), .is_cleaned = true, .directory = directory});
   }
 
   void legacy_service(const std::string& dir) {
@@ -317,6 +321,13 @@ class Services {
   std::string readable_;
   /// Whom the container starts as.
   uid_t user_;
+  struct NamedAccount {
+    std::string path;
+    std::string who;
+    bool is_essential;
+  };
+  /// They are checked last, when it is known what the boot's scripts create.
+  std::vector<NamedAccount> accounts_;
   ScriptCheck& scripts_;
   Report& report_;
 };

@@ -72,6 +72,31 @@ const Word* command_option(WordSpan arguments) {
   return nullptr;
 }
 
+/// Whether the commands after `with-env` give up root before anything else is executed.
+bool drops_root(std::span<const Call> calls) {
+  const auto other = std::find_if(calls.begin(), calls.end(), [](const Call& call) {
+    return !is_listed(call.name(), "s6-envdir s6-envuidgid s6-setlock s6-setsid s6-softlimit senary");
+  });
+  return other != calls.end() && is_listed(other->name(), "run-as s6-applyuidgid s6-setuidgid");
+}
+
+/// Whether a script may end well at this command, or stay there for good.
+bool is_way_out(WordSpan words) {
+  if (words.empty()) return false;
+  const std::string& name = words[0].text;
+  if (name == "exit") return words.size() == 1 || parse_unsigned(words[1].text).value_or(0) == 0;
+  const bool parks = is_listed(name, "s6-pause tail") || (name == "sleep" && words.back().text.starts_with("inf"));
+  return parks || name == "s6-svc" || (name == "exec" && words.size() > 1);
+}
+
+struct CommandCounter final : ShellListener {
+  void on_command(const ShellCommand& /*command*/) override { ++count; }
+  void on_function(std::string_view /*name*/) override {}
+  void on_assignment(const std::string& /*name*/, const Word& /*value*/) override {}
+
+  size_t count = 0;
+};
+
 }  // namespace
 
 /// The reading of one file.
@@ -215,10 +240,11 @@ class ScriptCheck::Script final : ShellListener {
 
   void read_text(std::string_view content, Language language, size_t first_line) {
     if (language == Language::execline) return chain(read_execline(content, first_line), false);
-    const bool was_one_command =
-        std::exchange(is_one_command_, trim(content).find_first_of(";&|\n(") == std::string_view::npos);
+    CommandCounter counter;
+    if (role_.must_start) read_shell(content, variables_, counter);
+    const size_t outer_count = std::exchange(commands_left_, counter.count);
     const auto unclosed = read_shell(content, variables_, *this, first_line);
-    is_one_command_ = was_one_command;
+    commands_left_ = outer_count;
     if (unclosed && !overlay_only() && quoted_depth_ == 0) {
       warn(text("what opens on line {} is never closed or nests too deeply, so the rest was not read", *unclosed),
            "check the script with `sh -n`");
@@ -261,6 +287,7 @@ class ScriptCheck::Script final : ShellListener {
     for (const Word& file : command.files_written) {
       habit(find_habit(file), file.line);
       check_.absences_.note_written_file(file.text);
+      check_.provisions_.note_written_file(path_, role_.runs_at_boot, file.text);
     }
     if (quoted_depth_ == 0) {
       function_ = command.function;
@@ -269,11 +296,10 @@ class ScriptCheck::Script final : ShellListener {
     WordSpan words = command.words;
     for (; words.size() > 1 && check_.wrappers_.contains(words[0].text); words = words.subspan(1))
       chain(words.first(1), true, false);
-    const std::string first = words.empty() ? "" : words[0].text;
-    const bool may_leave = first == "exit" || (first == "exec" && words.size() > 1);
+    const bool is_last = commands_left_ > 0 && --commands_left_ == 0;
     // A shell goes on after any other command that it cannot find, and what follows a way out may never be reached.
-    chain(words, true, !command.is_conditional && (may_leave || is_one_command_));
-    if (may_leave) role_.must_start = false;
+    chain(words, true, !command.is_conditional && (is_last || (!words.empty() && words[0].text == "exec")));
+    if (is_way_out(words)) role_.must_start = false;
   }
 
   /// A function that runs "$@" as it got it is a wrapper, so its first argument is in command position.
@@ -284,13 +310,31 @@ class ScriptCheck::Script final : ShellListener {
   }
 
   void chain(WordSpan words, bool by_shell, bool is_main = true) {
-    for (const Call& call : split_chain(words, by_shell)) {
+    const std::vector<Call> calls = split_chain(words, by_shell);
+    for (const Call& call : calls) {
       is_essential_ = role_.must_start && is_main && !call.is_conditional && !overlay_only();
       check_.absences_.note_call(path_, library_function(), call);
+      check_.provisions_.note_call(path_, role_.runs_at_boot, call);
       note_wrapper(call);
       habit(find_habit(call), call.program().line);
       if (!call.is_applet && !(call.by_shell && is_listed(call.program().text, shell_builtins))) program(call);
       arguments(call);
+      variable_files({&call, calls.data() + calls.size()});
+    }
+  }
+
+  /// For the first of `calls`, if it loads variables from files.
+  void variable_files(std::span<const Call> calls) {
+    const WordSpan words = calls[0].arguments();
+    if (is_listed(calls[0].name(), "envfile s6-envdir")) role_.has_unknown_variables = true;
+    if (calls[0].name() != "senary" || words.empty() || words[0].text != "with-env") return;
+    for (size_t index = 1; index + 1 < words.size(); ++index) {
+      if (words[index].text != "--file") continue;
+      role_.has_unknown_variables = true;
+      const Word file = absolute(words[index + 1]);
+      const bool may_be_root = !overlay_only() && !check_.image_.find(role_.directory + "/run-as");
+      if (may_be_root && file.certainty == Certainty::certain && !drops_root(calls.subspan(1)))
+        habit(find_foreign_env_file(check_.image_, file.text), file.line);
     }
   }
 
@@ -330,8 +374,8 @@ class ScriptCheck::Script final : ShellListener {
         is_made_later(word.text))
       return;
     // Outside the image, its PATH is known only if the caller has taken care to set it.
-    const bool is_sure =
-        kind != Use::Kind::program || word.contains("/") || is_added_ || check_.image_.prefix().empty();
+    const bool knows_path = !role_.has_unknown_variables && (is_added_ || check_.image_.prefix().empty());
+    const bool is_sure = kind != Use::Kind::program || word.contains("/") || knows_path;
     const bool needs_overlay =
         is_overlay_program(word.text) ||
         (word.contains("/") && check_.programs_.find("/command/" + std::string(base_name(word.text))));
@@ -410,9 +454,11 @@ class ScriptCheck::Script final : ShellListener {
       on_assignment("PWD", absolute(words[0]));
     } else if (name == "senary" && words.size() > 1 && words[0].text == "schedule") {
       const bool is_plain = words[1].certainty == Certainty::certain && !words[1].text.starts_with('-');
-      if (is_plain && !may_set_zone_)
-        check_zone(check_.image_, path_, words[1].text, Environment::current().get("TZ"), is_essential_,
-                   check_.report_);
+      const Word set = variables_.get("TZ");
+      const bool is_set = set.certainty == Certainty::certain;
+      if (is_plain && !role_.has_unknown_variables && (is_set || !may_set_zone_))
+        check_zone(check_.image_, path_, words[1].text, is_set ? set.text : Environment::current().get("TZ"),
+                   is_essential_, check_.report_);
     } else if (name == "senary" && words.size() > 1 && words[1].text == "--workdir") {
       on_assignment("PWD", {.text = "", .certainty = Certainty::unknown});
     } else if (is_listed(name, "env s6-env export")) {
@@ -422,7 +468,8 @@ class ScriptCheck::Script final : ShellListener {
         if (word.text.starts_with("PATH="))
           on_assignment("PATH", {.text = word.text.substr(5), .certainty = word.certainty});
       }
-    } else if (is_listed(name, "s6-setuidgid setuidgid") || (name == "run-as" && !words[0].text.starts_with('-'))) {
+    } else if (is_listed(name, "s6-setuidgid setuidgid") ||
+               (is_listed(name, "run-as s6-envuidgid") && !words[0].text.starts_with('-'))) {
       Word user = words[0];
       user.text = user.text.substr(0, user.text.find(':'));
       if (user.text != "root" && !check_.user_names_.contains(user.text)) use(Use::Kind::user, user);
@@ -453,13 +500,16 @@ class ScriptCheck::Script final : ShellListener {
       }
     }
     if (!files.empty() || name == "run-parts") return;
+    role_.has_unknown_variables = role_.has_unknown_variables || sources;
     if (sources && !word.contains("*") && !is_configuration(word.text)) check_.absences_.note_unknown_functions(path_);
     use(Use::Kind::script, absolute(word));
   }
 
   Role inherited_role() const {
     const Word directory = variables_.get("PWD");
-    return {.is_outside_init = role_.is_outside_init,
+    return {.runs_at_boot = role_.runs_at_boot,
+            .has_unknown_variables = role_.has_unknown_variables,
+            .is_outside_init = role_.is_outside_init,
             .overlay_only = role_.overlay_only,
             .directory = directory.certainty == Certainty::unknown ? "" : directory.text};
   }
@@ -502,7 +552,8 @@ class ScriptCheck::Script final : ShellListener {
   /// Where the current command stands.
   std::string_view function_;
   bool is_conditional_ = false;
-  bool is_one_command_ = false;
+  /// Those of the text that is being read, if the script has to start.
+  size_t commands_left_ = 0;
   /// The service cannot start without the current call.
   bool is_essential_ = false;
   bool has_moved_arguments_ = false;
@@ -525,8 +576,9 @@ void ScriptCheck::commands(const std::string& path, std::string_view content, La
 void ScriptCheck::command(const std::string& path, const Strings& words, const Role& role,
                           const std::optional<std::string>& search_path) {
   programs_.extend_path(search_path.value_or(""));
-  if (!search_path) absences_.note_unknown_path(path);
-  Script(*this, path, role, 0).read_command(words);
+  Role known = role;
+  known.has_unknown_variables = !search_path;
+  Script(*this, path, known, 0).read_command(words);
 }
 
 }  // namespace senary::check

@@ -10,7 +10,8 @@ namespace {
 /// Whether a user other than root could change what a path of the image leads to.
 bool is_foreign(const Image& image, const std::string& path) {
   // In a running container it may be on a read-only mount.
-  if (const auto traced = walk_path(cwd, path, {.trusts_read_only = true}); traced && image.prefix().empty())
+  if (const auto traced = walk_path(cwd, path, {.read_only = ReadOnly::trusted_once_open});
+      traced && image.prefix().empty())
     return traced->writers.any();
   for (std::string step = path; step != "/"; step = dir_name(step)) {
     const auto file = image.find(step);
@@ -25,7 +26,12 @@ bool is_foreign(const Image& image, const std::string& path) {
 
 std::optional<std::string> check_surroundings(const Image& image, const std::string& path,
                                               const launch::ServiceSpec& spec, const Start& start, Report& report) {
-  const bool stays_root = start.as_root && (spec.user.empty() || spec.user == "root" || spec.user == "0");
+  const std::string user = spec.user.substr(0, spec.user.find(':'));
+  const bool stays_root = start.as_root && (user.empty() || user == "root" || user == "0");
+  if (!spec.directory.empty() && !image.find(spec.directory) && !spec.directory.starts_with("/run/") &&
+      !report.is_mentioned_at_boot(spec.directory, path))
+    report.warning(path, text("its directory {} does not exist", spec.directory),
+                   "create it or correct the name, unless a volume provides it");
   // In a build, the check runs in the image's WORKDIR.
   std::string directory = spec.directory;
   if (directory.empty() && image.prefix().empty()) directory = real_path(".").ignoring_error();
@@ -35,12 +41,8 @@ std::optional<std::string> check_surroundings(const Image& image, const std::str
   for (const auto& name : spec.env_files) {
     const std::string file = name.starts_with('/') ? name : text("{}/{}", directory == "/" ? "" : directory, name);
     const auto found = name.starts_with('/') || !directory.empty() ? image.find(file) : std::nullopt;
-    if (stays_root && is_foreign(image, file)) {
-      report.obstacle(path,
-                      {.cause = text("another user can change {}, so the service is refused as root", file),
-                       .remedy = "give it --user, chown the file and its directories to root, or mount it read-only"},
-                      found && start.is_certain);
-    }
+    if (const auto refusal = stays_root ? find_foreign_env_file(image, file) : std::nullopt)
+      report.obstacle(path, *refusal, found && start.is_certain);
     if (!found || !image.read(*found, 1)) {
       is_known = false;
       continue;
@@ -57,6 +59,14 @@ std::optional<std::string> check_surroundings(const Image& image, const std::str
   if (!spec.schedule.empty())
     check_zone(image, path, spec.schedule, environment.get("TZ"), start.is_certain && is_known, report);
   return is_known ? environment.get("PATH") : std::nullopt;
+}
+
+std::optional<Obstacle> find_foreign_env_file(const Image& image, const std::string& path) {
+  if (!is_foreign(image, path)) return std::nullopt;
+  return Obstacle{
+      .cause = text("another user can change {}, so a program that stays root is refused", path),
+      .remedy =
+          "drop root with --user or s6-setuidgid, chown the file and its directories to root, or mount it read-only"};
 }
 
 void check_zone(const Image& image, const std::string& path, const std::string& schedule,

@@ -21,7 +21,7 @@ Result<> refuse_if_foreign(const std::string& path, const OtherWriters& writers)
 
 /// Follows the links in `path`. If it leads to nothing, what counts is who could put something there.
 Result<FileInfo> reach(const std::string& path) {
-  auto traced = walk_path(cwd, path, {.may_be_absent = true, .trusts_read_only = true});
+  auto traced = walk_path(cwd, path, {.may_be_absent = true, .read_only = ReadOnly::trusted_by_name});
   if (is_absent(traced) && !exists(cwd, path, Links::refuse)) {
     TRY(reach(dir_name(path)));
     return FileInfo();

@@ -60,7 +60,8 @@ Boot inspect_boot() {
   const auto setting = [](const char* name) { return container_variable(name).ignoring_error().value_or(""); };
   boot.hands_over = trim(read_file(cwd, run_path(boot_state::init_pid_file), 64).value_or("1")) == "1" &&
                     std::count(boot.arguments.begin(), boot.arguments.end(), "--no-supervise") == 0 &&
-                    !is_true(setting("HERMES_GATEWAY_NO_SUPERVISE")) && setting("HERMES_S6_SUPERVISED_CHILD").empty();
+                    !is_strictly_true(setting("HERMES_GATEWAY_NO_SUPERVISE")) &&
+                    setting("HERMES_S6_SUPERVISED_CHILD").empty();
   return boot;
 }
 

@@ -83,7 +83,9 @@ class Parser {
       skip(gaps);
     }
     // A name alone passes on the value that it has.
-    if ((rest_.empty() || rest_.starts_with('\n')) && known_.get(name)) return {};
+    if (rest_.empty() || rest_.starts_with('\n'))
+      return known_.values().contains(name) ? Result<>()
+                                            : failure(ENOENT, "it is not NAME=VALUE, nor a name that is set");
     if (!accept("=") && !accept(": ")) return failure(EINVAL, "it is not NAME=VALUE");
     if (name.empty() || name.find_first_not_of(name_bytes) != std::string::npos)
       return failure(EINVAL, "a name must be letters, digits, dots, dashes and _");
@@ -190,7 +192,7 @@ class Parser {
     name = known_.values().contains(name) ? take(name.size()) : skip(reference_bytes);
     const auto found = counts ? known_.get(name) : std::nullopt;
     references_.push_back(name);
-    if ((expanded_ += found.value_or("").size()) > largest_expansion)
+    if (found && (expanded_ += found->size()) > largest_expansion)
       return failure(E2BIG, "the file expands to more than the limit of 8 MiB");
     if (!name.empty() && accept("}")) {
       if (counts && !found) warn("a variable that it refers to is not set, and counts as empty");

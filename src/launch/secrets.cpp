@@ -29,7 +29,7 @@ Result<Content> read_source(const std::string& path) {
   Fd file;
   if (is_root() && !names_own_descriptor(path)) {
     Traced traced = TRY(open_unredirected(cwd, path.starts_with('/') ? path : text("{}/{}", TRY(real_path(".")), path),
-                                          open, {.trusts_read_only = true}));
+                                          open, {.read_only = ReadOnly::trusted_once_open}));
     content.is_untrusted = traced.writers.any();
     if (content.is_untrusted && traced.info.st_uid != traced.writers.owner && has_second_name(traced.file, traced.info))
       return failure(EPERM, "{} is a hard link, which another user may have made to a file that is not theirs", path);

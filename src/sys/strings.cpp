@@ -129,6 +129,11 @@ std::optional<bool> parse_switch(std::string_view value) {
   return std::nullopt;
 }
 
+bool is_strictly_true(std::string_view value) {
+  const std::string word = lowercase(value);
+  return word == "1" || word == "true" || word == "yes";
+}
+
 bool is_true(std::string_view value) { return parse_switch(value).value_or(false); }
 
 std::string printable(std::string_view input) {

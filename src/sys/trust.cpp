@@ -60,6 +60,8 @@ Result<Traced> walk_path(FdView dir, const std::string& path, const WalkPolicy& 
   Strings pending;
   push_steps(pending, path.empty() ? "." : path);
   bool is_steered = false;
+  // Those who can change the way to the present directory.
+  OtherWriters above;
 
   for (int links = 0; !pending.empty();) {
     std::string step = std::move(pending.back());
@@ -74,9 +76,10 @@ Result<Traced> walk_path(FdView dir, const std::string& path, const WalkPolicy& 
     if (!next) return step == path ? next.error() : within(path, next.error());
     const FileInfo info = TRY(inspect(*next));
     OtherWriters writers = other_writers_of(info);
-    const bool is_fixed = policy.trusts_read_only && is_read_only(*next, info);
+    const bool is_fixed = policy.read_only != ReadOnly::like_any_other && is_read_only(*next, info);
     if (is_fixed) writers = {};
-    if (is_fixed && !is_steered) traced.writers = {};
+    if (is_fixed && !is_steered)
+      traced.writers = policy.read_only == ReadOnly::trusted_by_name ? above : OtherWriters();
     if (S_ISLNK(info.st_mode)) {
       if (policy.check_link != nullptr) TRY(policy.check_link(step, info, traced.info));
       if (++links > most_links)
@@ -93,6 +96,7 @@ Result<Traced> walk_path(FdView dir, const std::string& path, const WalkPolicy& 
       traced.file = std::move(*next);
       traced.info = info;
       traced.is_read_only = is_fixed;
+      above = traced.writers;
     }
     traced.writers.include(writers);
   }

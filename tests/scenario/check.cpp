@@ -89,12 +89,12 @@ TEST_CASE("check says when there are no services", "[check]") {
 
 TEST_CASE("check names absent programs by name and by path, with their line", "[check]") {
   says_only(said_of("gone; gone\nD=/opt/app; s6-setuidgid app $D/server\n/command/s6-tcpserver 0 80 /gone\n"
-                    "sh -c 'nested x'; /usr/local/bin/sleep 1; /plain; . /lib/gone.sh",
+                    "sh -c 'nested x'; /usr/local/bin/sleep 1; /plain; . /lib/gone.sh; :",
                     {{"plain", "true"}}),
             {"/opt/app/server, which does not exist (line 3)", "/command/s6-tcpserver, which senary does not have",
              "it uses /gone,", "/usr/local/bin/sleep, which does not exist (line 5); call it as /bin/sleep",
              "/plain, which is not executable", "the script /lib/gone.sh"});
-  says_only(said_of("as_app() { s6-setuidgid app \"$@\"; }; as_app gone x; as() { shift; \"$@\"; }; as app true"),
+  says_only(said_of("as_app() { s6-setuidgid app \"$@\"; }; as_app gone x; as() { shift; \"$@\"; }; as app true; :"),
             {"it uses gone,"});
   says_only(said_of("gone; gone\nsh -c 'nested x'; f() { :; }; true && exec f"),
             {"it uses gone, which does not exist (line 2)", "it uses nested,", "it uses f,"});

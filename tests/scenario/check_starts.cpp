@@ -42,6 +42,14 @@ TEST_CASE("check fails for a program, user or group that is misspelt", "[check][
           {"add --once --user hermes:vidoe -- sleep 1", "error: unknown group 'vidoe'"},
           {"longrun 'exec s6-setuidgid hermes slep 1'", "error: it uses slep"},
           {"longrun 'exec s6-setuidgid hermes:vidoe sleep 1'", "error: unknown group 'vidoe'"},
+          {"longrun 'cd /tmp || exit 1; exec s6-setuidgid hemres sleep 1'", "error: unknown user 'hemres'"},
+          {"longrun 'cd /tmp; slep 1'", "error: it uses slep"},
+          {"longrun 'exec s6-envuidgid hemres true'", "error: unknown user 'hemres'"},
+          {"boot 'adduser -D app # see git'; add --user ap -- slep", "error: it uses slep"},
+          {"boot 'adduser -D app'; add --user ap -- true", "error: unknown user 'ap'"},
+          {"longrun 'export TZ=Asia/Tokyo; exec senary schedule @daily -- true'", "error: TZ is 'Asia/Tokyo'"},
+          {"touch /app/.env; chown hermes /app/.env; add --user root:root --env-file /app/.env -- true",
+           "error: another user can change"},
           {"oneshot 'slep 1'", "error: it uses slep"},
           {"oneshot 's6-setuidgid hemres true'", "error: unknown user 'hemres'"},
           {"oneshot 'forx -P 2 n { a b } true'", "error: the execline that senary bundles refuses forx -P"},
@@ -61,7 +69,18 @@ TEST_CASE("check only warns of what a boot step may create or a volume bring", "
           {"longrun 'optional; exec sleep 1'", "warning: it uses optional"},
           {"longrun 'if test -z \"$ON\"; then exec sleep 1; fi; exec optional'", "warning: it uses optional"},
           {"echo PATH=/app >/app/.env; add --env-file /app/.env -- serve", ""},
-          {"add --env-file /config/.env -- serve", ""}});
+          {"boot 'adduser -D \"$NAME\"'; add --user app -- true", "warning: unknown user 'app'"},
+          {"longrun 'cp -r /etc/. /app; exec /app/other'", "warning: it uses /app/other"},
+          {"longrun 'exec s6-envdir /config gunicorn'", "warning: it uses gunicorn"},
+          {"longrun 'test -n \"$ON\" || sleep infinity; exec optional'", "warning: it uses optional"},
+          {"echo GIVEN_LATER >/app/.env; add --env-file /app/.env -- true", "warning: /app/.env, line 1"},
+          {"add --cwd /data -- true", "warning: its directory /data"},
+          {"touch /app/.env; chown hermes /app/.env; longrun 'exec senary with-env --file /app/.env -- true'",
+           "warning: another user can change"},
+          {"touch /app/.env; chown hermes /app/.env; longrun 'exec senary with-env --file /app/.env -- senary run-as "
+           "hermes true'",
+           ""},
+          {"add --env-file /config/.env -- serve", "warning: it uses serve"}});
 }
 
 TEST_CASE("check names a file that is nearly a service file, or has no effect where it is", "[check][root]") {

@@ -62,7 +62,7 @@ TEST_CASE("a .env file is read as people type it, however it was saved", "[helpe
       {R"(A='it'\''s')", "A=it's"},
       {R"(A=it's C:\new)", R"(A=it's C:\new)"},
       {"A=1\nA=2", "A=2"},
-      {"A=1\nhunter2", "f, line 2: it is not NAME=VALUE"},
+      {"A=1\nhunter2", "f, line 2: it is not NAME=VALUE, nor a name that is set"},
       {"A='1\n2'\nmy/name=hunter2", "f, line 3: a name must be letters, digits, dots, dashes and _"},
       {"\nA=\"hunter2\nB=1", "f, line 2: a double quote is never closed"},
       {"A='hunter2", "f, line 1: a single quote is never closed"},

@@ -2,6 +2,7 @@
 
 #include "senary/check/chain.hpp"
 #include "senary/check/programs.hpp"
+#include "senary/check/provisions.hpp"
 #include "senary/check/report.hpp"
 
 namespace senary::check {
@@ -41,12 +42,11 @@ class Absences {
   void note_unknown_path(const std::string& script) { with_unknown_path_.insert(script); }
 
   /// Reports each use that nothing excuses, once for each script.
-  void report(Programs& programs, Report& report);
+  void report(Programs& programs, const Provisions& provisions, Report& report);
 
  private:
   std::set<std::string> called_functions() const;
   bool is_excused(const Use& use, const std::set<std::string>& shared_functions) const;
-  bool may_come_later(const Use& use, Programs& programs, const Report& report) const;
   std::optional<Obstacle> explain(const Use& use, Programs& programs) const;
 
   std::vector<Use> uses_;

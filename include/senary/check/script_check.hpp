@@ -13,6 +13,10 @@ struct Role {
   bool holds_up_boot = false;
   /// A service that the boot starts cannot do without it, so it is an error if what it executes cannot be found.
   bool must_start = false;
+  /// It is a step of the boot, and so may prepare what services need.
+  bool runs_at_boot = false;
+  /// It gets variables from a file that has not been read, so its PATH and TZ may be anything.
+  bool has_unknown_variables = false;
   /// The supervisor runs it, and so does not hand it to /bin/sh if it has no `#!` line.
   bool needs_shebang = false;
   /// senary starts it, and so removes CRLF and a BOM first.
@@ -41,7 +45,9 @@ class ScriptCheck {
   void command(const std::string& path, const Strings& words, const Role& role,
                const std::optional<std::string>& search_path);
   /// Reports the absent programs. Call it once, at the end.
-  void finish() { absences_.report(programs_, report_); }
+  void finish() { absences_.report(programs_, provisions_, report_); }
+  /// It is whole once all scripts have been read.
+  const Provisions& provisions() const { return provisions_; }
 
  private:
   class Script;
@@ -53,6 +59,7 @@ class ScriptCheck {
   std::set<std::string> group_names_;
   PackagedFiles packaged_;
   Absences absences_;
+  Provisions provisions_;
   /// What sourced files have set, for the scripts that source them later.
   ShellVariables library_variables_;
   /// The shell functions that run their arguments.

@@ -13,10 +13,13 @@ struct Start {
   bool is_certain = false;
 };
 
-/// Checks the `.env` files and the zone of an added service, whose `run` is at `path`. Returns the PATH
+/// Checks the `.env` files, the directory and the zone of an added service, whose `run` is at `path`. Returns the PATH
 /// that those files give it, which is empty if they give none, or nothing if one of them is not in the image.
 std::optional<std::string> check_surroundings(const Image& image, const std::string& path,
                                               const launch::ServiceSpec& spec, const Start& start, Report& report);
+
+/// Why root would be refused the variables of a file, if it would.
+std::optional<Obstacle> find_foreign_env_file(const Image& image, const std::string& path);
 
 /// Checks that the image has the zone of a schedule, given the job's TZ.
 void check_zone(const Image& image, const std::string& path, const std::string& schedule,

@@ -24,7 +24,7 @@ struct EnvFile {
 };
 
 /// Reads a `.env` file. `${NAME}` is looked up in the earlier lines, and then in `outer`. A message names `file` and a
-/// line, and never quotes a value.
+/// line, and never quotes a value. ENOENT means that the file needs a variable which `outer` lacks.
 Result<EnvFile> parse_env_file(std::string_view content, std::string_view file, const Environment& outer);
 
 }  // namespace senary::launch

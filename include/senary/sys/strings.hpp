@@ -39,6 +39,8 @@ Strings unpack_strings(std::string_view packed);
 std::optional<bool> parse_switch(std::string_view value);
 /// Whether that is on.
 bool is_true(std::string_view value);
+/// Only `1`, `true` or `yes`: for what keeps root, or has to agree with another program's reading.
+bool is_strictly_true(std::string_view value);
 
 /// Safe for a terminal and for one line of a log: control characters and invalid UTF-8 become \xNN.
 std::string printable(std::string_view input);

@@ -37,8 +37,19 @@ struct Traced {
   std::string name = {};
   /// The first other user who owns a directory on the way, the first included, and so can rename what is in it.
   std::optional<uid_t> passed_through = {};
-  /// With `trusts_read_only`: what `info` describes is on such a mount.
+  /// What `info` describes is on a read-only mount, and the policy trusts those.
   bool is_read_only = false;
+};
+
+/// Nobody here can change what is on a read-only mount, whatever its modes. Who can change the way there still counts
+/// in full if a link was followed that another user could have placed.
+enum class ReadOnly {
+  like_any_other,
+  /// For a path that is used again. A mount point cannot be renamed, so only the directory that holds it does not
+  /// count.
+  trusted_by_name,
+  /// For a file that is used only through the descriptor. No directory on the way counts.
+  trusted_once_open,
 };
 
 struct WalkPolicy {
@@ -46,9 +57,7 @@ struct WalkPolicy {
   Result<> (*check_link)(const std::string& name, const FileInfo& link, const FileInfo& dir) = nullptr;
   /// If the last part does not exist, `file` is empty and that is no error.
   bool may_be_absent = false;
-  /// Nobody here can change what is on a read-only mount, whatever its modes. The directories on the way to it then do
-  /// not count either, unless a link that another user could have placed was followed.
-  bool trusts_read_only = false;
+  ReadOnly read_only = ReadOnly::like_any_other;
 };
 
 /// Resolves `path` a step at a time from held descriptors, so that what it says holds for the very file returned.

@@ -43,7 +43,7 @@ Result<int> run(const Invocation& call) {
   if (unless && !is_variable_name(*unless)) return usage_error("--unless needs a variable, not {}", quote(*unless));
   const std::string& who = call.operands[0];
   Environment environment = Environment::current();
-  if (launch::is_root() && !(unless && is_true(variable(unless->c_str())))) {
+  if (launch::is_root() && !(unless && is_strictly_true(variable(unless->c_str())))) {
     if (const auto dropped = drop_to(who, drop, environment); !dropped) {
       return fail(cannot_drop,
                   failure(dropped.error().code, "{}; refusing to run {} as root: fix that, or start it with --user{}",
