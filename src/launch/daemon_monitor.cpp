@@ -1,5 +1,6 @@
 #include "senary/launch/daemon_monitor.hpp"
 
+#include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -50,8 +51,13 @@ class Monitor {
 
   Result<int> run(const Strings& command, const Environment& environment) {
     report::check(pid_file_.remove_if_stale());
+    // Unlike sigtimedwait, this leaves the signals blocked, by which `senary reload` knows that they are handled.
+    SignalQueue signals = TRY(SignalQueue::open({}));
     starter_ = TRY(spawn({.arguments = command, .options = {.environment = &environment}}));
-    for (look(); !is_over(); look()) pass_on(take_signal({}, next_look()));
+    for (look(); !is_over(); look()) {
+      wait_for(FdView(signals.fd()), POLLIN, next_look());
+      if (const auto received = signals.next()) pass_on(received->number);
+    }
     auto outcome = conclude();
     stop_the_rest();
     return outcome;
@@ -66,8 +72,11 @@ class Monitor {
       wait_for_child(exit->pid);
     }
     if (daemon_ != 0 && !pid_file_.is_ours(daemon_)) lose_daemon(std::nullopt);
-    if (daemon_ == 0 || starter_failure_ || is_ready_) return;
-    is_ready_ = starter_ == 0 || starter_ == daemon_ || now() >= changed_at_ + starter_patience;
+    if (daemon_ == 0 || starter_failure_) return;
+    const bool has_settled = starter_ == 0 || starter_ == daemon_ || now() >= changed_at_ + starter_patience;
+    // MariaDB hangs if it is told to stop just after it has written the file.
+    if (has_settled && std::exchange(owes_stop_, false)) tell_daemon(stop_signal_);
+    is_ready_ = is_ready_ || has_settled;
     if (is_ready_ && notification_) best_effort(write_all(std::exchange(notification_, {}), "\n", "the notification"));
   }
 
@@ -80,7 +89,7 @@ class Monitor {
       changed_at_ = now();
       files_.note.write(text("the daemon has pid {}", daemon_));
       // The starter may have had the stop too late to act on it.
-      if (stop_signal_ != 0) tell_daemon(stop_signal_);
+      owes_stop_ = stop_signal_ != 0;
     }
     // A daemon may leave our group after it has written the file.
     const pid_t group = daemon_ != 0 ? getpgid(daemon_) : -1;
@@ -90,9 +99,10 @@ class Monitor {
   }
 
   void lose_daemon(std::optional<int> wait_status) {
-    daemon_ = 0;
+    const bool was_starter = std::exchange(daemon_, 0) == starter_;
     daemon_status_ = wait_status;
     changed_at_ = now();
+    if (stop_signal_ != 0 && !was_starter) tell_starter(stop_signal_);
     give_up_at_ = now() + (wait_status && WIFSIGNALED(*wait_status) ? patience_after_signal : pid_file_patience);
   }
 
@@ -113,8 +123,8 @@ class Monitor {
   bool is_over() {
     if (starter_failure_) return true;
     if (daemon_ != 0) return false;
-    // A wrapper that ignores the stop is still going to start its daemon.
-    if (stop_signal_ != 0) return has_told_daemon_ || starter_ == 0;
+    // A wrapper that ignores the stop may still start its daemon, or start it again.
+    if (stop_signal_ != 0) return starter_ == 0;
     if (give_up_at_ == never || (now() < give_up_at_ && (!pid_file_.adopts_orphans() || !descendants().empty())))
       return false;
     // A daemon may have written the file and ended since the last look.
@@ -123,12 +133,11 @@ class Monitor {
   }
 
   Instant next_look() const {
-    if (is_ready_ && daemon_ != 0) return has_child(daemon_) ? never : now() + slowest_look;
+    if (is_ready_ && daemon_ != 0 && !owes_stop_) return has_child(daemon_) ? never : now() + slowest_look;
     return now() + std::clamp<Duration>((now() - changed_at_) / 8, quickest_look, slowest_look);
   }
 
   void tell_daemon(int signal) {
-    has_told_daemon_ = has_told_daemon_ || signal == stop_signal_;
     if (const auto sent = send_signal(daemon_, signal); !sent.failed_with(ESRCH)) report::check(sent);
   }
 
@@ -136,10 +145,16 @@ class Monitor {
     if (signal == 0 || signal == SIGCHLD || signal == SIGPIPE) return;
     look();
     if (signal == files_.stop_signal || signal == SIGTERM) stop_signal_ = signal;
-    if (daemon_ != 0) return tell_daemon(signal);
-    // A reload must not end a starter, which has no handler for it.
-    if (starter_ != 0 && (signal == stop_signal_ || handles_signal(starter_, signal)))
-      best_effort(send_signal(starter_, signal));
+    const pid_t target = daemon_ != 0 ? daemon_ : starter_;
+    if (target != 0 && signal == files_.reload_signal && signal != stop_signal_ && !handles_signal(target, signal))
+      return report::warning("pid {} has no handler for {}, so it is not reloaded", target, signal_name(signal));
+    return daemon_ != 0 ? tell_daemon(signal) : tell_starter(signal);
+  }
+
+  void tell_starter(int signal) const {
+    if (starter_ == 0) return;
+    if (signal == stop_signal_) GroupStop(getpgrp(), signal).look_behind_shell(starter_);
+    best_effort(send_signal(starter_, signal));
   }
 
   Result<int> conclude() const {
@@ -195,7 +210,8 @@ class Monitor {
   bool is_ready_ = false;
   /// The signal by which we have been told to stop, if we have.
   int stop_signal_ = 0;
-  bool has_told_daemon_ = false;
+  /// The daemon has appeared since then, and has yet to be told.
+  bool owes_stop_ = false;
   Instant changed_at_ = now();
   /// While there is no daemon: when one is no longer expected.
   Instant give_up_at_ = never;
@@ -207,8 +223,11 @@ MonitorFiles MonitorFiles::open() {
   Fd turn = open_directory(cwd, "supervise").ignoring_error();
   if (turn) best_effort(lock_directory(turn, now() + wait_after_kill, "supervise"));
   const auto stop_signal = read_number(SettingsReader(cwd), "down-signal").value_or(SIGTERM);
-  return {
-      .stop_signal = static_cast<int>(*stop_signal), .note = NoteFile(note_file, getpid()), .turn = std::move(turn)};
+  const auto reload_signal = read_number(SettingsReader(cwd), "reload-signal").value_or(SIGHUP);
+  return {.stop_signal = static_cast<int>(*stop_signal),
+          .reload_signal = static_cast<int>(*reload_signal),
+          .note = NoteFile(note_file, getpid()),
+          .turn = std::move(turn)};
 }
 
 Result<int> monitor_daemon(const ServiceSpec& spec, const Environment& environment, const MonitorFiles& files,

@@ -159,8 +159,8 @@ Row Overview::row_of(const Entry& entry) {
     add_record(*entry.node, found);
   if (found.reason == Diagnosis::Reason::keeps_exiting_0 && leaves_daemon(*entry.dir)) {
     found.note +=
-        "; it leaves a process behind, so it probably forks: keep it in the foreground, or start it with "
-        "s6-background-watch PIDFILE or s6-fghack";
+        "; it leaves a process behind, so it probably forks: keep it in the foreground, or use senary add "
+        "--pid-file, s6-background-watch PIDFILE or s6-fghack";
   }
   return {entry.name, std::move(found)};
 }

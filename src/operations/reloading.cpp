@@ -1,5 +1,7 @@
 #include "senary/operations/reloading.hpp"
 
+#include <unistd.h>
+
 #include <set>
 
 #include "senary/account/acting_as.hpp"
@@ -16,12 +18,15 @@ namespace {
 constexpr int nothing_to_reload = ESRCH;
 
 /// The process itself if it handles the signal. Otherwise, if it is a shell, those behind it that do.
-std::vector<pid_t> find_handlers(pid_t process, const std::vector<ProcessInfo>& group, int signal) {
-  if (handles_signal(process, signal)) return {process};
+std::vector<pid_t> find_handlers(pid_t process, int signal) {
+  const bool is_wrapper = is_shell(process);
+  // A shell that ignores the signal, as mysqld_safe does, does nothing with it.
+  if (handles_signal(process, signal) && !(is_wrapper && ignores_signal(process, signal))) return {process};
+  const std::vector<ProcessInfo> children = is_wrapper ? live_children(process) : std::vector<ProcessInfo>();
   std::vector<pid_t> handlers;
-  for (const ProcessInfo& member : group) {
-    if (member.parent != process || !is_shell(process)) continue;
-    for (const pid_t handler : find_handlers(member.pid, group, signal)) handlers.push_back(handler);
+  for (const ProcessInfo& child : children) {
+    if (child.group != getpgid(process) && children.size() > 1) continue;
+    for (const pid_t handler : find_handlers(child.pid, signal)) handlers.push_back(handler);
   }
   return handlers;
 }
@@ -29,7 +34,7 @@ std::vector<pid_t> find_handlers(pid_t process, const std::vector<ProcessInfo>& 
 /// The signal would end a process that has no handler for it, such as the shell in front of the program.
 Result<> signal_handlers(const ServiceDir& service, pid_t leader) {
   const auto signal = static_cast<int>(*TRY(read_number(service.settings(), "reload-signal")));
-  const auto handlers = find_handlers(leader, live_members(leader).ignoring_error(), signal);
+  const auto handlers = find_handlers(leader, signal);
   if (handlers == std::vector{leader}) return service.send("l");
   if (handlers.empty()) {
     return failure(nothing_to_reload,

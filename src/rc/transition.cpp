@@ -92,7 +92,7 @@ void Transition::overtake() {
       if (running.job->is_finished() || !may_be_overtaken(context_.live, service)) continue;
       say(report::Level::warning,
           text("{} has not stopped {} s into the shutdown, so what it needs is told to stop too, before the container "
-               "is killed; to have it waited for, give it a --stop-timeout",
+               "is killed; give it the --stop-signal that it expects, or a --stop-timeout to have it waited for",
                context_.live.graph().services[service].name(), whole_seconds(now() - context_.shutdown_began)));
       pass(service);
     }

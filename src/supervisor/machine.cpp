@@ -393,8 +393,7 @@ class Reaction {
 
   void send_down_signal() {
     const int number = signal_in("down-signal");
-    if (number != SIGTERM && settings_.has("flag-stop-group"))
-      effects_.add({Do::tell_behind_shell, number, status_.pid});
+    if (settings_.has("flag-stop-group")) effects_.add({Do::look_behind_shell, number, status_.pid});
     signal(number);
   }
 

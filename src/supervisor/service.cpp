@@ -134,7 +134,7 @@ void Service::perform(const machine::Effect& effect) {
     case Do::remove_down: return warn_if_failed(files_.set_down_file(false));
     case Do::record_death: return warn_if_failed(files_.record_death(state_.status, settings_.tally_size()));
     case Do::warn: return warn(effect.text);
-    case Do::tell_behind_shell: leftovers_.reset(); return group_stop(effect).tell_children_of_shell(effect.pid);
+    case Do::look_behind_shell: leftovers_.reset(); return group_stop(effect).look_behind_shell(effect.pid);
     case Do::stop_leftovers: group_stop(effect); return;
     case Do::kill_leftovers: return warn_if_failed(group_stop(effect).kill());
     case Do::await_input:

@@ -26,6 +26,11 @@ std::optional<uint64_t> status_field(std::string_view status, const char* name, 
   return parse_unsigned(status.substr(0, status.find_first_of("\t\n")), UINT64_MAX, base);
 }
 
+std::optional<bool> is_in_mask(std::string_view status, const char* name, int signal) {
+  const auto mask = status_field(status, name, 16);
+  return mask ? std::optional((*mask >> static_cast<unsigned>(signal - 1) & 1U) != 0) : std::nullopt;
+}
+
 Result<std::vector<pid_t>> list_pids() {
   if (TRY(read_link(cwd, "/proc/self")) != text("{}", getpid())) {
     return failure(ENOENT, "/proc belongs to another PID namespace");
@@ -92,18 +97,35 @@ std::vector<ProcessInfo> descendants_among(const std::vector<ProcessInfo>& proce
   return found;
 }
 
+std::vector<ProcessInfo> live_children(pid_t parent) {
+  // Not every kernel has this file, which saves a listing of all processes.
+  const std::string entry = text("task/{}/children", parent);
+  std::vector<ProcessInfo> children;
+  if (!exists(cwd, text("/proc/{}/{}", parent, entry))) children = list_processes().ignoring_error();
+  for (const auto& word : split(read_entry(parent, entry.c_str()))) {
+    if (auto child = inspect_process(static_cast<pid_t>(parse_unsigned(word).value_or(0))))
+      children.push_back(std::move(*child));
+  }
+  std::erase_if(children, [&](const ProcessInfo& one) { return one.parent != parent || one.inert; });
+  return children;
+}
+
 bool is_shell(pid_t pid) {
   const Strings arguments = process_arguments(pid);
   const Strings shells = split("ash bash dash ksh mksh sh zsh");
   return !arguments.empty() && std::find(shells.begin(), shells.end(), base_name(arguments[0])) != shells.end();
 }
 
+bool ignores_signal(pid_t pid, int signal) {
+  return is_in_mask(read_entry(pid, "status"), "SigIgn", signal).value_or(false);
+}
+
 bool handles_signal(pid_t pid, int signal) {
   const std::string status = read_entry(pid, "status");
-  const auto has_it = [&](const char* label) {
-    return (status_field(status, label, 16).value_or(UINT64_MAX) >> static_cast<unsigned>(signal - 1) & 1U) != 0;
-  };
-  return has_it("SigCgt") || has_it("SigBlk") || has_it("SigIgn");
+  const auto has_it = [&](const char* name) { return is_in_mask(status, name, signal).value_or(true); };
+  // While a process is in sigwait, the signals that it waits for are in none of its masks.
+  return has_it("SigCgt") || has_it("SigBlk") || has_it("SigIgn") ||
+         read_entry(pid, "wchan").find("sigtimedwait") != std::string::npos;
 }
 
 std::optional<uid_t> process_uid(pid_t pid) {

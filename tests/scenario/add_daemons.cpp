@@ -34,6 +34,25 @@ TEST_CASE("a daemon behind a wrapper that stays and ignores the stop gets ready,
   CHECK(box.rest_of_journal() == "-old");
 }
 
+TEST_CASE("a daemon that its wrapper revives during the stop is stopped again", "[add][root]") {
+  Container box(daemon + Files{{"safe", script("trap : TERM; /daemon old; /daemon again")}},
+                built("senary add d --pid-file /tmp/pid -- /safe"));
+  REQUIRE(box.journal(2) == "+old cmd");
+  box.ok("senary stop d");
+  CHECK(box.rest_of_journal() == "-old +again -again");
+}
+
+TEST_CASE("a reload reaches a daemon that has a handler, and ends none that has not", "[add][root]") {
+  Container box({{"reloads", script("trap 'echo hup >/journal' HUP; echo $$ >/tmp/a; " + await_signals)}},
+                built("senary add a --user hermes --pid-file /tmp/a -- sh -c 'setsid /reloads &'\n"
+                      "senary add b --pid-file /tmp/b -- sh -c 'sleep 1000 & echo $! >/tmp/b'"));
+  REQUIRE(box.journal() == "cmd");
+  box.ok("senary reload a b");
+  CHECK(box.journal() == "hup");
+  box.await_log("has no handler for SIGHUP");
+  box.ok("kill -0 $(cat /tmp/b)");
+}
+
 TEST_CASE("a pid file from before a hard stop neither holds the daemon back nor is believed", "[add][root]") {
   const Files starter{{"starter", script("if kill -0 $(cat /tmp/pid); then exit 1; fi; setsid /daemon old &")}};
   Container box(

@@ -8,7 +8,7 @@ namespace senary::test {
 namespace {
 
 /// It takes a moment to stop, so that a stop which does not wait for it shows in the order of the journal.
-const Files server{{"server", script("trap 'sleep 0.2; echo -$1 >/journal; exit' TERM INT; echo $$ >/tmp/$1\n"
+const Files server{{"server", script("trap 'sleep 0.2; echo -$1 >/journal; exit' TERM INT WINCH; echo $$ >/tmp/$1\n"
                                      "echo +$1 >/journal; mkfifo /tmp/fifo$$; read -r _ <>/tmp/fifo$$")},
                    {"deaf", script("trap '' TERM; echo $$ >/tmp/deaf; exec sleep 1000")}};
 
@@ -21,11 +21,14 @@ std::string runs(const std::string& pid_file) {
 TEST_CASE("a program behind a shell gets the stop, and is waited for", "[add][root]") {
   const std::string words =
       GENERATE("-- sh -c '/server a; true'", "-- sh -c '/server a | cat'", "-- sh -c 'sh -c \"/server a; true\"; true'",
-               "--stop-signal INT -- sh -c '/server a; true'");
+               "--stop-signal INT -- sh -c '/server a; true'", "--stop-signal WINCH -- sh -c '/server a; true'",
+               "-- sh -c 'trap \"\" TERM; /usr/bin/env --default-signal /server a; true'",
+               "-- sh -c 'setsid /server a; true'", "--stop-signal INT -- sh -c 'setsid /server a; true'");
   CAPTURE(words);
   Container box(server, built("senary add db --ready file:/tmp/db -- /server db\n"
                               "senary add a --needs db --ready file:/tmp/a " +
-                              words));
+                                  words,
+                              {.programs = {"/usr/bin/env"}}));
   REQUIRE(box.journal(3) == "+db +a cmd");
   box.ok("senary restart a");
   CHECK(box.journal(2) == "-a +a");
@@ -49,6 +52,26 @@ TEST_CASE("a master is told alone, and what has left the group lives on", "[add]
   box.ok(": >/tmp/gate; s6-svwait -D /run/service/a");
   CHECK(box.rest_of_journal() == "done");
   box.ok(runs("/tmp/session"));
+}
+
+TEST_CASE("the reader of a pipeline outlives its writer's last words", "[add][root]") {
+  const std::string options = GENERATE("", "--user hermes", "--stop-signal INT");
+  Container box(
+      {{"talks", script("trap 'sleep 0.2; echo last; exit' TERM INT; touch /tmp/up; while :; do sleep 0.1; done")}},
+      built(text("senary add a --ready file:/tmp/up {} -- sh -c '/talks | cat >/journal'", options)));
+  REQUIRE(box.journal() == "cmd");
+  box.ok("senary stop a");
+  CHECK(box.rest_of_journal() == "last");
+}
+
+TEST_CASE("what is left and would not heed the stop signal gets SIGTERM", "[add][root]") {
+  const std::string signal = GENERATE("INT", "WINCH");
+  Container box(
+      server,
+      built(text("senary add a --ready file:/tmp/a --stop-signal {} -- sh -c 'sleep 1000 & exec /server a'", signal)));
+  REQUIRE(box.journal(2) == "+a cmd");
+  box.ok("senary stop --timeout 15s a");
+  CHECK(box.rest_of_journal() == "-a");
 }
 
 TEST_CASE("SIGKILL reaches the whole group", "[add][root]") {

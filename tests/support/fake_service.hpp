@@ -83,7 +83,7 @@ class FakeService final : public machine::Settings {
       case Do::remove_down: return "-down";
       case Do::record_death: return "tally";
       case Do::warn: return "warn";
-      case Do::tell_behind_shell: return "behind-shell";
+      case Do::look_behind_shell: return "behind-shell";
       case Do::stop_leftovers: return "rest:" + signal_name(effect.value).substr(3);
       case Do::kill_leftovers: return "rest:KILL";
       case Do::await_input: return "await";

@@ -11,6 +11,7 @@ struct MonitorFiles {
   static MonitorFiles open();
 
   int stop_signal;
+  int reload_signal;
   NoteFile note;
   /// The lock that the next monitor waits for.
   Fd turn;

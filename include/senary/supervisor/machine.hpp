@@ -107,7 +107,7 @@ struct Effect {
     remove_down,
     record_death,       ///< add the status's wait status to the tally
     warn,               ///< text: the message
-    tell_behind_shell,  ///< value: the down signal, which `pid` is about to get
+    look_behind_shell,  ///< value: the down signal, which `pid` is about to get
     stop_leftovers,     ///< value: the down signal; answer with `leftovers_gone` once the group `pid` is empty
     kill_leftovers,     ///< the same with SIGKILL for all of it
     await_input,        ///< answer with `input_arrived`

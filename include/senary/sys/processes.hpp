@@ -36,10 +36,15 @@ Result<std::vector<ProcessInfo>> list_processes();
 /// Those of `processes` that descend from this one.
 std::vector<ProcessInfo> descendants_among(const std::vector<ProcessInfo>& processes);
 
+/// Those of its children that still run.
+std::vector<ProcessInfo> live_children(pid_t parent);
+
 /// Whether a process is one of the usual shells.
 bool is_shell(pid_t pid);
 
-/// Whether a process catches, blocks or ignores a signal. Without /proc it is taken to.
+bool ignores_signal(pid_t pid, int signal);
+
+/// Whether a process catches, blocks, awaits or ignores a signal. Without /proc it is taken to.
 bool handles_signal(pid_t pid, int signal);
 
 /// The real uid of a process.
