@@ -102,7 +102,8 @@ class Monitor {
     const bool was_starter = std::exchange(daemon_, 0) == starter_;
     daemon_status_ = wait_status;
     changed_at_ = now();
-    if (stop_signal_ != 0 && !was_starter) tell_starter(stop_signal_);
+    // The stop signal is the daemon's own, and a shell might not die of it.
+    if (stop_signal_ != 0 && !was_starter) tell_starter(SIGTERM);
     give_up_at_ = now() + (wait_status && WIFSIGNALED(*wait_status) ? patience_after_signal : pid_file_patience);
   }
 
@@ -152,9 +153,7 @@ class Monitor {
   }
 
   void tell_starter(int signal) const {
-    if (starter_ == 0) return;
-    if (signal == stop_signal_) GroupStop(getpgrp(), signal).look_behind_shell(starter_);
-    best_effort(send_signal(starter_, signal));
+    if (starter_ != 0) best_effort(send_signal(starter_, signal));
   }
 
   Result<int> conclude() const {
