@@ -24,8 +24,7 @@ class DefinitionReader {
  public:
   DefinitionReader(const std::string& path, FdView dir, Findings& findings)
       : dir_(dir),
-        listing_(list_directory(dir)),
-        settings_(dir, listing_ ? &*listing_ : nullptr),
+        settings_(dir),
         findings_(findings),
         definition_{.name = std::string(base_name(path)), .dir = path} {}
 
@@ -196,12 +195,9 @@ class DefinitionReader {
     definition_.consumer_for = lines("consumer-for");
     definition_.pipeline_name = one_name("pipeline-name");
     check_service_files(definition_.dir, settings_, true, findings_);
-    if (listing_) definition_.files = *listing_;
   }
 
   FdView dir_;
-  /// Most of the possible files are absent, and on a layered file system each such lookup goes through every layer.
-  Result<Strings> listing_;
   SettingsReader settings_;
   Findings& findings_;
   Definition definition_;

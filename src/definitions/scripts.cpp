@@ -196,8 +196,7 @@ Result<Copy> copy_definition(const Definition& definition, bool noexec) {
   std::string description;
   if (definition.type == Type::longrun) {
     Copier copier({.noexec = noexec, .instance = definition.instance});
-    copy.snapshot = TRY(copier.service(
-        definition.dir, definition.files ? *definition.files : TRY(list_directory(cwd, definition.dir))));
+    copy.snapshot = TRY(copier.service(definition.dir, TRY(list_directory(cwd, definition.dir))));
     if (!definition.producer_for.empty())
       copy.snapshot +=
           pack_entry({.name = "pipe-to", .mode = S_IFREG | 0644, .content = definition.producer_for + '\n'});

@@ -11,12 +11,7 @@ constexpr int highest_descriptor = 65535;
 
 }  // namespace
 
-bool SettingsReader::is_unlisted(const char* name) const {
-  return listing_ != nullptr && !std::binary_search(listing_->begin(), listing_->end(), std::string_view(name));
-}
-
 Result<std::optional<std::string>> SettingsReader::word(const char* name) const {
-  if (is_unlisted(name)) return std::optional<std::string>();
   // Looked at first, so that a link to a device is not opened.
   FileInfo info;
   if (fstatat(dir_, name, &info, 0) != 0) {

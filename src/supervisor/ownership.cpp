@@ -5,6 +5,11 @@
 #include "senary/container/run_guard.hpp"
 
 namespace senary {
+namespace {
+
+Result<SharedIdentity> shared_identity_of(uid_t uid) { return std::make_shared<const Identity>(TRY(identity_of(uid))); }
+
+}  // namespace
 
 Delegation::Delegation(FdView scan_dir) : scan_dir_(geteuid() == 0 ? int{scan_dir} : -1) {}
 
@@ -19,11 +24,6 @@ bool Delegation::active() {
   return active_;
 }
 
-Result<SharedIdentity> Delegation::identity(uid_t uid) {
-  if (!remembered_ || remembered_->uid != uid) remembered_ = std::make_shared<const Identity>(TRY(identity_of(uid)));
-  return remembered_;
-}
-
 Result<OtherWriters> Ownership::directory_writers() const {
   OtherWriters writers = entry_;
   writers.include(other_writers_of(TRY(inspect(dir_))));
@@ -33,14 +33,14 @@ Result<OtherWriters> Ownership::directory_writers() const {
 Result<SharedIdentity> Ownership::file_identity() const {
   if (!delegation_.active()) return SharedIdentity();
   const auto owner = TRY(directory_writers()).owner;
-  return owner ? delegation_.identity(*owner) : SharedIdentity();
+  return owner ? shared_identity_of(*owner) : SharedIdentity();
 }
 
 Result<SharedIdentity> Ownership::reading_identity() const {
   if (!delegation_.active()) return SharedIdentity();
   const OtherWriters writers = TRY(directory_writers());
   if (!writers.any()) return SharedIdentity();
-  return delegation_.identity(writers.owner.value_or(delegation_.delegate().value_or(nobody_uid)));
+  return shared_identity_of(writers.owner.value_or(delegation_.delegate().value_or(nobody_uid)));
 }
 
 Result<OtherWriters> Ownership::writers() const {

@@ -119,7 +119,6 @@ void Scanner::prune() {
 void Scanner::scan(bool quiet) {
   if (closing_) return;
   ++scans_;
-  delegation_.forget_accounts();
   report::check(run_guard::restore_if_guarding());
   bool retry = false;
   const auto listed = [&]() -> Result<> {

@@ -33,11 +33,6 @@ Result<Fd> SuperviseDir::open_subdirectory(const char* name) const {
   return open_directory(traced.file, ".");
 }
 
-Result<Fd> SuperviseDir::enter_subdirectory(const char* name) const {
-  auto direct = enter_directory(dir_, name, Links::refuse);
-  return direct || direct.failed_with(ENOENT) ? std::move(direct) : open_subdirectory(name);
-}
-
 Result<Fd> SuperviseDir::make_subdirectory(const char* name, mode_t mode) const {
   auto existing = open_subdirectory(name);
   if (!existing.failed_with(ENOENT)) return existing;
@@ -73,7 +68,7 @@ Result<> SuperviseDir::repair() {
 
 Result<> SuperviseDir::publish(const Status& status, const History& history) {
   const ActingAs acting = TRY(act_as(identity_));
-  const Fd supervise = TRY(enter_subdirectory("supervise"));
+  const Fd supervise = TRY(open_subdirectory("supervise"));
   // The history goes first, so that whoever sees the status sees the reason for it too.
   Result<> history_written;
   const std::string packed = history == History() ? "" : pack_history(history);
@@ -95,7 +90,7 @@ Result<> SuperviseDir::notify(std::string_view events) const {
 Result<> SuperviseDir::record_death(const Status& status, size_t most) const {
   if (most == 0) return {};
   const ActingAs acting = TRY(act_as(identity_));
-  const Fd supervise = TRY(enter_subdirectory("supervise"));
+  const Fd supervise = TRY(open_subdirectory("supervise"));
   const std::string death = pack_death(status.changed_at, status.wait_status);
   const auto tally = open_regular(supervise, "death_tally", O_RDWR | O_APPEND, Links::refuse);
   const auto info = tally ? inspect(*tally) : tally.error();
@@ -113,7 +108,7 @@ Result<> SuperviseDir::record_death(const Status& status, size_t most) const {
 
 Result<> SuperviseDir::clear_deaths() const {
   const ActingAs acting = TRY(act_as(identity_));
-  const Fd supervise = TRY(enter_subdirectory("supervise"));
+  const Fd supervise = TRY(open_subdirectory("supervise"));
   const auto tally = open_own_file(supervise, "death_tally", O_WRONLY, 0644);
   if (tally && (TRY(inspect(*tally)).st_size == 0 || ftruncate(tally->get(), 0) == 0)) return {};
   return in_supervise(replace_file(supervise, "death_tally", ""));
@@ -126,19 +121,19 @@ Result<> SuperviseDir::set_down_file(bool present) const {
 
 Result<Fd> SuperviseDir::create(const char* name) const {
   const ActingAs acting = TRY(act_as(identity_));
-  const Fd supervise = TRY(enter_subdirectory("supervise"));
+  const Fd supervise = TRY(open_subdirectory("supervise"));
   TRY(remove_file(supervise, name));
   return open_at(supervise, name, O_WRONLY | O_CREAT | O_EXCL, 0644);
 }
 
 Result<Fd> SuperviseDir::open_existing(const char* name) const {
   const ActingAs acting = TRY(act_as(identity_));
-  return open_regular(TRY(enter_subdirectory("supervise")), name, O_RDONLY, Links::refuse);
+  return open_regular(TRY(open_subdirectory("supervise")), name, O_RDONLY, Links::refuse);
 }
 
 Result<Fd> SuperviseDir::open(const char* name, int flags) const {
   const ActingAs acting = TRY(act_as(identity_));
-  return open_own_file(TRY(enter_subdirectory("supervise")), name, flags, 0644);
+  return open_own_file(TRY(open_subdirectory("supervise")), name, flags, 0644);
 }
 
 }  // namespace senary

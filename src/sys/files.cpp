@@ -29,17 +29,6 @@ bool look_at(FdView dir, Path path, FileInfo& info, Links links) {
   }
 }
 
-Result<Fd> open_and_inspect(FdView dir, Path path, int flags, Links links, mode_t mode, FileInfo& info) {
-  auto file = open_at(dir, path, flags | O_NONBLOCK | link_flag(links), mode);
-  if (file.failed_with(ELOOP) && links == Links::refuse) return failure(ELOOP, "{} is a symbolic link", path.c_str());
-  if (!file) return file;
-  info = TRY(inspect(*file));
-  if (!S_ISREG(info.st_mode)) return wrong_kind(path, "a regular file");
-  if (HeldLock::close_if_held(*file, FileId::of(info)))
-    return failure(EBUSY, "{} is a lock that this process holds", path.c_str());
-  return file;
-}
-
 Result<> fill_new_file(FdView dir, Path path, std::string_view content, const Replacement& how) {
   const Fd file = TRY(open_at(dir, path, O_WRONLY | O_CREAT | O_EXCL, how.mode & 0777U));
   auto filled = [&]() -> Result<> {
@@ -78,8 +67,14 @@ bool is_directory(FdView dir, Path path) {
 }
 
 Result<Fd> open_regular(FdView dir, Path path, int flags, Links links, mode_t mode) {
-  FileInfo info;
-  return open_and_inspect(dir, path, flags, links, mode, info);
+  auto file = open_at(dir, path, flags | O_NONBLOCK | link_flag(links), mode);
+  if (file.failed_with(ELOOP) && links == Links::refuse) return failure(ELOOP, "{} is a symbolic link", path.c_str());
+  if (!file) return file;
+  const FileInfo info = TRY(inspect(*file));
+  if (!S_ISREG(info.st_mode)) return wrong_kind(path, "a regular file");
+  if (HeldLock::close_if_held(*file, FileId::of(info)))
+    return failure(EBUSY, "{} is a lock that this process holds", path.c_str());
+  return file;
 }
 
 Result<Fd> open_fifo(FdView dir, Path path, int flags, Links links) {
@@ -94,14 +89,7 @@ Result<Fd> open_fifo(FdView dir, Path path, int flags, Links links) {
 }
 
 Result<std::string> read_file(FdView dir, Path path, size_t most, Links links) {
-  FileInfo info;
-  const Fd file = TRY(open_and_inspect(dir, path, O_RDONLY, links, 0, info));
-  // Most files are tiny. One that yields just its size when asked for more has been read to its end.
-  std::array<char, 512> start;
-  const ssize_t count = pread(file.get(), start.data(), start.size(), 0);
-  const auto size = static_cast<size_t>(info.st_size);
-  if (count == info.st_size && size < start.size() && size <= most) return std::string(start.data(), size);
-  return read_all(file, most, path.c_str());
+  return read_all(TRY(open_regular(dir, path, O_RDONLY, links)), most, path.c_str());
 }
 
 Result<> create_file(FdView dir, Path path, std::string_view content, mode_t mode) {

@@ -1,36 +1,8 @@
 #include "senary/sys/result.hpp"
 
-#include <atomic>
 #include <cstring>
 
 namespace senary {
-
-struct SharedError::Held {
-  Error error;
-  std::atomic<size_t> holders = 1;
-};
-
-SharedError::SharedError(const Error& error) : SharedError(Error(error)) {}
-SharedError::SharedError(Error&& error) : held_(new Held{std::move(error)}) {}
-
-SharedError& SharedError::operator=(const SharedError& other) noexcept {
-  if (this != &other) release(std::exchange(held_, share(other.held_)));
-  return *this;
-}
-
-SharedError::Held* SharedError::share(Held* held) noexcept {
-  if (held != nullptr) ++held->holders;
-  return held;
-}
-
-void SharedError::release(Held* held) noexcept {
-  if (held != nullptr && --held->holders == 0) delete held;
-}
-
-const Error& SharedError::error_of(const Held* held) noexcept {
-  static const Error none;
-  return held != nullptr ? held->error : none;
-}
 
 Error describe_errno(int code, fmt::string_view action, fmt::format_args arguments) {
   return failure(code, "unable to {}: {}", format_erased(action, arguments), std::strerror(code));

@@ -21,8 +21,6 @@ struct Definition {
   /// Empty for those that senary provides.
   std::string dir = {};
   Type type = Type::bundle;
-  /// What a longrun's directory held when it was read, unless it could not be listed.
-  std::optional<Strings> files = std::nullopt;
   bool essential = false;
   std::vector<Reference> contents = {};
   std::vector<Reference> dependencies = {};

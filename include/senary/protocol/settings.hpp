@@ -24,14 +24,12 @@ std::optional<Backoff> parse_backoff(std::string_view written);
 /// invalid one gives an error that names it. A BOM, CRLF and surrounding blanks are ignored.
 class SettingsReader {
  public:
-  /// With the directory's sorted `listing`, what is not in it counts as absent and costs no system call.
-  explicit SettingsReader(FdView dir, const Strings* listing = nullptr) : dir_(dir), listing_(listing) {}
+  explicit SettingsReader(FdView dir) : dir_(dir) {}
 
-  bool flag(const char* name) const { return !is_unlisted(name) && exists(dir_, name); }
+  bool flag(const char* name) const { return exists(dir_, name); }
   /// Whether the file is known not to exist.
-  bool absent(const char* name) const {
-    return listing_ != nullptr ? is_unlisted(name) : !exists(dir_, name, Links::refuse) && errno == ENOENT;
-  }
+  bool absent(const char* name) const { return !exists(dir_, name, Links::refuse) && errno == ENOENT; }
+
   /// The first line that is not blank.
   Result<std::optional<std::string>> word(const char* name) const;
   Result<std::optional<unsigned>> number(const char* name) const;
@@ -52,10 +50,7 @@ class SettingsReader {
   Error invalid(const char* name, std::string_view value, std::string_view expected) const;
 
  private:
-  bool is_unlisted(const char* name) const;
-
   FdView dir_;
-  const Strings* listing_;
 };
 
 }  // namespace senary

@@ -22,15 +22,10 @@ class Delegation {
   /// The user who owns the scan directory, if it is not root.
   std::optional<uid_t> delegate() const { return delegate_; }
 
-  /// Remembers the last answer until `forget_accounts`, since one scan meets the same owner many times.
-  Result<SharedIdentity> identity(uid_t uid);
-  void forget_accounts() { remembered_.reset(); }
-
  private:
   int scan_dir_ = -1;
   bool active_ = false;
   std::optional<uid_t> delegate_;
-  SharedIdentity remembered_;
 };
 
 /// Whom one service belongs to.

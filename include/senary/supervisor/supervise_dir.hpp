@@ -36,8 +36,6 @@ class SuperviseDir {
  private:
   /// `name` may be a link, if nobody with fewer rights than ours could have made it.
   Result<Fd> open_subdirectory(const char* name) const;
-  /// The same, only as the base of other calls, which takes one call in place of three.
-  Result<Fd> enter_subdirectory(const char* name) const;
   Result<Fd> make_subdirectory(const char* name, mode_t mode) const;
 
   FdView dir_;

@@ -17,29 +17,6 @@ struct Error {
   std::string message;
 };
 
-/// An Error that Results pass up without copying it. It is one pointer whose work is never inlined, which keeps each
-/// TRY a few instructions.
-class SharedError {
- public:
-  SharedError() = default;
-  [[gnu::noinline]] explicit SharedError(const Error& error);
-  [[gnu::noinline]] explicit SharedError(Error&& error);
-  SharedError(const SharedError& other) noexcept : held_(share(other.held_)) {}
-  SharedError& operator=(const SharedError& other) noexcept;
-  ~SharedError() { release(held_); }
-
-  /// Code 0 and no message if it holds none.
-  operator const Error&() const { return error_of(held_); }
-
- private:
-  struct Held;
-  [[gnu::noinline]] static Held* share(Held* held) noexcept;
-  [[gnu::noinline]] static void release(Held* held) noexcept;
-  [[gnu::noinline]] static const Error& error_of(const Held* held) noexcept;
-
-  Held* held_ = nullptr;
-};
-
 struct Done {};
 
 /// A value or an Error. `Result<>` carries no value, and `return {};` is its success.
@@ -51,7 +28,6 @@ class [[nodiscard]] Result {
   Result(T&& value) : value_(std::move(value)) {}
   Result(const Error& error) : error_(error) {}
   Result(Error&& error) : error_(std::move(error)) {}
-  Result(const SharedError& error) : error_(error) {}
 
   explicit operator bool() const { return value_.has_value(); }
   T& operator*() { return *value_; }
@@ -59,7 +35,6 @@ class [[nodiscard]] Result {
   T* operator->() { return &*value_; }
   const T* operator->() const { return &*value_; }
   const Error& error() const { return error_; }
-  const SharedError& shared_error() const { return error_; }
   bool failed_with(int code) const { return !value_ && error().code == code; }
   T value_or(T fallback) && { return value_ ? std::move(*value_) : std::move(fallback); }
   /// The value, or an empty one after an error. It marks a place where failing to read is as good as finding nothing.
@@ -67,16 +42,16 @@ class [[nodiscard]] Result {
 
  private:
   std::optional<T> value_;
-  SharedError error_;
+  Error error_;
 };
 
 /// Yields the value of a Result, or returns its Error from the enclosing function.
 /// In braces it may only be the first element: a return from a later one would leak those before it.
-#define TRY(...)                             \
-  ({                                         \
-    auto&& tried = (__VA_ARGS__);            \
-    if (!tried) return tried.shared_error(); \
-    std::move(*tried);                       \
+#define TRY(...)                      \
+  ({                                  \
+    auto&& tried = (__VA_ARGS__);     \
+    if (!tried) return tried.error(); \
+    std::move(*tried);                \
   })
 
 Error describe_errno(int code, fmt::string_view action, fmt::format_args arguments);
