@@ -43,8 +43,9 @@ TEST_CASE("a forking daemon is ready, stops and restarts under supervision", "[f
 
 TEST_CASE("s6-background-watch follows a daemon that is not its child", "[forking]") {
   Scratch here(daemon_files);
-  const pid_t watcher = here.start("exec s6-background-watch pid sh -c '(./daemon; sleep 1000) &'");
+  const pid_t watcher = here.start("exec s6-background-watch -d 3 pid sh -c '(./daemon; sleep 1000) &' 3>ready");
   REQUIRE(here.journal() == "up");
+  here.until("test -s ready");
   kill(watcher, SIGTERM);
   CHECK(here.journal() == "term");
   CHECK(here.wait(watcher) == 111);
