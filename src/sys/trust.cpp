@@ -92,11 +92,13 @@ Result<Traced> walk_path(FdView dir, const std::string& path, const WalkPolicy& 
     } else {
       // In a directory such as /tmp, nobody can replace another's entry.
       if ((info.st_mode & S_ISVTX) != 0 && !pending.empty()) writers.shared = false;
+      above = traced.writers;
+      // There, an entry's owner can still rename it.
+      if (!is_fixed && (traced.info.st_mode & S_ISVTX) != 0) above.include({.owner = writers.owner});
       if (step != ".") traced.name = std::move(step);
       traced.file = std::move(*next);
       traced.info = info;
       traced.is_read_only = is_fixed;
-      above = traced.writers;
     }
     traced.writers.include(writers);
   }

@@ -79,16 +79,18 @@ TEST_CASE("what is on a read-only mount is nobody's to change, whatever its mode
   Container box(planted + Files{{"app/mounted", ""}}, {.read_only_binds = {{"/config", source},
                                                                            {"/app/mounted", source + "/..1/.env"},
                                                                            {"/app/bin/c", source},
+                                                                           {"/tmp/theirs/c", source},
                                                                            {"/" + rc_d + "a", source}},
-                                                       .prepare = "chown -R 10000 app"});
+                                                       .prepare = "mkdir tmp/theirs; chown -R 10000 app tmp/theirs"});
   REQUIRE(box.journal() == "cmd");
   for (const char* file : {"/config/.env", "/app/mounted", "/app/bin/c/.env"})
     CHECK(box.ok(text("senary with-env --file {} -- sh -c 'echo $A'", file)) == "mounted");
   CHECK(box.run("ln -s /config/.env /app/link; senary with-env --file /app/link -- true").code == 1);
   box.ok("senary add b --once --needs a -- true; senary apply");
   CHECK(states(box) == "a=up b=done");
-  // The user could rename /app/bin between the look at a definition and the reading of it.
-  CHECK_THAT(box.run("ln -s /app/bin/c /" + rc_d + "c; senary apply").err, Contains("which uid 10000 can change"));
+  // The user could rename the directory above these between the look at a definition and the reading of it.
+  for (const char* mount : {"/app/bin/c", "/tmp/theirs/c"})
+    CHECK_THAT(box.run(text("ln -sfn {} /{}c; senary apply", mount, rc_d)).err, Contains("which uid 10000 can change"));
 }
 
 }  // namespace senary::test
