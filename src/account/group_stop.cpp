@@ -12,6 +12,10 @@ namespace {
 
 /// How long a reader has to end by itself once its writers have gone.
 constexpr Millis draining_time = 1s;
+/// A service decides how deeply its shells nest, and must not decide how deep PID 1's stack gets.
+constexpr int most_nested_shells = 16;
+/// After this long without a look, a group that has no leader may be another one with the same number.
+constexpr Millis longest_unwatched = 60s;
 
 /// The name of the pipe that a process has on a descriptor, if it has one there.
 std::optional<std::string> pipe_of(pid_t pid, int descriptor) {
@@ -68,18 +72,27 @@ Result<> GroupStop::send(pid_t target, int signal) const {
 
 void GroupStop::tell(const ProcessInfo& member) {
   if (!told_.emplace(member.pid, member.start_time).second) return;
-  if (member.pid > 0) look_behind_shell(member.pid);
+  if (member.pid > 0) {
+    ++depth_;
+    look_behind_shell(member.pid);
+    --depth_;
+    if (const auto current = inspect_process(member.pid); current && current->start_time != member.start_time) return;
+  }
   const bool needs_term = signal_ != SIGTERM && member.pid > 0 && is_deaf_to(member.pid, signal_);
   for (const int signal : {needs_term ? SIGTERM : signal_, SIGCONT}) best_effort(send(member.pid, signal));
 }
 
 void GroupStop::look_behind_shell(pid_t member) {
-  if (!is_shell(member)) return;
+  if (depth_ > most_nested_shells || !is_shell(member)) return;
   std::vector<ProcessInfo> children = live_children(member);
   // A shell has what it starts in the background ignore SIGINT. That may be meant to outlive it.
   const bool has_moved =
       children.size() == 1 && children[0].group == children[0].pid && !ignores_signal(children[0].pid, SIGINT);
-  if (has_moved) apart_.emplace_back(children[0].pid, signal_, rights_).leader_start_ = children[0].start_time;
+  if (has_moved) {
+    GroupStop& other = apart_.emplace_back(children[0].pid, signal_, rights_);
+    other.leader_start_ = children[0].start_time;
+    other.depth_ = depth_;
+  }
   if (!survives(member, signal_)) return;
   if (has_moved) return apart_.back().tell(children[0]);
   std::erase_if(children, [&](const ProcessInfo& child) {
@@ -125,8 +138,9 @@ bool GroupStop::advance_own(EndingGroup::Zombies zombies) {
 }
 
 bool GroupStop::has_lost_its_id() const {
-  const auto leader = leader_start_ ? inspect_process(id()) : std::nullopt;
-  return leader && leader->start_time != leader_start_;
+  if (!leader_start_) return false;
+  const auto leader = inspect_process(id());
+  return leader ? leader->start_time != leader_start_ : now() > looked_at_.value_or(noted_at_) + longest_unwatched;
 }
 
 Result<> GroupStop::kill() {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <map>
 
@@ -111,9 +112,12 @@ std::vector<ProcessInfo> live_children(pid_t parent) {
 }
 
 bool is_shell(pid_t pid) {
-  const Strings arguments = process_arguments(pid);
+  // The process decides how long its arguments are, and PID 1 asks this.
+  std::array<char, 256> start{};
+  const Fd file = open_at(cwd, text("/proc/{}/cmdline", pid), O_RDONLY).ignoring_error();
+  if (!file || read_some(file, std::span(start).first(start.size() - 1)) <= 0) return false;
   const Strings shells = split("ash bash dash ksh mksh sh zsh");
-  return !arguments.empty() && std::find(shells.begin(), shells.end(), base_name(arguments[0])) != shells.end();
+  return std::find(shells.begin(), shells.end(), base_name(start.data())) != shells.end();
 }
 
 bool ignores_signal(pid_t pid, int signal) {

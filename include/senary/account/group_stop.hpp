@@ -57,6 +57,9 @@ class GroupStop {
   std::list<GroupStop> apart_;
   /// In one of those, when its leader started.
   std::optional<uint64_t> leader_start_;
+  Instant noted_at_ = now();
+  /// How many shells have been looked behind on the way here.
+  int depth_ = 0;
   std::optional<Instant> looked_at_;
   Instant killed_at_ = never;
 };
