@@ -296,7 +296,8 @@ class ScriptCheck::Script final : ShellListener {
     WordSpan words = command.words;
     for (; words.size() > 1 && check_.wrappers_.contains(words[0].text); words = words.subspan(1))
       chain(words.first(1), true, false);
-    const bool is_last = commands_left_ > 0 && --commands_left_ == 0;
+    const bool is_last = commands_left_ == 1;
+    if (commands_left_ > 0) --commands_left_;
     // A shell goes on after any other command that it cannot find, and what follows a way out may never be reached.
     chain(words, true, !command.is_conditional && (is_last || (!words.empty() && words[0].text == "exec")));
     if (is_way_out(words)) role_.must_start = false;

@@ -40,8 +40,10 @@ class Parser {
       : rest_(content), file_(file), known_(std::move(outer)) {}
 
   Result<EnvFile> parse() {
-    for (const char* counted = rest_.data(); skip(blanks), !rest_.empty();) {
-      line_ += static_cast<size_t>(std::count(std::exchange(counted, rest_.data()), rest_.data(), '\n'));
+    for (std::string_view uncounted = rest_; skip(blanks), !rest_.empty();) {
+      const std::string_view passed = uncounted.substr(0, uncounted.size() - rest_.size());
+      line_ += static_cast<size_t>(std::count(passed.begin(), passed.end(), '\n'));
+      uncounted = rest_;
       if (const auto read = rest_[0] == '#' ? end_line() : assignment(); !read) return within(place(), read.error());
     }
     return std::move(parsed_);

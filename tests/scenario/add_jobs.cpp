@@ -42,7 +42,7 @@ TEST_CASE("the TZ of a job's file rules its schedule, but a user's file names no
   // The scheduler's timer shows the seconds that remain, and they must end at 21:15 UTC.
   const std::string remaining =
       box.ok("cat /proc/$(s6-svstat -p /run/service/a)/fdinfo/* | sed -n 's/^it_value: (\\([0-9]*\\).*/\\1/p'");
-  CHECK(std::abs(std::stol(box.ok(text("echo $(( ($(date +%s) + {}) % 86400 ))", remaining))) - (21 * 60 + 15) * 60) <
+  CHECK(std::abs(std::stol(box.ok(text("echo $(( ($(date +%s) + {}) % 86400 ))", remaining))) - (21L * 60 + 15) * 60) <
         30);
   box.ok("echo TZ=/app/zone >/app/.env; s6-svc -r /run/service/a");
   box.await_log("does not take a path in TZ");

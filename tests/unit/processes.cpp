@@ -50,8 +50,8 @@ TEST_CASE("a child that runs our code keeps its redirections and no private desc
 
 TEST_CASE("descriptors above a hole in the table leave less room for moves", "[processes]") {
   const size_t before = control::most_moves();
-  std::vector<Fd> held;
-  for (int count = 0; count < 40; ++count) held.emplace_back(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 500));
+  std::vector<Fd> held(40);
+  for (Fd& one : held) one.reset(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 500));
   CHECK(control::most_moves() == before - 10);
 }
 
