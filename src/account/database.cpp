@@ -24,11 +24,12 @@ Result<std::string> read_table(const std::string& path) {
   return lines;
 }
 
-/// For a lookup that has found nothing: `absent`, unless a damaged line was meant to have that name or id.
-Error explain_absence(const std::string& root, Table table, size_t field, std::string_view wanted, Error absent) {
+}  // namespace
+
+Error account_file::explain_absence(std::string_view content, Table table, size_t field, std::string_view wanted,
+                                    Error absent) {
   const char* file = table == Table::passwd ? "/etc/passwd" : "/etc/group";
-  const std::string content = read_table(root + file).ignoring_error();
-  std::string_view rest = content;
+  std::string_view rest = content.substr(content.starts_with(utf8_bom) ? utf8_bom.size() : 0);
   for (size_t number = 1; !rest.empty() && !wanted.empty(); ++number) {
     std::string_view line = trim(take_until(rest, '\n'));
     if (line.find_first_of("#+-") == 0) continue;
@@ -43,8 +44,6 @@ Error explain_absence(const std::string& root, Table table, size_t field, std::s
   }
   return absent;
 }
-
-}  // namespace
 
 account_file::Entries account_file::entries_of(std::string_view content, Table table) {
   Entries entries;
@@ -92,7 +91,7 @@ Result<Account> AccountFiles::account(std::string_view name) const {
   for (auto& one : TRY(accounts())) {
     if (one.name == name) return std::move(one);
   }
-  return explain_absence(root_, Table::passwd, 0, name,
+  return explain_absence(TRY(read_table(root_ + "/etc/passwd")), Table::passwd, 0, name,
                          failure(ENOENT, "unknown user {}: it is not in /etc/passwd", quote(name)));
 }
 
@@ -100,14 +99,15 @@ Result<Account> AccountFiles::account(uid_t uid) const {
   for (auto& one : TRY(accounts())) {
     if (one.uid == uid) return std::move(one);
   }
-  return explain_absence(root_, Table::passwd, 2, text("{}", uid), failure(ENOENT, "no account has uid {}", uid));
+  return explain_absence(TRY(read_table(root_ + "/etc/passwd")), Table::passwd, 2, text("{}", uid),
+                         failure(ENOENT, "no account has uid {}", uid));
 }
 
 Result<Group> AccountFiles::group(std::string_view name) const {
   for (auto& one : TRY(groups())) {
     if (one.name == name) return std::move(one);
   }
-  return explain_absence(root_, Table::group, 0, name,
+  return explain_absence(TRY(read_table(root_ + "/etc/group")), Table::group, 0, name,
                          failure(ENOENT, "unknown group {}: it is not in /etc/group", quote(name)));
 }
 

@@ -52,8 +52,10 @@ void move_group(AccountEdit& edit, const AccountTexts& original, const Entry& gr
   }
 }
 
-Error unknown_user(std::string_view user) {
-  return failure(ENOENT, "unknown user {}: it is not in /etc/passwd; create the account in the image", quote(user));
+Error unknown_user(const AccountTexts& texts, std::string_view user) {
+  return explain_absence(
+      texts.passwd, Table::passwd, 0, user,
+      failure(ENOENT, "unknown user {}: it is not in /etc/passwd; create the account in the image", quote(user)));
 }
 
 }  // namespace
@@ -61,7 +63,7 @@ Error unknown_user(std::string_view user) {
 Result<AccountEdit> with_ids(const AccountTexts& texts, std::string_view user, NewIds ids) {
   const Entries accounts = entries_of(texts.passwd, Table::passwd);
   const Entry* account = named(accounts, user);
-  if (account == nullptr) return unknown_user(user);
+  if (account == nullptr) return unknown_user(texts, user);
   for (const auto& id : {ids.uid, ids.gid}) {
     if (id == 0U || id == UINT32_MAX) return failure(EINVAL, "invalid id {}: choose one from 1 to 4294967294", *id);
   }
@@ -87,7 +89,7 @@ Result<AccountEdit> with_ids(const AccountTexts& texts, std::string_view user, N
 Result<AccountEdit> with_member(const AccountTexts& texts, std::string_view user, uint32_t gid) {
   const Entries accounts = entries_of(texts.passwd, Table::passwd);
   const Entry* account = named(accounts, user);
-  if (account == nullptr) return unknown_user(user);
+  if (account == nullptr) return unknown_user(texts, user);
   if (gid == 0 || gid == UINT32_MAX) return failure(EINVAL, "nobody is added to gid {}", gid);
   if (user.find_first_of(blanks) != std::string_view::npos || user.find(',') != std::string_view::npos)
     return failure(EINVAL, "the name {} cannot be in a list of members; rename the account", quote(user));

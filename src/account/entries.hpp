@@ -32,4 +32,7 @@ using Entries = std::vector<Entry>;
 /// Skips comments, references to NIS, and lines with a bad id, which musl's fgetpwent would read as 0.
 Entries entries_of(std::string_view content, Table table);
 
+/// For a lookup that has found nothing: `absent`, unless a damaged line was meant to have that name or id.
+Error explain_absence(std::string_view content, Table table, size_t field, std::string_view wanted, Error absent);
+
 }  // namespace senary::account_file

@@ -208,6 +208,7 @@ TEST_CASE("a damaged line of an account file is named", "[add][root]") {
   box.ok(
       "printf 'app:x:1000:video::/:/bin/sh\\none:x:1:1::/:/bin/shtwo:x:2:2::/:/bin/sh\\n' >>/etc/passwd; echo web:x:: "
       ">>/etc/group");
+  CHECK_THAT(box.run("senary account remap app --uid 1001").err, Contains("line 4 of /etc/passwd"));
   for (const auto& [who, line] : std::map<std::string, std::string>{{"app", "line 4 of /etc/passwd"},
                                                                     {"1000", "line 4 of /etc/passwd"},
                                                                     {"two", "line 5 of /etc/passwd"},

@@ -1,3 +1,4 @@
+#include "senary/account/database.hpp"
 #include "senary/account/edits.hpp"
 #include "support/test.hpp"
 
@@ -22,7 +23,7 @@ TEST_CASE("a remap refuses root's ids, a taken uid and an unknown user", "[accou
   CHECK(with_ids(odd, "hermes", {.uid = 0}).failed_with(EINVAL));
   CHECK(with_ids(odd, "hermes", {.gid = 0}).failed_with(EINVAL));
   CHECK(with_ids(odd, "root", {.uid = 5}).failed_with(EPERM));
-  CHECK(with_ids(odd, "bad", {.uid = 5}).failed_with(ENOENT));
+  CHECK(with_ids(odd, "bad", {.uid = 5}).failed_with(damaged_entry));
   CHECK_THAT(with_ids(odd, "hermes", {.uid = 7}).error().message, Contains("bob"));
 }
 
