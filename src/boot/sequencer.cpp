@@ -9,6 +9,7 @@
 #include "senary/container/boot_state.hpp"
 #include "senary/container/originals.hpp"
 #include "senary/container/tuning.hpp"
+#include "senary/definitions/added_service.hpp"
 #include "senary/definitions/loading.hpp"
 #include "senary/definitions/scripts.hpp"
 #include "senary/init/labelled_output.hpp"
@@ -23,9 +24,12 @@ namespace {
 
 using rc::Direction;
 
-constexpr Millis lock_timeout = 1s;
+constexpr Millis lock_retry = 1ms;
 /// With thousands of services on a busy machine, the first scan takes longer than a client would wait.
 constexpr Millis boot_scan_timeout = 120s;
+
+constexpr const char* stop_policy_verdict =
+    "not all services could be brought up, and S6_BEHAVIOUR_IF_STAGE2_FAILS is 2";
 
 enum BootFailure { incomplete = 1, timed_out = 2 };
 
@@ -71,7 +75,7 @@ class Sequencer {
 
   void request_stop() {
     // This cannot wait for the end of the turn, in which a death could start the next step.
-    if (!std::exchange(stop_requested_, true) && boot_) boot_->interrupt(rc::Interruption::shutdown);
+    if (!std::exchange(stop_requested_, true) && boot_) boot_->interrupt(rc::Interruption::end);
   }
 
   /// Also takes in a request that has yet to be read.
@@ -90,11 +94,10 @@ class Sequencer {
     return incomplete;
   }
 
-  rc::Context make_context(bool shutdown) {
-    rc::Context context{.loop = loop_, .live = *live_, .environment = Environment::current(), .shutdown = shutdown};
+  rc::Context make_context() {
+    rc::Context context{.loop = loop_, .live = *live_, .environment = Environment::current(), .caller = -1};
     context.output_for = output_source(false);
     context.script_output_for = output_source(true);
-    context.timeline = shutdown ? nullptr : &*timeline_;
     return context;
   }
 
@@ -118,11 +121,11 @@ class Sequencer {
     TRY(TRY(rc::ServiceDirectories::open()).lay_out(graph));
     reading.reset();
     live_.emplace(TRY(rc::Live::create(std::move(graph), Environment::current())));
-    TRY(live_->lock(now() + lock_timeout));
     TRY(tell_scanner("a", boot_scan_timeout));
     if (!stopping()) start_services();
-    if (!stop_requested_) report::check(live_->renew_digests());
+    if (!stop_requested_) conclude_boot();
     live_->unlock();
+    live_->unlock_as_s6_rc();
     return {};
   }
 
@@ -170,6 +173,7 @@ class Sequencer {
       return;
     }
     timeline_->end(rc::hook_step, *code != 0);
+    has_failed_ = *code != 0;
     const bool fatal = *code != 0 && failure_policy() == OnFailure::stop;
     const report::Level level = *code != 0 ? report::Level::warning : report::Level::info;
     report::emit(fatal ? report::Level::fatal : level, text("hook {} exited {}", hook, *code));
@@ -177,31 +181,65 @@ class Sequencer {
   }
 
   void start_services() {
-    context_.emplace(make_context(false));
-    const rc::Graph& graph = live_->graph();
-    boot_.emplace(*context_, graph.boot_selection(), Direction::up);
+    context_.emplace(make_context()).timeline = &*timeline_;
+    boot_.emplace(*context_, rc::Selection(), Direction::up);
     const Instant deadline = deadline_after(tuning_time("S6_CMD_WAIT_FOR_SERVICES_MAXTIME", 0ms));
-    for (boot_->advance(); !boot_->over() && now() < deadline; boot_->advance()) {
+    std::string verdict;
+    while (!stop_requested_ && (verdict = judge_failures()).empty() && !boot_->over() && now() < deadline)
       loop_.turn(deadline);
-      if (stop_requested_) return;
-    }
-    if (boot_->succeeded()) return;
-    if (!boot_->over()) {
+    if (boot_->succeeded() || stopping()) return;
+    has_failed_ = true;
+    const bool is_late = verdict.empty() && !boot_->over();
+    if (is_late) {
       report::warning("S6_CMD_WAIT_FOR_SERVICES_MAXTIME has passed; timed out waiting for {}", boot_->activity());
       boot_->freeze();
     }
-    for (const size_t service : boot_->held_back()) {
-      const bool has_no_work =
-          graph.services[service].name() == definitions::builtin::legacy_services &&
-          graph.services[service].needed_by.empty() &&
-          list_visible(cwd, definitions::configured_sources().etc + "/services.d").ignoring_error().empty();
-      if (!has_no_work) live_->set(service, rc::State::missed_by_boot);
-    }
     const OnFailure policy = failure_policy();
     if (policy == OnFailure::warn) report::warning("not all services could be brought up; going on");
-    if (policy != OnFailure::stop) return;
-    fail_boot(failure(0, "not all services could be brought up, and S6_BEHAVIOUR_IF_STAGE2_FAILS is 2"));
-    stop_with(boot_->over() ? incomplete : timed_out);
+    if (policy == OnFailure::stop) verdict = stop_policy_verdict;
+    if (verdict.empty()) return;
+    fail_boot(failure(0, "{}", verdict));
+    stop_with(is_late ? timed_out : incomplete);
+  }
+
+  /// Why the failures so far stop the container; empty if they do not.
+  std::string judge_failures() const {
+    if (boot_->failures().empty()) return "";
+    if (failure_policy() == OnFailure::stop) return stop_policy_verdict;
+    if (plan_.command.empty() || !trim(tuning_text("S6_BEHAVIOUR_IF_STAGE2_FAILS")).empty()) return "";
+    const rc::Graph& graph = live_->graph();
+    rc::Indices missing = boot_->over() ? boot_->held_back() : rc::Indices();
+    for (const auto& [name, cause] : boot_->failures()) missing.insert(missing.begin(), graph.find(name).value_or(0));
+    for (const size_t service : missing) {
+      if (!definitions::launches_spec(graph.services[service].definition.up)) continue;
+      return text("the step {} has not succeeded, so CMD is not run (with S6_BEHAVIOUR_IF_STAGE2_FAILS=0 it would be)",
+                  graph.services[service].name());
+    }
+    return "";
+  }
+
+  /// Takes the lock, unless a stop is requested first.
+  bool lock(rc::Context& context) {
+    while (!context.lock()) {
+      if (stop_requested_ && !context.is_shutdown()) return false;
+      loop_.turn(now() + lock_retry);
+    }
+    return true;
+  }
+
+  void conclude_boot() {
+    if (!lock(*context_)) return;
+    for (size_t service = 0; service < live_->graph().services.size(); ++service) {
+      const rc::Node& node = live_->graph().services[service];
+      const rc::Record& record = live_->record(service);
+      has_failed_ = has_failed_ || (node.is_builtin() && record.wait_status.value_or(0) != 0);
+      // A stage that was held back and would have had no work is not missed.
+      if (node.name() == definitions::builtin::legacy_services && record.owed != rc::Owed::none &&
+          node.needed_by.empty() &&
+          list_visible(cwd, definitions::configured_sources().etc + "/services.d").ignoring_error().empty())
+        live_->edit(service).owed = rc::Owed::none;
+    }
+    report::check(live_->renew_digests());
   }
 
   void run_command() {
@@ -221,7 +259,9 @@ class Sequencer {
       // There is no way back to a group that lies outside our PID namespace.
       shares_group_with_command_ = getpgrp() == getpid();
     }
-    if (plan_.notify_socket && !command_.exit_code())
+    if (plan_.notify_socket && has_failed_)
+      report::warning("SENARY_NOTIFY: the boot has failed, so READY=1 is not sent");
+    if (plan_.notify_socket && !has_failed_ && !command_.exit_code())
       report::check(notify_ready(*plan_.notify_socket), "SENARY_NOTIFY");
     while (!stop_requested_ && !command_.exit_code()) loop_.turn();
     if (!stop_requested_) stop_with(*command_.exit_code());
@@ -235,23 +275,24 @@ class Sequencer {
     best_effort(boot_state::set_phase(boot_state::Phase::closing));
     // From here on, the scanner keeps nothing that it lets go of.
     report::check(tell_scanner("t"));
-    const size_t version = live_ ? live_->version() : 0;
-    if (live_) live_->unlock();
-    if (!live_ || (!report::check(live_->refresh()) && live_->graph().services.empty())) {
+    if (!live_) {
       auto found = rc::Live::open(run_path("s6-rc"));
       if (!found) return;
       live_.emplace(std::move(*found));
     }
-    // A worker that gets this during the shutdown starts nothing further, and ends what it is bringing up.
-    for (const pid_t worker : live_->workers()) kill(worker, SIGTERM);
-    if (const auto locked = live_->lock(now() + lock_timeout); !locked)
-      report::warning("{}; stopping regardless", locked.error().message);
-    // `senary apply` has replaced the graph, which it does only once the boot's oneshots have ended.
-    if (live_->version() != version) boot_.reset();
-    rc::Context context = make_context(true);
+    report::check(live_->enrol());
+    rc::Context context = make_context();
     context.shutdown_began = began;
-    rc::Transition stop(context, rc::Selection(live_->graph().services.size(), true), Direction::down);
-    for (stop.advance(); !stop.over(); stop.advance()) loop_.turn();
+    lock(context);
+    if (context.locked_out_since != never) {
+      report::warning("unable to lock the state of s6-rc; stopping regardless");
+      report::check(live_->refresh());
+    }
+    // Every other transition sees this, starts nothing further, and ends what it is bringing up.
+    const rc::Selection all(live_->graph().services.size(), true);
+    request_stops(*live_, all);
+    const rc::Transition stop(context, all, Direction::down);
+    while (!stop.over()) loop_.turn();
   }
 
   const init::SequencerPlan& plan_;
@@ -263,6 +304,8 @@ class Sequencer {
   std::optional<rc::Context> context_;
   std::optional<rc::Transition> boot_;
   bool stop_requested_ = false;
+  /// Some part of the boot has failed, and the container runs all the same.
+  bool has_failed_ = false;
   bool diverts_signals_ = false;
   bool shares_group_with_command_ = false;
   /// An exit code that could not be written to its file.

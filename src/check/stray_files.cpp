@@ -55,9 +55,9 @@ bool has_effect(const ServiceFile& file, Holder holder) {
              !is_listed(file.name, "contents");
     case Holder::oneshot:
       // Many images keep the script of `up` in `run`.
-      return is_listed(
-          file.name,
-          "type dependencies up down reload timeout-up timeout-down flag-essential run run-as condition-env");
+      return is_listed(file.name,
+                       "type dependencies up down reload timeout-up timeout-down flag-essential flag-critical run "
+                       "run-as condition-env");
   }
   return true;
 }

@@ -152,7 +152,7 @@ Result<> settle_other(FdView dir, const Guarded& place, const std::string& name)
   if (place.keeps(name)) return remove_tree(dir, name);
   if (place.others == Others::left || S_ISDIR(info.st_mode) || info.st_mode == 0) return {};
   if (S_ISLNK(info.st_mode) || (S_ISREG(info.st_mode) && info.st_nlink > 1)) return remove_file(dir, name);
-  const bool is_private = !S_ISREG(info.st_mode) || name == "lock" || name.starts_with("claim-");
+  const bool is_private = !S_ISREG(info.st_mode) || name == "lock" || name == "claims";
   fchownat(dir, name.c_str(), 0, 0, AT_SYMLINK_NOFOLLOW);
   fchmodat(dir, name.c_str(), is_private ? 0600 : 0644, 0);
   return {};
@@ -286,6 +286,12 @@ Result<> install_service(FdView dir, const std::string& name, mode_t mode, std::
   TRY(originals::keep(TRY(service_key(dir, name)), pack_entry({.name = name, .mode = mode, .content = snapshot})));
   for (const SnapshotEntry& entry : unpack_snapshot(snapshot)) TRY(write_entry(dir, entry));
   return mode == 0755 ? Result<>() : set_mode(dir, mode, name);
+}
+
+Result<std::string> original_of(FdView dir, const std::string& name) {
+  best_effort(originals::find());
+  const std::string packed = TRY(originals::read(TRY(service_key(dir, name)))).value_or("");
+  return packed.empty() ? "" : std::string(unpack_snapshot(packed).at(0).content);
 }
 
 Result<> forget_service(FdView dir, const std::string& name) {

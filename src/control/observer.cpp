@@ -36,7 +36,9 @@ bool is_crash_looping(const Observation& seen, Duration uptime, WallTime now) {
   const std::vector<Death>& deaths = seen.deaths;
   if (seen.under_senary)
     return history.crashes >= 2 && uptime < std::min<Duration>(2 * history.last_uptime + 1s, loop_window);
-  return deaths.size() >= deaths_in_a_loop && now - deaths[deaths.size() - deaths_in_a_loop].at < loop_window;
+  if (deaths.size() < deaths_in_a_loop || now - deaths[deaths.size() - deaths_in_a_loop].at >= loop_window)
+    return false;
+  return deaths.back().exit_code != 0 || deaths.back().at - deaths[deaths.size() - 2].at < brief_run;
 }
 
 void judge_running(const Observation& seen, WallTime now, Diagnosis& found) {
@@ -180,7 +182,9 @@ Diagnosis judge(const Observation& seen, WallTime now) {
   }
   // A standby is well, or a new container could never take over from an old one that is stopped once it is healthy.
   const bool is_starting = found.state == State::starting && found.reason != Reason::waiting;
-  found.unwell = found.unwell || found.state == State::failed || found.state == State::backoff || is_starting;
+  const bool is_between_runs = !status.up() && status.want_up && history.has_ended_well;
+  found.unwell = found.unwell || found.state == State::failed ||
+                 ((found.state == State::backoff || is_starting) && !is_between_runs);
   const bool ends_at_once =
       seen.under_senary ? history.crashes >= 2 && history.last_uptime < brief_run : is_crash_looping(seen, 0ms, now);
   if (found.unwell && ends_at_once && found.last_exit == 0 && history.problem.empty())

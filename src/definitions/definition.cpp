@@ -163,6 +163,7 @@ class DefinitionReader {
     definition_.up = command("up");
     // A definition that has been copied or moved launches its own `run`.
     if (launches_spec(definition_.up) && settings_.flag("run")) definition_.up.back() = path("run");
+    definition_.is_critical = settings_.flag("flag-critical");
     definition_.down = command("down");
     definition_.reload = command("reload");
     // A bad file is reported when the command runs. A shortage, though, must not pass for there being none.

@@ -262,7 +262,11 @@ std::optional<size_t> Graph::find(const std::string& name) const {
 }
 
 DependencyOrder::DependencyOrder(const Graph& graph, Selection moving, Direction direction)
-    : graph_(graph), direction_(direction), unstarted_(std::move(moving)), waiting_for_(graph.services.size()) {
+    : graph_(graph),
+      direction_(direction),
+      moving_(std::move(moving)),
+      unstarted_(moving_),
+      waiting_for_(graph.services.size()) {
   for (size_t index = 0; index < unstarted_.size(); ++index) {
     if (!unstarted_[index]) continue;
     for (const size_t other : graph.services[index].prerequisites(direction))

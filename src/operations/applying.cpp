@@ -2,114 +2,66 @@
 
 #include <unistd.h>
 
-#include <list>
-
+#include "senary/container/originals.hpp"
 #include "senary/container/run_directory.hpp"
 #include "senary/definitions/loading.hpp"
 #include "senary/operations/moves.hpp"
-#include "senary/operations/overview.hpp"
+#include "senary/rc/database.hpp"
 #include "senary/rc/service_directories.hpp"
 
 namespace senary::operations {
 namespace {
 
 using rc::Direction;
-using rc::Pending;
-using rc::Selection;
-using Kind = rc::Observed::Kind;
-
-constexpr Millis claim_poll_interval = 10ms;
-
-Result<rc::Observed> observe(const ServiceList& list, Overview& overview, size_t service) {
-  const rc::Live& live = *list.live();
-  rc::Observed seen{.record = live.record(service)};
-  const auto entry = list.find(live.graph().services[service].name());
-  if (entry.failed_with(ENOENT)) {
-    // Someone has removed its directory, which is made anew.
-    seen.kind =
-        seen.record.state == rc::State::down && seen.record.pending == Pending::none ? Kind::stopped : Kind::overdue;
-    seen.record.is_stale = true;
-    return seen;
-  }
-  if (!entry) return entry.error();
-  const control::Diagnosis found = overview.row_of(*entry).diagnosis;
-  if (found.state == control::State::unknown) return Error{EIO, found.note};
-  const bool is_supervised = entry->dir && found.state != control::State::unsupervised;
-  const Status status = is_supervised ? TRY(entry->dir->status()) : Status();
-  const bool has_ended = found.state == control::State::failed || found.state == control::State::skipped ||
-                         found.reason == control::Diagnosis::Reason::gave_up;
-  seen.has_process = status.pid != 0;
-  if (status.want_up || found.state == control::State::done) {
-    seen.kind = Kind::running;
-    seen.is_serving = found.ready;
-  } else if (seen.record.pending != Pending::none || (found.state == control::State::down && found.unwell)) {
-    seen.kind = Kind::overdue;
-  } else if (has_ended) {
-    seen.kind = Kind::ended;
-    seen.is_serving = seen.record.counts_as_up();
-  }
-  return seen;
-}
+using rc::Owed;
 
 class Application {
  public:
-  Application(ServiceList& list, rc::Worker& worker) : list_(list), live_(*list.live()), worker_(worker) {}
+  Application(ServiceList& list, rc::Worker& worker) : live_(*list.live()), worker_(worker), execution_(list, worker) {}
 
   /// Changes nothing but what a killed run has left half done.
   Result<const rc::Plan*> prepare(bool is_dry) {
-    TRY(worker_.lock(live_));
+    TRY(live_.enrol());
     TRY(worker_.open(&live_));
+    best_effort(live_.lock_as_s6_rc(false, now()));
     worker_.context().restarting = worker_.context().applying = true;
-    if (rc::is_shutting_down()) return failure(ECANCELED, "the container is shutting down");
-    if (!is_dry) TRY(await_oneshots());
     directories_ = TRY(rc::ServiceDirectories::open());
-    const definitions::Sources sources = definitions::configured_sources();
-    const Fd reading = lock_for_reading(sources);
-    TRY(read_definitions(sources));
+    TRY(read_definitions());
     if (!is_dry) TRY(directories_.conform_to(live_.graph(), worker_.deadline()));
-    Overview overview(list_);
-    for (size_t service = 0; service < live_.graph().services.size(); ++service)
-      observed_.push_back(TRY(observe(list_, overview, service)));
-    plan_ = make_plan(live_.graph(), observed_, graph_);
-    for (size_t service = 0; service < plan_.services.size(); ++service) {
-      if (plan_.services[service].is_changed) TRY(refuse_foreign_scripts(graph_.services[service].definition));
-    }
-    return &plan_;
+    TRY(make_plan());
+    if (!is_dry) TRY(reserve_room());
+    if (!is_dry) live_.become_applier();
+    applier_ = live_.applier();
+    live_.unlock();
+    planned_at_ = live_.generation();
+    return &execution_.plan();
   }
 
   /// Returns whether all went well.
   Result<bool> carry_out() {
-    const bool has_stopped = TRY(stop());
+    const auto has_stopped = stop();
+    if (!has_stopped) execution_.give_up();
+    TRY(has_stopped);
     TRY(install());
-    const bool has_started = TRY(start());
-    if (plan_.is_held_by_failure)
+    rc::Selection starting;
+    for (const rc::Plan::Successor& successor : execution_.plan().services) starting.push_back(successor.starts);
+    if (!TRY(execution_.move(starting, Direction::up))) return failure(ECANCELED, "not every service could be started");
+    if (execution_.plan().is_held_by_failure)
       return failure(ECANCELED,
                      "some services wait for one that has failed; mend it, or try it again with senary start");
-    return has_stopped && has_started;
+    return has_stopped;
   }
 
  private:
-  /// A command that has outlasted its transition has yet to record its outcome, on which the plan depends.
-  Result<> await_oneshots() {
-    std::optional<size_t> busy;
-    Timer next_look(worker_.loop(), [] {});
-    const auto is_quiet = [&] {
-      busy.reset();
-      for (size_t service = 0; !busy && service < live_.graph().services.size(); ++service) {
-        if (live_.record(service).is_moving() && live_.is_busy(service)) busy = service;
-      }
-      next_look.set(now() + claim_poll_interval);
-      return !busy;
-    };
-    const auto activity = [&] { return live_.graph().services[*busy].name() + " to finish an earlier command"; };
-    if (!is_quiet()) report::info("waiting for {}", activity());
-    TRY(worker_.await(is_quiet, activity, worker_.deadline()));
-    return live_.reload();
-  }
-
-  Result<> read_definitions(const definitions::Sources& sources) {
+  /// Takes the lock too, so that no earlier reading can be installed after a later one.
+  Result<> read_definitions() {
+    const definitions::Sources sources = definitions::configured_sources();
+    live_.unlock();
+    const Fd reading = lock_for_reading(sources);
+    TRY(worker_.lock());
     TRY(refuse_foreign_definitions(sources));
     graph_ = TRY(load_graph(sources));
+    snapshots_.clear();
     for (rc::Node& service : graph_.services) {
       auto copy = directories_.copy(service.definition);
       if (!copy) return within(service.name(), copy.error());
@@ -120,73 +72,108 @@ class Application {
     return {};
   }
 
-  Result<bool> move(Selection moving, Direction direction) {
-    const Selection all(moving.size(), true);
-    moving.flip();
-    return move_in_order(list_, worker_, all, direction, std::move(moving));
+  Result<> make_plan() {
+    live_.release();
+    TRY(execution_.make_plan({}, graph_));
+    for (size_t service = 0; service < graph_.services.size(); ++service) {
+      if (is_changed(service)) TRY(refuse_foreign_scripts(graph_.services[service].definition));
+    }
+    return {};
   }
 
+  bool is_changed(size_t service) const { return execution_.plan().services[service].is_changed; }
+
+  Result<> reserve_room() {
+    room_.reset();
+    if (execution_.plan().changes.empty()) return {};
+    size_t bytes = 3 * rc::pack_graph(graph_).size();
+    for (size_t service = 0; service < graph_.services.size(); ++service) {
+      const rc::Node& node = graph_.services[service];
+      if (node.is_longrun() && is_changed(service)) bytes += directories_.room_for(node.name(), snapshots_[service]);
+    }
+    room_ = TRY(directories_.reserve(bytes));
+    return {};
+  }
+
+  /// Ends with the lock, and a plan that has nothing left to stop.
   Result<bool> stop() {
-    for (size_t service = 0; service < observed_.size(); ++service) {
-      const rc::Observed& seen = observed_[service];
-      if (!plan_.to_stop[service] || seen.kind == Kind::stopped || seen.record.pending != Pending::none) continue;
-      TRY(live_.mark(service, seen.kind == Kind::running ? Pending::restart : Pending::start, seen.record.is_stale));
+    const auto is_superseded = [&] { return live_.applier() != applier_; };
+    for (bool is_first = true, all_went_well = true;; is_first = false) {
+      TRY(worker_.lock());
+      const bool has_new_definitions = is_superseded();
+      if (has_new_definitions) TRY(read_definitions());
+      applier_ = live_.applier();
+      if (!is_first || live_.generation() != planned_at_) TRY(make_plan());
+      if (has_new_definitions) TRY(reserve_room());
+      if (!request_stops()) return all_went_well;
+      const rc::Selection stopping = execution_.plan().to_stop;
+      const size_t version = live_.version();
+      if (TRY(execution_.move(stopping, Direction::down, is_superseded))) continue;
+      all_went_well = false;
+      for (size_t service = 0; service < stopping.size() && version == live_.version(); ++service) {
+        if (stopping[service] && live_.record(service).state != rc::State::down)
+          return failure(ECANCELED, "not every service could be stopped, so the old definitions still hold");
+      }
     }
-    const bool has_stopped = TRY(move(plan_.to_stop, Direction::down));
-    for (size_t service = 0; service < observed_.size(); ++service) {
-      if (plan_.to_stop[service] && live_.record(service).state != rc::State::down)
-        return failure(ECANCELED, "not every service could be stopped, so the old definitions still hold");
+  }
+
+  /// Returns whether there is anything to wait for.
+  bool request_stops() {
+    bool is_any_active = false;
+    worker_.context().removed.clear();
+    for (size_t service = 0; service < live_.graph().services.size(); ++service) {
+      if (!execution_.plan().to_stop[service]) continue;
+      const rc::Assessment& seen = execution_.observed()[service];
+      const bool has_ended = seen.standing == rc::Standing::failed || seen.standing == rc::Standing::skipped;
+      execution_.request_stop(service, seen.is_wanted() ? Owed::restart : has_ended ? Owed::apply : seen.owed);
+      is_any_active = is_any_active || seen.is_active;
+      if (const std::string& name = live_.graph().services[service].name(); !graph_.find(name))
+        worker_.context().removed.insert(name);
     }
-    return has_stopped;
+    worker_.context().planned_at = live_.generation();
+    return is_any_active;
   }
 
   Result<> install() {
+    const rc::Plan& plan = execution_.plan();
+    room_.reset();
+    live_.release();
     std::vector<rc::Record> records;
-    for (size_t service = 0; service < plan_.services.size(); ++service) {
+    for (size_t service = 0; service < plan.services.size(); ++service) {
       const rc::Node& node = graph_.services[service];
-      const rc::Plan::Successor& successor = plan_.services[service];
-      const auto former = successor.former;
-      rc::Record& record = records.emplace_back(former ? live_.record(*former) : rc::Record{.changed_at = wall_now()});
-      if (node.is_longrun() && successor.is_changed) {
-        if (former) TRY(live_.mark(*former, record.pending, true));
+      const auto [former, is_changed, owed, starts] = plan.services[service];
+      if (former && plan.to_stop[*former] && live_.record(*former).state != rc::State::down)
+        live_.set(*former, rc::State::down);
+      if (former && starts) live_.request(*former, execution_.observed()[*former], false, live_.record(*former).owed);
+      if (node.is_longrun() && is_changed) {
+        if (former) live_.edit(*former).is_stale = true;
+        TRY(live_.save());
         const auto installed = directories_.install(node.name(), snapshots_[service]);
         if (!installed) return within(node.name(), installed.error());
       }
-      // s6-rc's record does not follow a longrun that has crashed, and a transition passes over one that says "up".
-      if (successor.pending != Pending::none && former && !observed_[*former].is_serving)
-        record.state = rc::State::down;
-      record.pending = successor.pending;
+      rc::Record& record = records.emplace_back(former ? live_.record(*former) : rc::Record{.changed_at = wall_now()});
+      record.owed = owed;
       record.is_stale = false;
     }
     snapshots_ = {};
     TRY(live_.replace_graph(std::move(graph_), std::move(records)));
-    return directories_.conform_to(live_.graph(), worker_.deadline());
+    worker_.context().planned_at = live_.generation();
+    TRY(directories_.conform_to(live_.graph(), worker_.deadline()));
+    best_effort(originals::compact());
+    return {};
   }
 
-  Result<bool> start() {
-    Selection starting;
-    for (const rc::Plan::Successor& successor : plan_.services) starting.push_back(successor.starts);
-    if (!TRY(move(starting, Direction::up))) return failure(ECANCELED, "not every service could be started");
-    std::list<Entry> started;
-    std::vector<const Entry*> on_trial;
-    for (size_t service = 0; service < starting.size(); ++service) {
-      const rc::Node& node = live_.graph().services[service];
-      if (starting[service] && node.is_longrun())
-        on_trial.push_back(&started.emplace_back(TRY(list_.find(node.name()))));
-    }
-    return hold_trial(worker_, on_trial);
-  }
-
-  ServiceList& list_;
   rc::Live& live_;
   rc::Worker& worker_;
+  Execution execution_;
   rc::ServiceDirectories directories_;
   /// The new graph until it is live, and the files of each of its longruns.
   rc::Graph graph_;
   Strings snapshots_;
-  /// By the old graph.
-  std::vector<rc::Observed> observed_;
-  rc::Plan plan_;
+  Fd room_;
+  /// Who had planned an apply last when the definitions were read, and the generation of the first plan.
+  rc::Ticket applier_ = 0;
+  uint32_t planned_at_ = 0;
 };
 
 }  // namespace

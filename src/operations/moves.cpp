@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <list>
 #include <set>
 
+#include "senary/container/boot_state.hpp"
 #include "senary/operations/logs.hpp"
 
 namespace senary::operations {
@@ -65,15 +67,67 @@ Result<bool> move_at_once(rc::Worker& worker, std::span<const Entry* const> entr
 
 }  // namespace
 
-Result<bool> move_in_order(const ServiceList& list, rc::Worker& worker, const rc::Selection& selection,
-                           Direction direction, rc::Selection spared) {
-  const rc::Live& live = *list.live();
-  const rc::Transition& transition = *TRY(worker.move(selection, direction, std::move(spared)));
-  for (const size_t index : transition.failed()) {
-    const std::string& name = live.graph().services[index].name();
-    explain(list.find(name).value_or({.name = name}), direction, live.problem(index));
+Result<> Execution::make_plan(rc::Request request, const rc::Graph& graph) {
+  const rc::Graph& live_graph = live_.graph();
+  // A command on one of thousands of services looks only at those that it can touch.
+  rc::Selection related(live_graph.services.size(), true);
+  if (request.verb != rc::Request::Verb::apply) {
+    related = request.verb == rc::Request::Verb::start
+                  ? request.named
+                  : live_graph.closure(request.named, Direction::down,
+                                       live_graph.find(definitions::builtin::legacy_services));
+    for (size_t service = 0; service < related.size(); ++service)
+      related[service] = related[service] || live_.record(service).owed != rc::Owed::none;
+    related = live_graph.closure(related, Direction::up);
   }
+  observed_.clear();
+  for (size_t service = 0; service < related.size(); ++service) {
+    const rc::Record& record = live_.record(service);
+    observed_.push_back(related[service] ? TRY(live_.assess(service)) : assess(record, nullptr));
+    if (record.command == worker_.context().caller) request.caller = service;
+  }
+  request.is_booting = boot_state::phase() == boot_state::Phase::booting;
+  plan_ = rc::make_plan(request, live_graph, observed_, graph);
+  return {};
+}
+
+void Execution::request_stop(size_t service, rc::Owed owed) {
+  live_.request(service, observed_[service], true, owed);
+  live_.edit(service).cuts_short = plan_.to_cut_short[service];
+}
+
+Result<bool> Execution::move(const rc::Selection& goals, Direction direction,
+                             const rc::Worker::Condition& is_obsolete) {
+  const rc::Transition& transition = *TRY(worker_.move(goals, direction, is_obsolete));
+  if (is_obsolete && is_obsolete()) return true;
+  for (const auto& [name, failed] : transition.failures())
+    explain(list_.find(name).value_or({.name = name}), direction, failed.cause);
   return transition.succeeded();
+}
+
+Strings Execution::give_up() {
+  Strings left_down;
+  if (rc::is_shutting_down() || !worker_.lock_to_leave()) return left_down;
+  live_.release();
+  const auto serves = [&](size_t need) {
+    return live_.record(need).state != rc::State::stopping && live_.assess(need).ignoring_error().is_serving();
+  };
+  for (size_t service = 0; service < live_.graph().services.size(); ++service) {
+    const rc::Node& node = live_.graph().services[service];
+    const rc::Record& record = live_.record(service);
+    if (record.owed != rc::Owed::restart || record.requester != live_.ticket()) continue;
+    const bool has_not_moved = record.state == rc::State::up || record.state == rc::State::starting;
+    const auto dir = live_.service_dir(node.name());
+    if (has_not_moved) {
+      live_.edit(service).owed = rc::Owed::none;
+    } else if (dir && !record.is_stale && std::all_of(node.needs.begin(), node.needs.end(), serves) && dir->send("U")) {
+      live_.set(service, rc::State::starting).owed = rc::Owed::none;
+    } else {
+      left_down.push_back(node.name());
+    }
+  }
+  live_.unlock();
+  return left_down;
 }
 
 Result<bool> move_directly(rc::Worker& worker, const std::vector<const Entry*>& entries, Order order) {
@@ -85,10 +139,6 @@ Result<bool> move_directly(rc::Worker& worker, const std::vector<const Entry*>& 
     rest = rest.subspan(count);
   }
   return has_succeeded;
-}
-
-Result<bool> hold_trial(rc::Worker& worker, const std::vector<const Entry*>& entries) {
-  return move_directly(worker, entries, {.goal = Order::Goal::up, .crash_fails = true, .trial = control::usual_trial});
 }
 
 bool is_called_by_service(const ServiceList& list) {

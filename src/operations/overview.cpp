@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "senary/container/boot_state.hpp"
 #include "senary/sys/signals.hpp"
 
 namespace senary::operations {
@@ -13,41 +14,8 @@ namespace {
 using control::Diagnosis;
 using control::State;
 
-/// A failed start still speaks for a longrun that has changed this soon after it, as by being stopped for it.
-constexpr Millis failure_aftermath = 30s;
 /// A daemon's start may be this far from the life of the `run` that made it, by rounding or by a second fork.
 constexpr Millis fork_margin = 100ms;
-
-std::vector<std::optional<size_t>> find_obstacles(const rc::Live& live) {
-  const rc::Graph& graph = live.graph();
-  const auto has_failed = [&](size_t node) { return live.record(node).state == rc::State::failed; };
-  std::vector<std::optional<size_t>> obstacles(graph.services.size());
-  definitions::DependencyOrder order(graph, rc::Selection(graph.services.size(), true), rc::Direction::up);
-  for (auto node = order.next(); node; order.done(*node), node = order.next()) {
-    for (const size_t need : graph.services[*node].needs) {
-      const bool is_obstacle = has_failed(need) || live.record(need).state == rc::State::starting;
-      const std::optional<size_t> found = is_obstacle ? need : obstacles[need];
-      if (found && !(obstacles[*node] && has_failed(*obstacles[*node]))) obstacles[*node] = found;
-    }
-  }
-  return obstacles;
-}
-
-/// A run that was still stopping when a restart gave up on it does not count.
-bool has_run_since_restart(const rc::Live& live, size_t node) {
-  const rc::Record& record = live.record(node);
-  const auto dir = live.service_dir(node);
-  const auto deaths = dir ? dir->deaths().ignoring_error() : std::vector<Death>();
-  const auto is_later = [&](const Death& death) { return death.at > record.changed_at; };
-  return std::count_if(deaths.begin(), deaths.end(), is_later) > (record.wait_status ? 0 : 1);
-}
-
-/// The record of a longrun whose start has failed stays as it is when a restart succeeds.
-bool is_missing(const rc::Live& live, size_t node) {
-  if (live.record(node).counts_as_up()) return false;
-  const auto dir = live.graph().services[node].is_longrun() ? live.service_dir(node) : Error();
-  return !dir || control::examine(*dir).state != State::up;
-}
 
 /// Processes that an init has adopted, as opposed to those that it supervises.
 std::vector<WallTime> find_orphan_starts(const ServiceList& list) {
@@ -77,8 +45,27 @@ std::vector<WallTime> find_orphan_starts(const ServiceList& list) {
 
 Overview::Overview(const ServiceList& list) : list_(list), live_(list.live()) {
   if (live_ == nullptr) return;
-  obstacles_ = find_obstacles(*live_);
-  in_boot_ = live_->graph().boot_selection();
+  const rc::Graph& graph = live_->graph();
+  is_booting_ = boot_state::phase() == boot_state::Phase::booting;
+  in_boot_ = graph.boot_selection();
+  rc::Selection owed;
+  for (size_t node = 0; node < graph.services.size(); ++node)
+    owed.push_back(live_->record(node).owed != rc::Owed::none);
+  definitions::DependencyOrder order(graph, owed, rc::Direction::up);
+  for (auto node = order.next(); node; order.done(*node), node = order.next()) {
+    for (const size_t need : graph.services[*node].needs) {
+      if (assess(need).is_serving()) continue;
+      const bool is_passed_on = assess(need).standing == rc::Standing::owed && obstacles_.contains(need);
+      const size_t obstacle = is_passed_on ? obstacles_[need] : need;
+      if (!obstacles_.contains(*node) || assess(obstacle).standing == rc::Standing::failed)
+        obstacles_[*node] = obstacle;
+    }
+  }
+}
+
+const rc::Assessment& Overview::assess(size_t node) {
+  if (!assessments_.contains(node)) assessments_[node] = live_->assess(node).ignoring_error();
+  return assessments_[node];
 }
 
 Diagnosis Overview::of_oneshot(size_t node) const {
@@ -95,6 +82,9 @@ Diagnosis Overview::of_oneshot(size_t node) const {
       found.reason = record.wait_status ? Diagnosis::Reason::stopped : Diagnosis::Reason::never_started;
       found.note = "stopped";
   }
+  // A stage of the boot is up even if one of its scripts has failed, so that the boot goes on.
+  if (found.state == State::done && found.last_exit.value_or(0) != 0 && live_->graph().services[node].is_builtin())
+    found.state = State::failed;
   if (found.state == State::failed || found.state == State::skipped) found.note = live_->problem(node);
   found.ready = found.state == State::done;
   found.unwell = found.state == State::failed || found.state == State::starting;
@@ -102,42 +92,42 @@ Diagnosis Overview::of_oneshot(size_t node) const {
 }
 
 /// For a service of s6-rc that is down.
-void Overview::add_record(size_t node, Diagnosis& found) const {
-  const rc::Record& record = live_->record(node);
-  const WallTime changed_at = found.changed_at;
-  if (record.state == rc::State::failed && changed_at < record.changed_at + failure_aftermath) {
+void Overview::add_record(size_t node, Diagnosis& found) {
+  using rc::Owed;
+  const rc::Assessment& seen = assess(node);
+  const bool is_owed = seen.standing == rc::Standing::owed;
+  if (seen.standing == rc::Standing::failed || (is_owed && seen.record.state == rc::State::failed)) {
     found.state = State::failed;
     found.note = live_->problem(node);
     found.unwell = true;
     return;
   }
-  const bool is_longrun = live_->graph().services[node].is_longrun();
-  const bool has_run = found.reason != Diagnosis::Reason::never_started;
-  // Someone may have started and stopped a longrun by hand since, and then it is down because they want it so.
-  const bool is_current = !is_longrun || !has_run || changed_at < record.changed_at + fork_margin;
-  const bool is_left =
-      record.state == rc::State::left_by_restart && !(is_longrun && has_run_since_restart(*live_, node));
-  found.unwell = is_left || (is_current && record.state == rc::State::missed_by_boot);
-  if (record.pending != rc::Pending::none) {
-    const rc::Indices& needs = live_->graph().services[node].needs;
-    const auto absent = std::find_if(needs.begin(), needs.end(), [&](size_t need) { return is_missing(*live_, need); });
-    // A need that is missing fails the health check by itself, unless someone has stopped it.
-    found.unwell = absent == needs.end();
-    found.note = found.unwell
-                     ? "not started yet; if senary apply has ended, run it again"
-                     : text("it needs {}; once that is up, run senary apply", live_->graph().services[*absent].name());
-  } else if (is_left) {
-    found.note = "a restart stopped it and did not bring it back; senary start does";
-  } else if (has_run) {
+  if (!is_owed) {
+    if (found.reason == Diagnosis::Reason::never_started)
+      found.note = in_boot_[node] ? "not started" : "not started: it is in no bundle that the boot starts";
     return;
-  } else if (const auto obstacle = obstacles_[node]; obstacle && live_->record(*obstacle).state == rc::State::failed) {
-    found.note = text("not started: it needs {}, which failed", live_->graph().services[*obstacle].name());
-  } else if (found.unwell) {
+  }
+  const auto obstacle = obstacles_.find(node);
+  const bool is_held = obstacle != obstacles_.end();
+  const std::string need = is_held ? live_->graph().services[obstacle->second].name() : "its turn";
+  const rc::Standing cause = is_held ? assess(obstacle->second).standing : rc::Standing::up;
+  const bool is_awaited = seen.owed == Owed::request || (is_booting_ && in_boot_[node] && seen.owed != Owed::need);
+  // A need that is missing fails the health check by itself, unless someone has stopped it.
+  found.unwell = !is_awaited && !(seen.owed == Owed::need && is_held);
+  if (cause == rc::Standing::failed) {
+    found.note = text("not started: it needs {}, which failed", need);
+  } else if (cause == rc::Standing::stopped) {
+    found.note = text("it needs {0}, which is stopped; senary start {0} starts both", need);
+  } else if (is_awaited) {
+    found.note = "waiting for " + need;
+  } else if (seen.owed == Owed::restart) {
+    found.note = "a restart stopped it and did not bring it back; senary start does";
+  } else if (seen.owed == Owed::boot) {
     found.note = "not started: the boot ended before its turn; senary start starts it";
-  } else if (!in_boot_[node]) {
-    found.note = "not started: it is in no bundle that the boot starts";
+  } else if (seen.owed == Owed::apply) {
+    found.note = "not started yet; if senary apply has ended, run it again";
   } else {
-    found.note = obstacle ? "waiting for " + live_->graph().services[*obstacle].name() : "not started";
+    found.note = "it was stopped with a service that it needs; senary start brings it back";
   }
 }
 

@@ -75,14 +75,14 @@ int complain(const std::string& name, const std::string& cause) {
 }
 
 Result<int> run_oneshots(rc::Worker& worker, rc::Live& live, const Strings& names) {
-  const auto locked = worker.lock(live);
-  if (locked.failed_with(EACCES))
+  const auto enrolled = live.enrol();
+  if (enrolled.failed_with(EACCES))
     return failure(EACCES, "only the user that /init runs as can reload the oneshot {}", names[0]);
-  TRY(locked);
+  TRY(enrolled);
   TRY(worker.open(&live));
   int code = 0;
-  TRY(worker.reload(TRY(live.graph().select(names)), [&](size_t service, const std::string& problem) {
-    if (!problem.empty()) code = complain(live.graph().services[service].name(), problem);
+  TRY(worker.reload(names, [&](const std::string& name, const std::string& problem) {
+    if (!problem.empty()) code = complain(name, problem);
   }));
   return code;
 }

@@ -53,14 +53,14 @@ Result<Strings> ServiceList::names() const {
 
 Result<std::optional<size_t>> ServiceList::node_of(const ServiceDir& dir) const {
   const auto node = live_ ? live_->graph().find(std::string(base_name(TRY(real_path(dir.path()))))) : std::nullopt;
-  const bool is_live = node && TRY(is_own(dir.path(), live_->service_path(*node)));
+  const bool is_live = node && TRY(is_own(dir.path(), live_->service_path(live_->graph().services[*node].name())));
   return is_live ? node : std::nullopt;
 }
 
 Result<Entry> ServiceList::find(const std::string& name) const {
   if (const auto node = live_ ? live_->graph().find(name) : std::nullopt) {
     if (!live_->graph().services[*node].is_longrun()) return Entry{name, std::nullopt, node};
-    ServiceDir service = TRY(live_->service_dir(*node));
+    ServiceDir service = TRY(live_->service_dir(name));
     return Entry{name, std::move(service), node};
   }
   const bool may_be_name = !name.empty() && name[0] != '/' && name[0] != '.';

@@ -14,11 +14,11 @@ std::string pack_history(const History& history) {
   return text(
       "restarts={}\ncrashes={}\nlast-uptime={}\nrestart-at={}\ngave-up={}\nproblem={}\ncannot-start={:d}\n"
       "skipped={:d}\nonce={:d}\nrestart-pending={:d}\nfailed-checks={}\ncheck-problem={}\nlast-pid={}\n"
-      "awaits-group={:d}\nawaits-health={:d}\n",
+      "awaits-group={:d}\nawaits-health={:d}\nended-well={:d}\n",
       history.restarts, history.crashes, history.last_uptime.count(), stamp_label(history.restart_at),
       printable(history.gave_up), printable(history.problem), history.cannot_start, history.skipped, history.once,
       history.restart_pending, history.failed_checks, printable(history.check_problem), history.last_pid,
-      history.awaits_group, history.awaits_health);
+      history.awaits_group, history.awaits_health, history.has_ended_well);
 }
 
 History unpack_history(std::string_view content) {
@@ -42,6 +42,7 @@ History unpack_history(std::string_view content) {
     if (key == "check-problem") history.check_problem = printable(value);
     if (key == "awaits-group") history.awaits_group = number != 0;
     if (key == "awaits-health") history.awaits_health = number != 0;
+    if (key == "ended-well") history.has_ended_well = number != 0;
     if (key == "last-pid") history.last_pid = static_cast<pid_t>(parse_unsigned(value, INT32_MAX).value_or(0));
   }
   return history;

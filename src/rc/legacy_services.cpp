@@ -1,4 +1,6 @@
 // The built-in oneshot legacy-services.
+#include <sys/wait.h>
+
 #include <list>
 
 #include "senary/client/scan_dir.hpp"
@@ -86,7 +88,7 @@ class StartJob final : public GroupJob {
     Strings installed;
     for (const auto& name : std::move(names).ignoring_error()) {
       if (!is_directory(cwd, text("{}/{}", source, name))) continue;
-      if (context_.timeline != nullptr) context_.timeline->begin(name, definition().name);
+      if (context_.timeline != nullptr) context_.timeline->begin(name, definition_.name);
       if (const auto copied = install(source, name)) {
         installed.push_back(name);
       } else {
@@ -95,9 +97,11 @@ class StartJob final : public GroupJob {
       }
     }
     if (const auto scanned = tell_scanner("a"); !scanned) return finish({scanned.error().message});
+    not_installed_ = failed_;
     const bool waits = tuning_number("S6_CMD_WAIT_FOR_SERVICES", 0) != 0;
     const Instant deadline = waits ? deadline_after(tuning_time("S6_CMD_WAIT_FOR_SERVICES_MAXTIME", 0ms)) : never;
     for (const auto& name : installed) {
+      if (is_doomed()) return conclude();
       if (!waits || !await(name, deadline)) end_step(name);
     }
     settle();
@@ -131,6 +135,7 @@ class StartJob final : public GroupJob {
             note_failure(member.name, trouble.empty() ? "it did not become ready in time" : trouble);
           }
           end_step(member.name);
+          if (is_doomed()) return conclude();
           settle(member);
         });
     if (begun) return true;
@@ -149,14 +154,18 @@ class StartJob final : public GroupJob {
     failed_.push_back(name);
   }
 
+  bool is_doomed() const { return !failed_.empty() && failure_policy() == OnFailure::stop; }
+
+  /// One that is installed and not ready speaks for itself from now on.
   void conclude() override {
-    const bool fatal = !failed_.empty() && failure_policy() == OnFailure::stop;
-    finish({.problem = fatal ? "some legacy longruns failed to start: " + join(failed_, ", ") : "",
-            .wait_status = 0,
-            .last_step = last_step_});
+    const Strings& names = is_doomed() ? failed_ : not_installed_;
+    if (names.empty()) return finish({.wait_status = 0, .last_step = last_step_});
+    finish({"some legacy longruns failed to start: " + join(names, ", "), W_EXITCODE(1, 0),
+            is_doomed() ? Outcome::completed : Outcome::flawed, last_step_});
   }
 
   Strings failed_;
+  Strings not_installed_;
   std::string last_step_;
 };
 
@@ -169,7 +178,7 @@ class StopJob final : public GroupJob {
  private:
   void start() override {
     grace_ = tuning_time("S6_SERVICES_GRACETIME", 3s);
-    const std::string from = context_.shutdown ? scan_path_ : run_path("s6/legacy-services");
+    const std::string from = context_.is_shutdown() ? scan_path_ : run_path("s6/legacy-services");
     for (const auto& name : list_visible(cwd, from).ignoring_error()) {
       const std::string path = text("{}/{}", from, name);
       // Most entries are s6-rc's, which the link shows cheaply. The rest are judged again on the opened directory.
@@ -180,10 +189,10 @@ class StopJob final : public GroupJob {
         if (reached.failed_with(EPERM)) reached = reach_unredirected(cwd, run_path("s6/legacy-services/" + name));
         if (reached && !is_s6_rc_service(path, reached->info)) stop(name, ServiceDir(std::move(reached->file), path));
       }
-      if (!context_.shutdown) report::check(remove_file(cwd, text("{}/{}", scan_path_, name)));
+      if (!context_.is_shutdown()) report::check(remove_file(cwd, text("{}/{}", scan_path_, name)));
     }
     // Outside a shutdown, the scanner lets go only of what has left its directory.
-    if (!context_.shutdown) report::check(tell_scanner("an"));
+    if (!context_.is_shutdown()) report::check(tell_scanner("an"));
     settle();
   }
 
@@ -196,7 +205,8 @@ class StopJob final : public GroupJob {
   void stop(const std::string& name, ServiceDir dir) {
     const Millis own_limit = duration_or_default(dir.settings(), "timeout-kill");
     const Instant deadline = own_limit != 0ms ? now() + own_limit + control::wait_after_kill : deadline_after(grace_);
-    const Order order{.goal = Order::Goal::released, .letters = context_.shutdown ? "dx" : "", .deadline = deadline};
+    const Order order{
+        .goal = Order::Goal::released, .letters = context_.is_shutdown() ? "dx" : "", .deadline = deadline};
     Member& member = add(name, std::move(dir));
     const auto on_end = [this, &member](control::Outcome outcome) {
       if (outcome == control::Outcome::reached) await_logger(member);
@@ -229,9 +239,9 @@ class StopJob final : public GroupJob {
 
 }  // namespace
 
-std::unique_ptr<Job> make_legacy_services_job(Context& context, size_t service, Direction direction) {
-  if (direction == Direction::up) return std::make_unique<StartJob>(context, service);
-  return std::make_unique<StopJob>(context, service);
+std::unique_ptr<Job> make_legacy_services_job(Context& context, const Definition& definition, Task task) {
+  if (task == Task::start) return std::make_unique<StartJob>(context, definition);
+  return std::make_unique<StopJob>(context, definition);
 }
 
 }  // namespace senary::rc

@@ -2,6 +2,10 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <cstring>
+
+#include "senary/container/boot_state.hpp"
 #include "senary/container/run_directory.hpp"
 #include "senary/container/run_guard.hpp"
 #include "senary/definitions/scripts.hpp"
@@ -13,49 +17,75 @@
 namespace senary::rc {
 namespace {
 
-/// A record holds the state, a byte of flags, the wait status and the stamp.
-constexpr size_t record_size = 4 + packed_stamp_size;
-enum Flag : unsigned { has_wait_status = 1, is_stale = 2, start_is_pending = 4, restart_is_pending = 8 };
+/// The state file holds the header and then a record for each slot. A write that a kill cuts short ends at a page,
+/// which none of them straddles.
+struct PackedRecord {
+  int64_t changed_at;
+  uint32_t generation;
+  Ticket requester;
+  Ticket mover;
+  pid_t command;
+  int32_t wait_status;
+  State state;
+  Owed owed;
+  uint16_t flags;
+};
+constexpr size_t record_size = 32;
+static_assert(sizeof(PackedRecord) == record_size);
+constexpr std::array flag_members{&Record::must_stop, &Record::cuts_short, &Record::is_lost, &Record::is_stale};
 
 std::string pack_record(const Record& record) {
-  const unsigned flags = (record.wait_status ? has_wait_status : 0U) | (record.is_stale ? is_stale : 0U) |
-                         (record.pending == Pending::start ? start_is_pending : 0U) |
-                         (record.pending == Pending::restart ? restart_is_pending : 0U);
-  std::string packed{static_cast<char>(record.state), static_cast<char>(flags)};
-  append_big_endian(packed, static_cast<uint64_t>(record.wait_status.value_or(0)), 2);
-  return packed + pack_stamp(record.changed_at);
+  PackedRecord packed{.changed_at = std::chrono::nanoseconds(record.changed_at.time_since_epoch()).count(),
+                      .generation = record.generation,
+                      .requester = record.requester,
+                      .mover = record.mover,
+                      .command = record.command,
+                      .wait_status = record.wait_status.value_or(-1),
+                      .state = record.state,
+                      .owed = record.owed,
+                      .flags = 0};
+  for (size_t bit = 0; bit < flag_members.size(); ++bit) packed.flags |= record.*flag_members[bit] ? 1U << bit : 0U;
+  return {reinterpret_cast<const char*>(&packed), record_size};
 }
 
-Record unpack_record(std::string_view packed) {
-  const unsigned flags = static_cast<unsigned char>(packed[1]);
-  Record record{.state = static_cast<State>(packed[0]),
-                .changed_at = unpack_stamp(packed.substr(4)),
-                .is_stale = (flags & is_stale) != 0};
-  if ((flags & has_wait_status) != 0) record.wait_status = static_cast<int>(read_big_endian(packed.substr(2, 2)));
-  if ((flags & start_is_pending) != 0) record.pending = Pending::start;
-  if ((flags & restart_is_pending) != 0) record.pending = Pending::restart;
+Record unpack_record(const char* bytes) {
+  PackedRecord packed{};
+  std::memcpy(&packed, bytes, record_size);
+  Record record{
+      .state = packed.state,
+      .wait_status = packed.wait_status < 0 ? std::nullopt : std::optional(packed.wait_status),
+      .changed_at = WallTime(std::chrono::floor<WallTime::duration>(std::chrono::nanoseconds(packed.changed_at))),
+      .generation = packed.generation,
+      .owed = std::min(packed.owed, Owed::need),
+      .requester = packed.requester,
+      .mover = packed.mover,
+      .command = packed.command};
+  for (size_t bit = 0; bit < flag_members.size(); ++bit) record.*flag_members[bit] = (packed.flags & (1U << bit)) != 0;
   return record;
 }
+
+/// A command leads a session, which another process that has been given its pid is unlikely to do.
+bool is_running(pid_t command) { return command > 1 && getsid(command) == command; }
 
 }  // namespace
 
 Result<Live> Live::create(Graph graph, const Environment& environment) {
   Live live;
   live.dir_ = run_path("s6-rc");
-  live.graph_ = std::move(graph);
-  live.records_.assign(live.graph_.services.size(), {.changed_at = wall_now()});
-  std::string records;
-  for (size_t service = 0; service < live.records_.size(); ++service) {
-    live.graph_.services[service].slot = service;
-    records += pack_record(live.records_[service]);
-  }
   TRY(run_guard::restore());
   const Fd dir = TRY(open_directory(cwd, live.dir_));
-  TRY(create_file(dir, "state", records, 0644));
+  TRY(create_file(dir, "state", std::string(record_size, '\0'), 0644));
   TRY(create_file(dir, "lock", "", 0600));
+  TRY(create_file(dir, "claims", "", 0600));
   TRY(create_file(dir, "environment", pack_strings(environment.entries()), 0600));
+  TRY(live.lock_as_s6_rc(true, now()));
+  TRY(live.enrol());
+  TRY(live.lock());
+  std::vector<Record> records;
+  for (const bool starts : graph.boot_selection())
+    records.push_back({.changed_at = wall_now(), .owed = starts ? Owed::boot : Owed::none});
   // The database comes last, since clients take it to mean that the rest is there.
-  TRY(live.write_database(live.graph_));
+  TRY(live.replace_graph(std::move(graph), std::move(records)));
   return live;
 }
 
@@ -63,18 +93,22 @@ Result<Live> Live::open(const std::string& dir) {
   Live live;
   live.dir_ = dir;
   TRY(live.refresh());
+  // The graph may have been replaced between the two readings, so the first lock reads it again.
+  live.header_.graph_written = 0;
   return live;
 }
 
 void Live::shelve() {
   shelved_ = open_regular(cwd, dir_ + "/database", O_RDONLY).ignoring_error();
-  if (shelved_) graph_ = {};
+  if (!shelved_) return;
+  graph_ = {};
+  header_.graph_written = 0;
 }
 
 Result<> Live::refresh() {
   TRY(run_guard::restore());
   auto database = read_file(cwd, dir_ + "/database", largest_database);
-  if (!database && !graph_.services.empty()) return reload();
+  if (is_absent(database) && !graph_.services.empty()) return reload();
   // The file that we hold may be one that a user could write.
   if (const Fd shelved = std::exchange(shelved_, {}); !database && shelved && !run_guard::was_exposed())
     database = read_all(shelved, largest_database, "the database");
@@ -87,8 +121,190 @@ Result<> Live::refresh() {
   return reload();
 }
 
-Result<> Live::replace_graph(Graph graph, std::vector<Record> records) {
+Result<> Live::read_records() {
+  if (state_) lseek(state_.get(), 0, SEEK_SET);
+  std::string packed =
+      TRY(state_ ? read_all(state_, largest_database, "the state") : read_file(cwd, dir_ + "/state", largest_database));
+  const auto is_missing = [&](const Node& node) { return node.slot + 1 >= packed.size() / record_size; };
+  if (packed.size() < record_size || std::any_of(graph_.services.begin(), graph_.services.end(), is_missing))
+    return failure(EPROTO, "{}/state is damaged", dir_);
+  packed_ = std::move(packed);
+  std::memcpy(static_cast<void*>(&header_), packed_.data(), sizeof header_);
+  for (size_t service = 0; service < records_.size(); ++service)
+    records_[service] = unpack_record(&packed_[(graph_.services[service].slot + 1) * record_size]);
+  return {};
+}
+
+bool Live::is_alive(Ticket ticket) {
+  if (ticket == 0 || ticket == ticket_) return ticket != 0;
+  if (!claims_) claims_ = open_regular(cwd, dir_ + "/claims", O_RDWR).ignoring_error();
+  if (!tickets_.contains(ticket)) tickets_[ticket] = is_byte_locked(claims_, ticket).value_or(true);
+  return tickets_[ticket];
+}
+
+Result<> Live::reload() {
+  tickets_.clear();
+  orphans_.clear();
+  // A mover records the outcome before it ends, so only a reading after its end can tell that there is none.
+  for (size_t known = SIZE_MAX; known != tickets_.size();) {
+    known = tickets_.size();
+    TRY(read_records());
+    for (const Record& record : records_) is_alive(record.mover);
+  }
+  for (size_t service = 0; service < records_.size(); ++service) {
+    Record& record = records_[service];
+    if (!is_alive(record.requester)) record.requester = 0;
+    if (is_alive(record.mover)) continue;
+    record.mover = 0;
+    if (is_running(record.command)) {
+      orphans_.push_back(record.command);
+      continue;
+    }
+    record.command = 0;
+    if (!record.is_moving() || graph_.services[service].is_longrun()) continue;
+    // Whatever became of a `down`, the work of `up` can no longer be counted on.
+    record.is_lost = record.state == State::starting;
+    record.state = record.is_lost ? State::failed : State::down;
+  }
+  return {};
+}
+
+Result<Assessment> Live::assess(size_t service) const {
+  const Node& node = graph_.services[service];
+  if (!node.is_longrun()) return rc::assess(records_[service], nullptr);
+  const auto dir = service_dir(node.name());
+  if (!dir && !is_absent(dir)) return dir.error();
+  const control::Observation seen =
+      dir && TRY(dir->supervised()) ? TRY(control::observe(*dir)) : control::Observation();
+  Record record = records_[service];
+  record.is_stale = record.is_stale || !dir;
+  if (!dir && record.state != State::down && record.owed == Owed::none) record.owed = Owed::apply;
+  return rc::assess(record, &seen);
+}
+
+Result<Environment> Live::environment() const {
   TRY(run_guard::restore());
+  return Environment::from(unpack_strings(TRY(read_file(cwd, dir_ + "/environment", largest_database))));
+}
+
+Result<> Live::lock_as_s6_rc(bool is_exclusive, Instant deadline) {
+  TRY(run_guard::restore());
+  s6_rc_lock_ = TRY(open_regular(cwd, dir_ + "/lock", O_RDWR));
+  return lock_for_process(s6_rc_lock_, is_exclusive ? LockKind::exclusive : LockKind::shared, deadline, dir_ + "/lock");
+}
+
+Result<> Live::enrol() {
+  TRY(run_guard::restore());
+  state_ = TRY(open_regular(cwd, dir_ + "/state", O_RDWR));
+  if (!claims_) claims_ = TRY(open_regular(cwd, dir_ + "/claims", O_RDWR));
+  return {};
+}
+
+Result<> Live::lock() {
+  TRY(lock_byte(claims_, 0, "the state of s6-rc"));
+  if (has_changed_) return {};
+  Header saved;
+  if (pread(state_.get(), &saved, sizeof saved, 0) < 0) return os_error("read {}/state", dir_);
+  const auto has_ended = [&](const auto& one) {
+    return one.second && !is_byte_locked(claims_, one.first).value_or(true);
+  };
+  const bool has_loss = std::any_of(tickets_.begin(), tickets_.end(), has_ended) ||
+                        !std::all_of(orphans_.begin(), orphans_.end(), is_running);
+  if (saved.graph_written != header_.graph_written) {
+    TRY(refresh());
+  } else if (saved.generation != header_.generation || has_loss || packed_.empty()) {
+    TRY(reload());
+  }
+  if (has_loss || ticket_ == 0) touch_header();
+  if (ticket_ != 0) return {};
+  TRY(lock_byte(claims_, generation(), "a ticket"));
+  ticket_ = generation();
+  return {};
+}
+
+void Live::unlock() {
+  report::check(save());
+  has_changed_ = false;
+  if (claims_) unlock_byte(claims_, 0);
+}
+
+void Live::touch_header() {
+  if (!std::exchange(has_changed_, true)) {
+    ++header_.generation;
+    is_header_saved_ = false;
+  }
+}
+
+void Live::put(size_t slot, const Record& record) {
+  packed_.resize(std::max(packed_.size(), (slot + 2) * record_size));
+  packed_.replace((slot + 1) * record_size, record_size, pack_record(record));
+}
+
+Result<> Live::save() {
+  const auto write = [&](const void* bytes, size_t size, size_t offset) -> Result<> {
+    const ssize_t count = pwrite(state_.get(), bytes, size, static_cast<off_t>(offset));
+    if (count >= 0) errno = ENOSPC;
+    return count == static_cast<ssize_t>(size) ? Result<>() : os_error("write {}/state", dir_);
+  };
+  if (!is_header_saved_) TRY(write(&header_, sizeof header_, 0));
+  is_header_saved_ = true;
+  if (unsaved_.empty()) return {};
+  for (const auto& [slot, record] : unsaved_) put(slot, *record);
+  const size_t from = (unsaved_.begin()->first + 1) * record_size;
+  const size_t to = (unsaved_.rbegin()->first + 2) * record_size;
+  unsaved_.clear();
+  return write(&packed_[from], to - from, from);
+}
+
+Record& Live::edit(size_t service) {
+  touch_header();
+  return *(unsaved_[graph_.services[service].slot] = &records_[service]);
+}
+
+Record& Live::set(size_t service, State state, std::optional<int> wait_status) {
+  Record& record = edit(service);
+  record.state = state;
+  record.wait_status = wait_status;
+  record.changed_at = wall_now();
+  record.generation = generation();
+  record.mover = record.command = 0;
+  record.is_lost = false;
+  return record;
+}
+
+void Live::request(size_t service, const Assessment& seen, bool must_stop, Owed owed) {
+  // A longrun that was stopped by hand still gets its `down` file.
+  const bool catches_up = seen.caught_up && !(must_stop && seen.record.state == State::up);
+  Record& record = catches_up ? set(service, *seen.caught_up) : edit(service);
+  record.owed = owed;
+  // A start does not call off the first half of a restart.
+  if (!must_stop && record.is_held_down() && seen.owed != Owed::none && seen.owed != Owed::need) return;
+  record.must_stop = must_stop;
+  record.cuts_short = false;
+  record.requester = ticket_;
+}
+
+void Live::release() {
+  for (size_t service = 0; service < records_.size(); ++service) {
+    if (records_[service].requester == ticket_ && records_[service].must_stop) edit(service).must_stop = false;
+  }
+}
+
+void Live::withdraw() {
+  for (size_t service = 0; service < records_.size(); ++service) {
+    if (records_[service].requester == ticket_) edit(service).requester = 0;
+  }
+}
+
+void Live::become_applier() {
+  touch_header();
+  header_.applier = ticket_;
+  is_header_saved_ = false;
+}
+
+Result<> Live::replace_graph(Graph graph, std::vector<Record> records) {
+  TRY(save());
+  touch_header();
   Selection is_taken(graph_.services.size() + graph.services.size());
   for (const Node& service : graph_.services) {
     if (service.slot < is_taken.size()) is_taken[service.slot] = true;
@@ -103,10 +319,15 @@ Result<> Live::replace_graph(Graph graph, std::vector<Record> records) {
     }
     while (is_taken[free_slot]) ++free_slot;
     service.slot = free_slot++;
-    problems_.erase(service.slot);
-    TRY(write_record(service.slot, records[index]));
+    unsaved_[service.slot] = &records[index];
   }
   TRY(write_database(graph));
+  const auto kept_lines = enter_directory(cwd, run_path(boot_state::kept_lines_directory), Links::refuse);
+  for (const Node& service : graph_.services) {
+    if (graph.find(service.name())) continue;
+    best_effort(remove_file(cwd, problem_path(service.name())));
+    if (kept_lines) best_effort(remove_tree(*kept_lines, service.name()));
+  }
   graph_ = std::move(graph);
   records_ = std::move(records);
   return {};
@@ -120,11 +341,17 @@ Result<> Live::renew_digests() {
     const uint64_t digest = TRY(definitions::copy_definition(node.definition, false)).digest;
     has_changed = std::exchange(node.digest, digest) != digest || has_changed;
   }
-  if (has_changed) TRY(run_guard::restore());
   return has_changed ? write_database(graph_) : Result<>();
 }
 
 Result<> Live::write_database(const Graph& graph) {
+  touch_header();
+  header_.graph_written = generation();
+  is_header_saved_ = false;
+  const auto saved = save();
+  unsaved_.clear();
+  TRY(saved);
+  TRY(run_guard::restore());
   const std::string database = pack_graph(graph);
   const size_t version = std::hash<std::string>()(database);
   if (version != version_) TRY(replace_file(cwd, dir_ + "/database", database));
@@ -132,119 +359,20 @@ Result<> Live::write_database(const Graph& graph) {
   return run_guard::remember_database();
 }
 
-Result<> Live::read_records() {
-  const std::string packed = TRY(read_file(cwd, dir_ + "/state", largest_database));
-  for (size_t service = 0; service < records_.size(); ++service) {
-    if (slot(service) >= packed.size() / record_size) return failure(EPROTO, "{}/state is damaged", dir_);
-    records_[service] = unpack_record(std::string_view(packed).substr(slot(service) * record_size, record_size));
-  }
-  return {};
-}
-
-Result<> Live::write_record(size_t slot, const Record& record) const {
-  const std::string packed = pack_record(record);
-  for (;;) {
-    if (pwrite(state_.get(), packed.data(), packed.size(), static_cast<off_t>(slot * record_size)) >= 0) return {};
-    if (errno != EINTR) return os_error("write {}/state", dir_);
-  }
-}
-
-std::string Live::service_path(size_t service) const {
-  return text("{}/servicedirs/{}", dir_, graph_.services[service].name());
-}
-
-Result<Environment> Live::environment() const {
-  TRY(run_guard::restore());
-  return Environment::from(unpack_strings(TRY(read_file(cwd, dir_ + "/environment", largest_database))));
-}
-
-Result<> Live::lock(Instant deadline) {
-  TRY(run_guard::restore());
-  state_ = TRY(open_regular(cwd, dir_ + "/state", O_WRONLY));
-  Fd lock = TRY(open_regular(cwd, dir_ + "/lock", O_WRONLY));
-  const auto locked = lock_for_process(lock, LockKind::exclusive, deadline, dir_ + "/lock");
-  if (locked) lock_ = std::move(lock);
-  TRY(refresh());
-  return locked;
-}
-
-Result<> Live::reload() {
-  TRY(read_records());
-  Indices unclaimed;
-  for (size_t service = 0; service < records_.size(); ++service) {
-    if (!records_[service].is_moving() || graph_.services[service].is_longrun()) continue;
-    if (const auto claim = look_at_claim(service); claim && !claim->is_busy) unclaimed.push_back(service);
-  }
-  if (unclaimed.empty()) return {};
-  // A claim ends after the outcome is recorded, so only a second reading can tell that there is none.
-  const std::vector<Record> before = records_;
-  TRY(read_records());
-  for (const size_t service : unclaimed) {
-    Record& record = records_[service];
-    if (record.changed_at != before[service].changed_at) continue;
-    record.state = record.state == State::starting ? State::failed : State::up;
-    problems_[slot(service)] = "the process that ran its command was killed, so the outcome is not known";
-  }
-  return {};
-}
-
-bool Live::claim(size_t service) {
-  if (!run_guard::restore()) return true;
-  auto file = open_regular(cwd, text("{}/claim-{}", dir_, slot(service)), O_WRONLY | O_CREAT, Links::refuse, 0600);
-  const auto locked = file ? lock_for_process(*file, LockKind::exclusive, now(), "a claim") : file.error();
-  if (locked && ftruncate(file->get(), 0) == 0) claims_[service] = std::move(*file);
-  return !locked.failed_with(EBUSY);
-}
-
-void Live::note_process(size_t service, pid_t pid) {
-  if (!claims_.contains(service)) return;
-  [[maybe_unused]] const ssize_t written = pwrite(claims_[service].get(), &pid, sizeof pid, 0);
-}
-
-Result<Live::Claim> Live::look_at_claim(size_t service) const {
-  // Closing a second descriptor of the file would drop our own lock.
-  if (claims_.contains(service)) return Claim{.is_busy = true};
-  const Fd file = TRY(open_regular(cwd, text("{}/claim-{}", dir_, slot(service)), O_RDONLY, Links::refuse));
-  if (const auto holder = lock_holder(file)) return Claim{.is_busy = true, .holder = *holder};
-  pid_t pid = 0;
-  const bool has_command = pread(file.get(), &pid, sizeof pid, 0) == sizeof pid && pid > 1;
-  // The command leads a session, which another process that has been given its pid is unlikely to do.
-  return Claim{.is_busy = has_command && getsid(pid) == pid};
-}
-
-std::vector<pid_t> Live::workers() const {
-  std::vector<pid_t> holders{lock_holder(open_regular(cwd, dir_ + "/lock", O_RDONLY).ignoring_error()).value_or(0)};
-  for (size_t service = 0; service < records_.size(); ++service) {
-    if (records_[service].is_moving()) holders.push_back(look_at_claim(service).ignoring_error().holder);
-  }
-  std::erase(holders, 0);
-  return holders;
+std::string Live::problem_path(const std::string& name) const {
+  return text("{}/problem-{:x}", dir_, std::hash<std::string>()(name));
 }
 
 std::string Live::problem(size_t service) const {
-  if (problems_.contains(slot(service))) return problems_.at(slot(service));
-  return read_file(cwd, text("{}/problem-{}", dir_, slot(service)), 65536).value_or("");
+  const std::string& name = graph_.services[service].name();
+  if (records_[service].is_lost) return "the process that ran its command was killed, so the outcome is not known";
+  return problems_.contains(name) ? problems_.at(name) : read_file(cwd, problem_path(name), 65536).value_or("");
 }
 
 void Live::set_problem(size_t service, std::string_view problem) {
-  problems_[slot(service)] = problem;
-  best_effort(replace_file(cwd, text("{}/problem-{}", dir_, slot(service)), problem));
-}
-
-void Live::set(size_t service, State state, std::optional<int> wait_status) {
-  Record& record = records_[service];
-  record.state = state;
-  record.wait_status = wait_status;
-  record.changed_at = wall_now();
-  report::check(write_record(slot(service), record));
-}
-
-Result<> Live::mark(size_t service, Pending pending, bool is_stale) {
-  Record& record = records_[service];
-  if (record.pending == pending && record.is_stale == is_stale) return {};
-  record.pending = pending;
-  record.is_stale = is_stale;
-  return write_record(slot(service), record);
+  const std::string& name = graph_.services[service].name();
+  problems_.erase(name);
+  if (!replace_file(cwd, problem_path(name), problem)) problems_[name] = problem;
 }
 
 }  // namespace senary::rc

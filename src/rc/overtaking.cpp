@@ -13,10 +13,10 @@ Duration overtaking_time(Duration began) {
   return std::max({patience, (began + all_told) / 2, began + least});
 }
 
-bool may_be_overtaken(const Live& live, size_t service) {
-  if (!live.graph().services[service].is_longrun() || stop_timeout() != 0ms) return false;
-  const auto dir = live.service_dir(service);
-  return dir && dir->settings().flag("flag-stop-group") && dir->settings().absent("timeout-kill");
+bool may_be_overtaken(const Live& live, const std::string& name) {
+  const auto dir = live.service_dir(name);
+  return dir && stop_timeout() == 0ms && dir->settings().flag("flag-stop-group") &&
+         dir->settings().absent("timeout-kill");
 }
 
 }  // namespace senary::rc

@@ -8,22 +8,31 @@ namespace senary::rc {
 namespace {
 
 using Action = Change::Action;
-using Kind = Observed::Kind;
+using Verb = Request::Verb;
 
 /// What is known of a service of the new graph while the plan is made.
 struct Candidate {
   /// Its own state, or for a new instance that of the others. Any other new service counts as stopped.
-  Observed seen = {};
+  Assessment seen = {};
   bool was_in_boot = false;
-  /// The changed service that it is, or depends on.
+  /// The service that it is or depends on, and that has changed or was named for a stop.
   std::optional<size_t> cause = std::nullopt;
+  /// A service that needs it and is to start.
+  std::optional<size_t> asker = std::nullopt;
   /// It is going to be up, or something that needs it is.
   bool is_kept = false;
   bool is_leaving = false;
-  /// Why it is to start; empty if it is not.
+  bool stops = false;
+  /// Why it is to start, and what it needs with it; empty if it is not.
   std::string reason = {};
   /// The service that keeps it from starting.
   std::optional<size_t> obstacle = std::nullopt;
+
+  /// Someone has stopped it, or something that it needs.
+  bool is_stopped() const {
+    return seen.standing == Standing::stopped || (seen.standing == Standing::owed && seen.owed == Owed::need);
+  }
+  bool has_ended() const { return seen.standing == Standing::failed || seen.standing == Standing::skipped; }
 };
 
 Indices in_order(const Graph& graph, Direction direction) {
@@ -38,13 +47,16 @@ Indices in_order(const Graph& graph, Direction direction) {
 
 class Planner {
  public:
-  Planner(const Graph& old_graph, const std::vector<Observed>& observed, const Graph& new_graph)
-      : old_(old_graph),
+  Planner(const Request& request, const Graph& old_graph, const std::vector<Assessment>& observed,
+          const Graph& new_graph)
+      : request_(request),
+        applies_(request.verb == Verb::apply),
+        old_(old_graph),
         observed_(observed),
         new_(new_graph),
         in_boot_(new_graph.boot_selection()),
         candidates_(new_graph.services.size()) {
-    plan_.to_stop.resize(old_.services.size());
+    plan_.to_stop = plan_.to_cut_short = Selection(old_.services.size());
     plan_.services.resize(new_.services.size());
   }
 
@@ -59,6 +71,8 @@ class Planner {
 
  private:
   const std::string& name(size_t service) const { return new_.services[service].name(); }
+  bool is_named(size_t service) const { return !applies_ && request_.named[service]; }
+  bool is_caller(size_t service) const { return request_.caller && plan_.services[service].former == request_.caller; }
 
   /// Pairs the services of the two graphs, and removes the old ones that are left over.
   void match() {
@@ -69,12 +83,13 @@ class Planner {
     for (const size_t service : in_order(old_, Direction::down)) {
       const Node& node = old_.services[service];
       size_t& liveliest = liveliest_of_dir.emplace(node.definition.dir, service).first->second;
-      if (observed_[service].kind > observed_[liveliest].kind) liveliest = service;
+      if (observed_[service].standing > observed_[liveliest].standing) liveliest = service;
       const auto successor = new_.find(node.name());
       if (successor && new_.services[*successor].is_longrun() == node.is_longrun()) {
         plan_.services[*successor].former = service;
       } else {
         plan_.to_stop[service] = true;
+        plan_.to_cut_short[service] = request_.is_booting;
         const char* reason =
             new_dirs.contains(node.definition.dir) ? "the number of instances has changed" : "no longer defined";
         plan_.changes.push_back({Action::remove, node.name(), successor ? "its type has changed" : reason});
@@ -85,123 +100,174 @@ class Planner {
       const auto former = plan_.services[service].former;
       Candidate& candidate = candidates_[service];
       plan_.services[service].is_changed =
-          !former || observed_[*former].record.is_stale || old_.services[*former].digest != node.digest;
+          applies_ && (!former || observed_[*former].record.is_stale || old_.services[*former].digest != node.digest);
       if (former) {
         candidate = {.seen = observed_[*former], .was_in_boot = was_in_boot[*former]};
       } else if (const auto sibling = liveliest_of_dir.find(node.definition.dir); sibling != liveliest_of_dir.end()) {
-        const bool is_stopped = observed_[sibling->second].kind == Kind::stopped;
-        candidate = {.seen = {.kind = is_stopped ? Kind::stopped : Kind::overdue},
+        const Assessment& model = observed_[sibling->second];
+        candidate = {.seen = {.standing = std::min(model.standing, Standing::owed), .owed = model.owed},
                      .was_in_boot = was_in_boot[sibling->second]};
       }
     }
   }
 
-  /// A new service restarts nothing. Nor does a change pass through a built-in, which only marks a stage of the boot.
+  /// A new service restarts nothing. The built-ins only mark the stages of the boot, so a change passes through none of
+  /// them, and services.d does not stop with each member of `user`.
   void find_cause(size_t service) {
     const Node& node = new_.services[service];
     std::optional<size_t>& cause = candidates_[service].cause;
-    if (node.is_builtin()) return;
-    if (plan_.services[service].is_changed && old_.find(node.name())) cause = service;
+    if (applies_ ? plan_.services[service].is_changed && old_.find(node.name())
+                 : is_named(service) && request_.verb != Verb::start)
+      cause = service;
+    if (is_caller(service) || (applies_ ? node.is_builtin() : node.name() == definitions::builtin::legacy_services))
+      return;
     for (const size_t need : node.needs) {
-      // A service that stays stopped takes nothing with it.
-      const Observed& seen = candidates_[need].seen;
-      if (!cause && (seen.kind != Kind::stopped || seen.has_process)) cause = candidates_[need].cause;
+      // A changed service that stays stopped takes nothing with it.
+      const Candidate& other = candidates_[need];
+      if (!cause && (!applies_ || !other.is_stopped() || other.seen.is_active)) cause = other.cause;
     }
   }
 
-  /// Whether a service is wanted and has to stop first. All that needs it has been decided.
+  /// Whether a service has to stop, and whether it is to start. All that needs it has been decided.
   void decide(size_t service) {
     const Node& node = new_.services[service];
     Candidate& candidate = candidates_[service];
-    Plan::Successor& successor = plan_.services[service];
-    const Observed& seen = candidate.seen;
-    std::optional<size_t> asker;
+    const Plan::Successor& successor = plan_.services[service];
+    const Assessment& seen = candidate.seen;
     for (const size_t dependant : node.needed_by) {
-      candidate.is_kept = candidate.is_kept || candidates_[dependant].is_kept;
-      if (!candidates_[dependant].reason.empty()) asker = dependant;
+      const Candidate& other = candidates_[dependant];
+      candidate.is_kept = candidate.is_kept || other.is_kept;
+      if (!other.reason.empty() || (!applies_ && other.asker)) candidate.asker = dependant;
     }
     candidate.is_leaving = candidate.was_in_boot && !in_boot_[service] && !candidate.is_kept;
-    const bool is_disturbed =
-        successor.is_changed || (candidate.cause && node.is_longrun() && seen.kind != Kind::ended);
-    if (successor.former) {
-      plan_.to_stop[*successor.former] =
-          (candidate.is_leaving || is_disturbed) && (seen.kind != Kind::stopped || seen.has_process);
-    }
+    // A restart runs the oneshots above it again, and `apply` does not.
+    const bool is_disturbed = successor.is_changed || candidate.cause == service ||
+                              (candidate.cause && !candidate.has_ended() && (node.is_longrun() || !applies_));
+    const bool is_at_rest = candidate.is_stopped() && !seen.is_active && (applies_ || seen.record.state == State::down);
+    candidate.stops = successor.former && (candidate.is_leaving || is_disturbed) && (!is_at_rest || is_named(service));
     if (candidate.is_leaving) return;
-    candidate.reason = reason_to_start(service, is_disturbed, asker);
-    candidate.is_kept = candidate.is_kept || seen.kind == Kind::running || !candidate.reason.empty();
-    if (candidate.reason.empty()) return;
-    const bool was_running = seen.kind == Kind::running || seen.record.pending == Pending::restart;
-    successor.pending = was_running ? Pending::restart : Pending::start;
+    candidate.reason = applies_ ? reason_to_apply(service, is_disturbed) : reason_to_switch(service);
+    candidate.is_kept = candidate.is_kept || seen.is_wanted() || !candidate.reason.empty();
   }
 
-  std::string reason_to_start(size_t service, bool is_disturbed, std::optional<size_t> asker) const {
+  std::string reason_to_switch(size_t service) const {
+    const Candidate& candidate = candidates_[service];
+    const Assessment& seen = candidate.seen;
+    if (request_.verb == Verb::stop) return "";
+    if (is_named(service)) return "it was named";
+    if (candidate.stops && seen.is_wanted()) return "it depends on " + name(*candidate.cause);
+    const bool is_there = seen.standing == Standing::up && seen.record.state == State::up && !candidate.stops;
+    return candidate.asker && !is_there && !is_caller(service) ? name(*candidate.asker) + " needs it" : "";
+  }
+
+  std::string reason_to_apply(size_t service, bool is_disturbed) const {
     const Candidate& candidate = candidates_[service];
     const Plan::Successor& successor = plan_.services[service];
-    const Observed& seen = candidate.seen;
-    const bool joins_boot = in_boot_[service] && !candidate.was_in_boot && seen.kind != Kind::running;
-    if (seen.kind == Kind::stopped && !joins_boot) {
-      const bool may_be_pulled_in = asker && !candidate.was_in_boot && !seen.record.counts_as_up();
-      return may_be_pulled_in ? name(*asker) + " needs it" : "";
-    }
+    const Assessment& seen = candidate.seen;
+    const std::string need = candidate.asker && !is_caller(service) ? name(*candidate.asker) + " needs it" : "";
+    const bool joins_boot = in_boot_[service] && !candidate.was_in_boot && !seen.is_wanted();
+    if (candidate.is_stopped() && !joins_boot) return candidate.was_in_boot || seen.record.counts_as_up() ? "" : need;
     if (!successor.former) return "new";
     if (successor.is_changed) return "changed";
     if (joins_boot) return "now part of the boot";
-    if (is_disturbed) return text("it depends on {}", name(*candidate.cause));
-    if (seen.record.pending != Pending::none) return "an earlier apply did not get to it";
-    if (seen.kind == Kind::overdue) return "it should be up";
-    if (seen.kind != Kind::running || seen.is_serving) return "";
+    if (is_disturbed) return "it depends on " + name(*candidate.cause);
+    if (seen.is_serving() || candidate.has_ended()) return "";
     if (seen.record.state == State::failed) return "its last start failed";
-    return asker ? name(*asker) + " needs it" : "";
+    // Someone else is seeing to it, or its supervisor is.
+    if (seen.is_wanted() || seen.owed == Owed::request || (seen.owed == Owed::boot && request_.is_booting)) return need;
+    return seen.owed == Owed::boot ? "it should be up" : "an earlier command did not get to it";
   }
 
-  /// Whether a service that is wanted can start. All that it needs has been concluded.
+  /// Whether a service can start, and what is owed to it. All that it needs has been concluded.
   void conclude(size_t service) {
     Candidate& candidate = candidates_[service];
     Plan::Successor& successor = plan_.services[service];
-    const bool stops = successor.former && plan_.to_stop[*successor.former];
-    const bool is_running = candidate.seen.kind == Kind::running;
-    const auto list = [&](Action action, std::string reason) {
-      plan_.changes.push_back({action, name(service), std::move(reason)});
-    };
-    if (successor.pending == Pending::none) {
-      if (!successor.former)
-        return list(Action::add, in_boot_[service] ? "new; it stays stopped" : "new, and not part of the boot");
-      if (stops && candidate.is_leaving) return list(Action::stop, "no longer part of the boot");
-      if (successor.is_changed) return list(Action::update, "changed; it stays stopped");
-      if (stops) list(Action::stop, text("it depends on {}, and is not wanted up", name(*candidate.cause)));
-      return;
-    }
+    const Assessment& seen = candidate.seen;
     candidate.obstacle = find_obstacle(service);
-    successor.starts = !candidate.obstacle;
-    if (successor.starts) return list(stops && is_running ? Action::restart : Action::start, candidate.reason);
+    if (candidate.reason.empty() && !candidate.obstacle) candidate.reason = reason_to_return(service);
+    successor.starts = !candidate.reason.empty() && !candidate.obstacle;
     // What was out of reach before this run, and is still the same, is none of its concern.
-    if (!successor.is_changed && candidate.was_in_boot && !(stops && is_running) &&
-        candidate.seen.record.pending == Pending::none) {
-      successor.pending = Pending::none;
-      if (stops) plan_.to_stop[*successor.former] = false;
-      return;
+    if (!successor.starts && applies_ && !successor.is_changed && !candidate.is_leaving && !seen.is_wanted() &&
+        seen.owed == Owed::boot) {
+      candidate.reason.clear();
+      candidate.stops = false;
     }
-    const bool has_failed = candidates_[*candidate.obstacle].seen.kind == Kind::ended;
-    plan_.is_held_by_failure = plan_.is_held_by_failure || has_failed;
-    list(Action::wait,
-         text("it needs {}, which {}", name(*candidate.obstacle), has_failed ? "has failed" : "is stopped"));
+    successor.owed = find_owed(service);
+    if (successor.former) {
+      plan_.to_stop[*successor.former] = candidate.stops;
+      plan_.to_cut_short[*successor.former] =
+          (candidate.cause == service || candidate.is_leaving) && (request_.is_booting || request_.verb == Verb::stop);
+    }
+    if (!is_named(service)) list(service);
+  }
+
+  /// A start that is owed is made once nothing is in its way. Unlike the others, it starts none of its needs.
+  std::string reason_to_return(size_t service) const {
+    const Candidate& candidate = candidates_[service];
+    const Assessment& seen = candidate.seen;
+    const bool is_left_to_others = seen.owed == Owed::request || (seen.owed == Owed::boot && request_.is_booting);
+    if (seen.standing != Standing::owed || is_left_to_others || candidate.is_leaving) return "";
+    for (const size_t need : new_.services[service].needs) {
+      if (plan_.services[need].starts) return "it was down for " + name(need);
+    }
+    return applies_ ? "what it needs is up again" : "";
   }
 
   std::optional<size_t> find_obstacle(size_t service) const {
+    const Assessment& seen = candidates_[service].seen;
     for (const size_t need : new_.services[service].needs) {
       const Candidate& other = candidates_[need];
-      const Observed& seen = other.seen;
-      if (plan_.services[need].starts) continue;
-      const bool was_done_without = plan_.services[service].pending == Pending::restart && seen.record.counts_as_up();
-      const bool stops = plan_.services[need].former && plan_.to_stop[*plan_.services[need].former];
-      if (stops || !(seen.is_serving || was_done_without)) return other.obstacle ? other.obstacle : need;
+      if (plan_.services[need].starts || is_caller(need)) continue;
+      // What was running may do without a need that was stopped behind s6-rc's back.
+      const bool was_done_without =
+          (seen.is_wanted() || seen.owed == Owed::restart) && other.seen.record.counts_as_up();
+      if (other.stops || !(other.seen.is_serving() || was_done_without))
+        return other.obstacle && other.seen.standing != Standing::stopped ? other.obstacle : need;
     }
     return std::nullopt;
   }
 
+  Owed find_owed(size_t service) const {
+    const Candidate& candidate = candidates_[service];
+    const Assessment& seen = candidate.seen;
+    const bool is_owed = seen.owed != Owed::none && seen.owed != Owed::request;
+    if (candidate.is_leaving) return Owed::none;
+    if (request_.verb == Verb::stop && candidate.stops)
+      return !is_named(service) && (seen.is_wanted() || is_owed) ? Owed::need : Owed::none;
+    if (candidate.reason.empty()) return seen.owed;
+    if (candidate.stops && (seen.is_wanted() || !applies_)) return Owed::restart;
+    if (applies_ && seen.owed == Owed::boot && !request_.is_booting) return Owed::apply;
+    if (is_owed && (seen.owed != Owed::need || candidate.obstacle)) return seen.owed;
+    if (is_owed) return Owed::restart;
+    if (applies_) return candidate.obstacle && candidates_[*candidate.obstacle].is_stopped() ? Owed::need : Owed::apply;
+    return seen.standing == Standing::up && seen.record.state == State::up ? Owed::none : Owed::request;
+  }
+
+  void list(size_t service) {
+    const Candidate& candidate = candidates_[service];
+    const Plan::Successor& successor = plan_.services[service];
+    const bool is_running = candidate.seen.is_wanted();
+    const auto add = [&](Action action, std::string reason) {
+      plan_.changes.push_back({action, name(service), std::move(reason)});
+    };
+    if (successor.starts) return add(candidate.stops && is_running ? Action::restart : Action::start, candidate.reason);
+    if (!candidate.reason.empty()) {
+      const bool has_failed = candidates_[*candidate.obstacle].has_ended();
+      plan_.is_held_by_failure = plan_.is_held_by_failure || has_failed;
+      return add(Action::wait,
+                 text("it needs {}, which {}", name(*candidate.obstacle), has_failed ? "has failed" : "is stopped"));
+    }
+    if (!successor.former)
+      return add(Action::add, in_boot_[service] ? "new; it stays stopped" : "new, and not part of the boot");
+    if (candidate.stops && candidate.is_leaving) return add(Action::stop, "no longer part of the boot");
+    if (successor.is_changed) return add(Action::update, "changed; it stays stopped");
+    if (candidate.stops && candidate.seen.is_active) add(Action::stop, "it depends on " + name(*candidate.cause));
+  }
+
+  const Request& request_;
+  bool applies_;
   const Graph& old_;
-  const std::vector<Observed>& observed_;
+  const std::vector<Assessment>& observed_;
   const Graph& new_;
   Selection in_boot_;
   std::vector<Candidate> candidates_;
@@ -215,8 +281,9 @@ const char* name_of(Change::Action action) {
   return names[static_cast<size_t>(action)];
 }
 
-Plan make_plan(const Graph& old_graph, const std::vector<Observed>& observed, const Graph& new_graph) {
-  return Planner(old_graph, observed, new_graph).make();
+Plan make_plan(const Request& request, const Graph& old_graph, const std::vector<Assessment>& observed,
+               const Graph& new_graph) {
+  return Planner(request, old_graph, observed, new_graph).make();
 }
 
 }  // namespace senary::rc

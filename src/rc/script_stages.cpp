@@ -1,4 +1,6 @@
 // The built-in oneshots that work through a directory: fix-attrs.d, cont-init.d and cont-finish.d.
+#include <sys/wait.h>
+
 #include <algorithm>
 
 #include "senary/container/tuning.hpp"
@@ -16,10 +18,10 @@ using report::Level;
 /// Runs the files of a stage one after another, whatever becomes of each.
 class ScriptStageJob final : public Job {
  public:
-  ScriptStageJob(Context& context, size_t service, Direction direction)
-      : Job(context, service),
-        is_finishing_(direction == Direction::down),
-        fixes_attributes_(definition().name == definitions::builtin::fix_attrs),
+  ScriptStageJob(Context& context, const Definition& definition, Task task)
+      : Job(context, definition),
+        is_finishing_(task == Task::stop),
+        fixes_attributes_(definition_.name == definitions::builtin::fix_attrs),
         process_(context.loop),
         timer_(context.loop, [this] { expire(); }),
         retry_(context.loop, [this] {
@@ -30,7 +32,7 @@ class ScriptStageJob final : public Job {
 
   /// A stage that is cut short counts as up, so that cont-finish.d undoes what it has done.
   void interrupt(Interruption why) override {
-    if (why != Interruption::shutdown || is_finishing_) return;
+    if (why != Interruption::end || is_finishing_) return;
     is_cut_short_ = true;
     remaining_.clear();
     retry_.cancel();
@@ -66,16 +68,17 @@ class ScriptStageJob final : public Job {
       begin_step();
       if (run_current()) return;
     }
-    const OnFailure policy = failed_.empty() || is_finishing_ || is_cut_short_ ? OnFailure::go_on : failure_policy();
+    if (failed_.empty() || is_finishing_ || is_cut_short_) return finish({.wait_status = 0, .last_step = step_});
+    const OnFailure policy = failure_policy();
     const std::string problem = text(
         "some {}: {}", fixes_attributes_ ? "files failed to apply" : "scripts exited nonzero", join(failed_, ", "));
     if (policy == OnFailure::warn) say(Level::warning, problem);
-    finish({.problem = policy == OnFailure::stop ? problem : "", .wait_status = 0, .last_step = step_});
+    finish({problem, failure_status_, policy == OnFailure::stop ? Outcome::completed : Outcome::flawed, step_});
   }
 
   void begin_step() {
     const std::string before = std::exchange(step_, text("{}.d/{}", stage(), base_name(current_)));
-    if (context_.timeline != nullptr) context_.timeline->begin(step_, before.empty() ? definition().name : before);
+    if (context_.timeline != nullptr) context_.timeline->begin(step_, before.empty() ? definition_.name : before);
   }
 
   void end_step(bool failed) {
@@ -103,10 +106,11 @@ class ScriptStageJob final : public Job {
     TRY(process_.start(request, [this](int wait_status) {
       timer_.set(never);
       if (!fixes_attributes_) say(Level::info, text("{} exited {}", current_, shell_exit_code(wait_status)));
+      if (wait_status != 0) failure_status_ = wait_status;
       end_step(wait_status != 0);
       run_next();
     }));
-    context_.live.note_process(service_, process_.pid());
+    note_command(process_.pid());
     if (is_finishing_) timer_.set(deadline_after(tuning_time("S6_KILL_FINISH_MAXTIME", stop_timeout())));
     return {};
   }
@@ -128,6 +132,7 @@ class ScriptStageJob final : public Job {
   /// Its name in the timeline and the log.
   std::string step_;
   Strings failed_;
+  int failure_status_ = W_EXITCODE(1, 0);
   Process process_;
   Timer timer_;
   Retry retry_;
@@ -135,8 +140,8 @@ class ScriptStageJob final : public Job {
 
 }  // namespace
 
-std::unique_ptr<Job> make_script_stage_job(Context& context, size_t service, Direction direction) {
-  return std::make_unique<ScriptStageJob>(context, service, direction);
+std::unique_ptr<Job> make_script_stage_job(Context& context, const Definition& definition, Task task) {
+  return std::make_unique<ScriptStageJob>(context, definition, task);
 }
 
 }  // namespace senary::rc

@@ -1,8 +1,11 @@
 #include "senary/rc/service_directories.hpp"
 
+#include <unistd.h>
+
 #include "senary/client/scan_dir.hpp"
 #include "senary/container/run_directory.hpp"
 #include "senary/container/run_guard.hpp"
+#include "senary/container/snapshot.hpp"
 #include "senary/control/mover.hpp"
 #include "senary/definitions/instances.hpp"
 #include "senary/sys/directory.hpp"
@@ -11,6 +14,14 @@ namespace senary::rc {
 namespace {
 
 constexpr Millis longest_scan = 120s;
+
+size_t room_of_files(std::string_view snapshot) {
+  const auto page_size = static_cast<size_t>(getpagesize());
+  size_t bytes = 0;
+  for (const SnapshotEntry& entry : unpack_snapshot(snapshot))
+    bytes += S_ISDIR(entry.mode) ? room_of_files(entry.content) : (entry.content.size() + page_size - 1) & -page_size;
+  return bytes;
+}
 
 /// Whether a definition can have put an entry of this name into a live directory.
 bool comes_from_definition(std::string_view name) {
@@ -62,6 +73,26 @@ Result<> ServiceDirectories::install(const std::string& name, std::string_view s
     if (comes_from_definition(entry)) TRY(remove_tree(*dir, entry));
   }
   return run_guard::install_service(*dir, name, 0755, snapshot);
+}
+
+size_t ServiceDirectories::room_for(const std::string& name, std::string_view snapshot) const {
+  const Fd dir = open_directory(parent_, name, Links::refuse).ignoring_error();
+  const std::string former = dir ? run_guard::original_of(dir, name).ignoring_error() : "";
+  // Each is there twice, as files and as an original. The two ends of an original may share their pages.
+  const size_t freed = room_of_files(former) + former.size();
+  const size_t taken = room_of_files(snapshot) + snapshot.size() + 2 * static_cast<size_t>(getpagesize());
+  return taken - std::min(taken, freed);
+}
+
+Result<Fd> ServiceDirectories::reserve(size_t bytes) const {
+  constexpr const char* name = ".room";
+  bytes += 8 * static_cast<size_t>(getpagesize());
+  auto file = open_regular(parent_, name, O_WRONLY | O_CREAT, Links::refuse, 0600);
+  TRY(remove_file(parent_, name));
+  // A file system that cannot set room aside is given the benefit of the doubt.
+  const int error = file ? posix_fallocate(file->get(), 0, static_cast<off_t>(bytes)) : file.error().code;
+  if (error != ENOSPC && error != EDQUOT) return file;
+  return failure(error, "{} has no room for the change, which needs {} KiB", run_path(), bytes >> 10U);
 }
 
 Result<> ServiceDirectories::link(const std::string& name) const {

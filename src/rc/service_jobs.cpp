@@ -18,32 +18,28 @@ constexpr Millis timeout_grace = 2s;
 
 class OneshotJob final : public Job {
  public:
-  enum class Script { up, down, reload };
-
-  OneshotJob(Context& context, size_t service, Script script)
-      : Job(context, service),
-        script_(script),
+  OneshotJob(Context& context, const Definition& definition, Task task)
+      : Job(context, definition),
+        task_(task),
         process_(context.loop),
         timer_(context.loop, [this] { expire(); }),
         retry_(context.loop, [this] { attempt(); }) {}
 
-  std::string activity() const override {
-    return text("{} to finish {}", definition().name, quote(join(command(), " ")));
-  }
+  std::string activity() const override { return text("{} to finish {}", definition_.name, quote(join(words(), " "))); }
 
   void interrupt(Interruption why) override {
-    if (why == Interruption::shutdown && script_ != Script::down) end_command(kill_grace());
+    if (why == Interruption::end && task_ != Task::stop) end_command(kill_grace());
   }
 
  private:
-  const Strings& command() const {
-    if (script_ == Script::reload) return definition().reload;
-    return script_ == Script::up ? definition().up : definition().down;
+  const Strings& words() const {
+    if (task_ == Task::reload) return definition_.reload;
+    return task_ == Task::start ? definition_.up : definition_.down;
   }
 
   void start() override {
-    if (script_ == Script::down) kill_at_ = deadline_after(stop_timeout());
-    const Millis timeout = script_ == Script::down ? definition().timeout_down : definition().timeout_up;
+    if (task_ == Task::stop) kill_at_ = deadline_after(stop_timeout());
+    const Millis timeout = task_ == Task::stop ? definition_.timeout_down : definition_.timeout_up;
     timer_.set(std::min(deadline_after(timeout), kill_at_));
     attempt();
   }
@@ -56,32 +52,32 @@ class OneshotJob final : public Job {
 
   Result<> launch() {
     // An image may delete its definitions once it has booted.
-    const Fd dir = enter_directory(cwd, definition().dir).ignoring_error();
+    const Fd dir = enter_directory(cwd, definition_.dir).ignoring_error();
     const SettingsReader settings(dir);
-    const auto variable = dir && script_ == Script::up ? settings.condition() : std::optional<std::string>();
-    if (report::check(variable, definition().name) && *variable) {
+    const auto variable = dir && task_ == Task::start ? settings.condition() : std::optional<std::string>();
+    if (report::check(variable, definition_.name) && *variable) {
       if (const auto reason = TRY(unmet_condition(**variable))) finish({.problem = *reason, .kind = Outcome::skipped});
     }
-    if (command().empty()) finish({.wait_status = 0});
-    if (is_finished()) return {};
+    if (words().empty()) finish({.wait_status = 0});
+    if (outcome()) return {};
 
     Environment environment = with_guarded_path(context_.environment);
-    environment.set("RC_NAME", definition().name);
+    environment.set("RC_NAME", definition_.name);
     const Fd working_dir = TRY(enter_directory(cwd, context_.live.dir()));
-    SpawnRequest request{.arguments = definitions::runnable(command()),
+    SpawnRequest request{.arguments = definitions::runnable(words()),
                          .options = {.environment = &environment},
                          .directory = working_dir.get()};
-    const bool is_outdated = !dir || (context_.applying && script_ == Script::down);
-    if (is_outdated && !definition().run_as.empty()) {
-      const auto user = resolve_service_user(definition().run_as);
+    const bool is_outdated = !dir || (context_.applying && task_ == Task::stop);
+    if (is_outdated && !definition_.run_as.empty()) {
+      const auto user = resolve_service_user(definition_.run_as);
       if (!user) return within("run-as", user.error());
       run_as_user(request, environment, *user);
     } else if (const auto user = is_outdated ? std::nullopt : TRY(settings.run_as())) {
       run_as_user(request, environment, *user);
     }
-    const std::vector<Fd> streams = redirect_output(request, context_.output_for, definition().name);
+    const std::vector<Fd> streams = redirect_output(request, context_.output_for, definition_.name);
     TRY(process_.start(request, [this](int wait_status) { on_exit(wait_status); }));
-    context_.live.note_process(service_, process_.pid());
+    note_command(process_.pid());
     return {};
   }
 
@@ -90,8 +86,7 @@ class OneshotJob final : public Job {
     // A command that exits 0 when it is cut short has failed all the same.
     if (has_timed_out_)
       return finish({"it timed out, and its command was killed", wait_status != 0 ? wait_status : SIGTERM});
-    if (definitions::has_timed_out(command(), wait_status))
-      return finish({"it timed out (exit code 124)", wait_status});
+    if (definitions::has_timed_out(words(), wait_status)) return finish({"it timed out (exit code 124)", wait_status});
     finish({wait_status == 0 ? "" : "its command ended with " + describe_exit(wait_status), wait_status});
   }
 
@@ -106,7 +101,7 @@ class OneshotJob final : public Job {
     process_.terminate(grace);
   }
 
-  Script script_;
+  Task task_;
   Process process_;
   Timer timer_;
   Retry retry_;
@@ -116,45 +111,56 @@ class OneshotJob final : public Job {
 
 class LongrunJob final : public Job {
  public:
-  LongrunJob(Context& context, size_t service, Direction direction) : Job(context, service), direction_(direction) {}
+  LongrunJob(Context& context, const Definition& definition, Task task) : Job(context, definition), task_(task) {}
 
   std::string activity() const override {
-    if (direction_ == Direction::down) return definition().name + " to stop";
+    if (task_ != Task::start) return definition_.name + (task_ == Task::stop ? " to stop" : " to stay up");
     const std::string trouble = move_ ? move_->trouble() : "";
-    return text("{} to become ready{}", definition().name, trouble.empty() ? "" : text(" ({})", trouble));
+    return text("{} to become ready{}", definition_.name, trouble.empty() ? "" : text(" ({})", trouble));
   }
 
   void interrupt(Interruption why) override {
     move_->cancel();
-    const bool is_withdrawn =
-        why == Interruption::withdraw && direction_ == Direction::up && move_->service().send("D");
+    const bool is_withdrawn = why == Interruption::withdraw && task_ == Task::start && move_->service().send("D");
     finish({.kind = is_withdrawn ? Outcome::withdrawn : Outcome::left});
   }
 
  private:
   void start() override {
     const auto begun = begin();
-    if (begun) return;
-    if (direction_ == Direction::down && is_absent(begun)) return finish({});
+    if (begun && task_ != Task::reload) return;
+    if (begun || (task_ == Task::stop && is_absent(begun))) return finish({});
     finish({.problem = begun.error().message, .kind = Outcome::undelivered});
   }
 
   Result<> begin() {
-    move_.emplace(context_.loop, TRY(context_.live.service_dir(service_)));
-    if (direction_ == Direction::up) {
+    const ServiceDir& service =
+        move_.emplace(context_.loop, TRY(context_.live.service_dir(definition_.name))).service();
+    if (task_ == Task::reload) return service.send("l");
+    if (task_ == Task::trial) {
+      return move_->begin({.goal = Order::Goal::up, .crash_fails = true, .trial = control::usual_trial},
+                          [this](control::Outcome outcome) {
+                            const std::string trouble = outcome == control::Outcome::failed ? move_->trouble() : "";
+                            finish({trouble.empty() && outcome == control::Outcome::failed ? "it is not up" : trouble});
+                          });
+    }
+    if (task_ == Task::start) {
       return move_->begin({.goal = Order::Goal::up,
                            .letters = "U",
-                           .deadline = deadline_after(definition().timeout_up),
+                           .deadline = deadline_after(definition_.timeout_up),
                            .crash_fails = context_.attended},
                           [this](control::Outcome outcome) { on_started(outcome); });
     }
-    const Instant give_up_at = deadline_after(definition().timeout_down);
+    const Instant give_up_at = deadline_after(definition_.timeout_down);
     // The shutdown writes no `down` file, since there may be no room for one.
-    const Order order{.goal = Order::Goal::down, .letters = context_.shutdown ? "d" : "D", .deadline = give_up_at};
-    return move_->begin(with_stop_timeout(order, definition().name), [this, give_up_at](control::Outcome outcome) {
+    Order order{.goal = Order::Goal::down, .letters = context_.is_shutdown() ? "d" : "D", .deadline = give_up_at};
+    // A logger that is told to leave first reads all that is in its pipe.
+    if (context_.removed.contains(definition_.name) && service.settings().flag("flag-piped-input"))
+      order.letters = "Qxd";
+    return move_->begin(with_stop_timeout(order, definition_.name), [this, give_up_at](control::Outcome outcome) {
       if (outcome == control::Outcome::failed) return finish({move_->trouble()});
       if (outcome != control::Outcome::timed_out || now() < give_up_at) return finish({});
-      finish({text("it did not stop within timeout-down ({} ms)", definition().timeout_down.count())});
+      finish({text("it did not stop within timeout-down ({} ms)", definition_.timeout_down.count())});
     });
   }
 
@@ -170,25 +176,12 @@ class LongrunJob final : public Job {
       best_effort(service.send("D"));
     }
     if (outcome == control::Outcome::failed) return finish({trouble.empty() ? "it failed for good" : trouble});
-    finish({text("it was not ready within timeout-up ({} ms){}", definition().timeout_up.count(),
+    finish({text("it was not ready within timeout-up ({} ms){}", definition_.timeout_up.count(),
                  trouble.empty() ? "" : ": " + trouble)});
   }
 
-  Direction direction_;
+  Task task_;
   std::optional<control::WatchedMove> move_;
-};
-
-class ReloadSignalJob final : public Job {
- public:
-  using Job::Job;
-  std::string activity() const override { return definition().name; }
-  void interrupt(Interruption /*why*/) override {}
-
- private:
-  void start() override {
-    const auto service = context_.live.service_dir(service_);
-    finish({service ? service->send("l").error().message : service.error().message});
-  }
 };
 
 }  // namespace
@@ -201,19 +194,12 @@ Order with_stop_timeout(Order order, const std::string& name) {
   return order;
 }
 
-std::unique_ptr<Job> make_job(Context& context, size_t service, Direction direction) {
-  const Node& node = context.live.graph().services[service];
+std::unique_ptr<Job> make_job(Context& context, const Node& node, Task task) {
+  if (node.is_longrun()) return std::make_unique<LongrunJob>(context, node.definition, task);
+  if (!node.is_builtin() || task == Task::reload) return std::make_unique<OneshotJob>(context, node.definition, task);
   if (node.name() == definitions::builtin::legacy_services)
-    return make_legacy_services_job(context, service, direction);
-  if (node.is_builtin()) return make_script_stage_job(context, service, direction);
-  if (node.is_longrun()) return std::make_unique<LongrunJob>(context, service, direction);
-  return std::make_unique<OneshotJob>(context, service,
-                                      direction == Direction::up ? OneshotJob::Script::up : OneshotJob::Script::down);
-}
-
-std::unique_ptr<Job> make_reload_job(Context& context, size_t service) {
-  if (context.live.graph().services[service].is_longrun()) return std::make_unique<ReloadSignalJob>(context, service);
-  return std::make_unique<OneshotJob>(context, service, OneshotJob::Script::reload);
+    return make_legacy_services_job(context, node.definition, task);
+  return make_script_stage_job(context, node.definition, task);
 }
 
 }  // namespace senary::rc

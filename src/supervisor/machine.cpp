@@ -19,6 +19,7 @@ constexpr Millis check_timeout = 5s;
 constexpr Millis first_ready_poll = 10ms;
 constexpr Millis slowest_ready_poll = 200ms;
 constexpr Millis slowest_first_health_poll = 1s;
+constexpr Millis shortest_work = 900ms;
 constexpr unsigned failed_checks_to_restart = 3;
 
 /// The handling of one event.
@@ -258,6 +259,7 @@ class Reaction {
   void run_failed(int error, std::string_view message) {
     history_.problem = message;
     history_.cannot_start = !is_transient(error);
+    history_.has_ended_well = false;
     history_.skipped = false;
     // This bypasses `publish`, so that the service still counts as not started yet.
     emit(Do::publish);
@@ -403,6 +405,12 @@ class Reaction {
     state_.deadline = now_ + kill_repeat;
   }
 
+  /// A daemon that forks, or that only prints its usage, exits 0 at once or before it is ready.
+  bool has_worked() const {
+    if (now_ - state_.started_at < shortest_work || history_.failed_checks > 0) return false;
+    return status_.ready || (!settings_.has("ready-check") && !settings_.number("notification-fd"));
+  }
+
   void run_died(int wait_status) {
     const pid_t group = status_.pid;
     cancel_checks();
@@ -413,6 +421,7 @@ class Reaction {
     if (!status_.want_up && state_.cause == Cause::signal) state_.cause = Cause::stop;
     state_.grace_ends_at = never;
     state_.is_death_untold = true;
+    history_.has_ended_well = wait_status == 0 && state_.cause == Cause::none && has_worked();
     history_.awaits_health = false;
     if (state_.cause != Cause::health_check) history_.problem.clear();
     history_.check_problem.clear();
@@ -423,7 +432,7 @@ class Reaction {
     status_.changed_at = wall_;
     // The time that a run has spent failing its health check does not make it stable.
     const Duration uptime = (history_.failed_checks > 0 ? state_.well_at : now_) - state_.started_at;
-    if (uptime >= stable_uptime) history_.crashes = 0;
+    if (uptime >= stable_uptime || history_.has_ended_well) history_.crashes = 0;
     if (state_.cause == Cause::none || state_.cause == Cause::health_check)
       history_.last_uptime = std::chrono::floor<Millis>(std::min<Duration>(uptime, stable_uptime));
     end_leftovers();

@@ -230,10 +230,11 @@ Result<std::optional<uid_t>> ScannedService::script_owner() {
 bool ScannedService::may_be_survived() const { return scanner_.options_.may_be_survived; }
 
 bool ScannedService::intercept(char letter) {
-  // When the whole tree is going down, the end of a pipeline reads all that was written before it stops.
-  if (letter != 'd' || !scanner_.closing_ || is_logger_ || !input_ || !service_.up()) return false;
+  // The end of a pipeline reads all that was written before it stops, if its pipe is going to go with it.
+  const bool is_leaving = scanner_.closing_ || service_.state().leaving;
+  if (letter != 'd' || !is_leaving || is_logger_ || !input_ || !service_.up()) return false;
   service_.command('O');
-  input_->handle(LogPipe::Event::close_promptly);
+  input_->handle(scanner_.closing_ ? LogPipe::Event::close_promptly : LogPipe::Event::close);
   return true;
 }
 

@@ -21,6 +21,13 @@ LockRange whole_file(int type) {
   return range;
 }
 
+LockRange one_byte(int type, off_t byte) {
+  LockRange range = whole_file(type);
+  range.l_start = byte;
+  range.l_len = 1;
+  return range;
+}
+
 /// The lock that stands in the way of a read lock, or one of type F_UNLCK. The first call also sees our own.
 std::optional<LockRange> write_lock_on(FdView fd) {
   LockRange range = whole_file(F_RDLCK);
@@ -92,6 +99,22 @@ Result<bool> is_locked(FdView fd) {
   const auto lock = write_lock_on(fd);
   if (!lock) return os_error("test a lock");
   return lock->l_type != F_UNLCK;
+}
+
+Result<> lock_byte(FdView fd, off_t byte, std::string_view name) {
+  LockRange range = one_byte(F_WRLCK, byte);
+  return fcntl(fd, F_SETLK, &range) == 0 ? Result<>() : refusal(name);
+}
+
+void unlock_byte(FdView fd, off_t byte) {
+  LockRange range = one_byte(F_UNLCK, byte);
+  fcntl(fd, F_SETLK, &range);
+}
+
+Result<bool> is_byte_locked(FdView fd, off_t byte) {
+  LockRange range = one_byte(F_RDLCK, byte);
+  if (fcntl(fd, F_GETLK, &range) != 0) return os_error("test a lock");
+  return range.l_type != F_UNLCK;
 }
 
 std::optional<pid_t> lock_holder(FdView fd) {

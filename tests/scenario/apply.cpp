@@ -67,7 +67,8 @@ TEST_CASE("apply leaves stopped what was stopped, and follows the bundle user", 
         "update lone update app wait proxy");
   CHECK(box.ok("senary health; grep -q edited /run/service/lone/run; states") ==
         "app down db up lone down migrate done proxy down");
-  CHECK(box.ok("senary start app >/dev/null; plan") == "start proxy");
+  CHECK(box.ok("s6-rc start app; senary health || plan") ==
+        "proxy: down: it was stopped with a service that it needs; senary start brings it back\nstart proxy");
   CHECK(box.ok("rm user/contents.d/proxy; plan; plan") == "stop proxy\nNothing to");
   CHECK(box.ok("touch user/contents.d/proxy; plan") == "start proxy");
   CHECK(box.rest_of_journal() == "-app +app +proxy -proxy +proxy");
@@ -140,11 +141,12 @@ TEST_CASE("a start that has failed is tried again, and what waits for it is not 
     CHECK(failed.code == 1);
     CHECK_THAT(failed.out, Contains(reason));
   }
-  CHECK_THAT(box.ok("senary status app"), Contains("it needs db; once that is up, run senary apply"));
+  CHECK_THAT(box.ok("senary status app"), Contains("a restart stopped it"));
   // s6-svc leaves the record of the failure as it is, like a restart by the supervisor.
-  box.ok(text("rm /broken; {} >/dev/null", GENERATE("senary restart db", "s6-svc -wU -u /run/service/db")));
-  CHECK_THAT(box.ok("senary health || plan"),
-             StartsWith("app: down: not started yet; if senary apply has ended") && EndsWith("\nstart app"));
+  box.ok("rm /broken; s6-svc -wU -u /run/service/db");
+  CHECK(box.run("senary health").code == 1);
+  box.ok(GENERATE("senary restart db", "senary start db", "senary apply"));
+  CHECK(box.ok("senary health; states") == "app up db up");
 }
 
 TEST_CASE("a start that never reached the supervisor is made by the next apply", "[apply][root]") {
@@ -174,11 +176,78 @@ TEST_CASE("apply moves more services than it has descriptors for at once", "[app
                "senary restart w >/said; grep -c 'is up' /said") == "36\n36");
 }
 
-TEST_CASE("repeated applies do not fill /run", "[apply][root]") {
+TEST_CASE("repeated applies leave nothing behind in /run", "[apply][root]") {
   Box box(longrun("a", reporting_longrun("a") + Files{{"data/big", std::string(300'000, 'x')}}),
-          {.run_mount = {"size=1m"}, .prepare = text("ln -s /absent/socket {}a/data/link", rc_d)});
+          {.env = {"SENARY_LOG_PREFIX=1"},
+           .run_mount = {"size=1m"},
+           .prepare = text("ln -s /absent/socket {}a/data/link", rc_d)});
   box.journal(2);
-  CHECK(box.ok("for round in 1 2 3 4 5; do edit a; plan; done | uniq -c | xargs") == "5 restart a");
+  const std::string rounds = R"(for n in $(seq {} {}); do
+  edit a; rm -rf w* user/contents.d/w*
+  senary add w$n --ready file:/etc -- sh -c 'echo output; exec sleep 1000'; senary add w$n-off --once --if OFF -- true
+  senary apply >/dev/null; until senary logs w$n 2>&1 | grep -qx output; do :; done
+done; find /run | wc -l; stat -fc %f /run)";
+  const Strings before = split(box.ok(text(fmt::runtime(rounds), 10, 12)));
+  const Strings later = split(box.ok(text(fmt::runtime(rounds), 13, 30)));
+  CHECK(later.at(0) == before.at(0));
+  // The originals move on in their file, and so cover one page more or less.
+  CHECK(std::stoi(later.at(1)) >= std::stoi(before.at(1)) - 1);
+  box.ok("chown -R hermes /run; senary restart a; test $(wc -c </run/service/a/data/big) = 300000");
+}
+
+TEST_CASE("apply stops nothing if /run has no room for the change", "[apply][root]") {
+  Box box(stack(), {.run_mount = {"size=1m"}});
+  box.journal(4);
+  const Outcome refused = box.run("edit db; cat /dev/zero >/run/filler || senary apply");
+  CHECK_THAT(refused.err, Contains("/run has no room for the change") && Contains("nothing was changed"));
+  CHECK(box.rest_of_journal().empty());
+  CHECK(box.ok("rm /run/filler; plan") == "restart db restart app");
+}
+
+TEST_CASE("what apply leaves down for a need that was stopped fails health, and comes back with it", "[apply][root]") {
+  Box box(longrun("db", reporting_longrun("db")) + longrun("app", reporting_longrun("app")));
+  box.journal(3);
+  CHECK(box.ok("senary stop db >/dev/null; touch app/dependencies.d/db; plan") == "wait app");
+  CHECK_THAT(box.run("senary health").out, StartsWith("app: down: it needs db, which is stopped"));
+  box.ok("senary start db; senary health");
+  CHECK(box.rest_of_journal() == "-db -app +db +app");
+}
+
+TEST_CASE("an edit that is taken back after apply was killed in a down runs the up again", "[apply][root]") {
+  Box box(oneshot("mount", {{"up", say("up")}, {"down", "sh -c \"echo down >/journal; cat /tmp/gate\""}}),
+          {.prepare = "mkfifo tmp/gate"});
+  box.journal(2);
+  box.ok("cp mount/up /up; echo edited >>mount/up; senary apply >/dev/null 2>&1 &");
+  CHECK(box.journal() == "down");
+  box.ok("senary apply --dry-run; kill -KILL $(pidof senary-rc); : >/tmp/gate; cp /up mount/up; senary apply");
+  CHECK(box.rest_of_journal() == "up");
+}
+
+TEST_CASE("a later apply takes over from one that waits for a stop", "[apply][root]") {
+  const std::string deaf = script("trap 'echo told >/journal' TERM; echo >&3; while :; do sleep 1000 & wait; done");
+  Box box(longrun("deaf", {{"run", deaf}, {"notification-fd", "3"}}) + spare(longrun("new", reporting_longrun("new"))));
+  box.journal();
+  box.ok("cp deaf/run /original; edit deaf; senary apply >/dev/null 2>&1 &");
+  CHECK(box.journal() == "told");
+  box.ok("cp /original deaf/run; enable new; senary apply >/dev/null 2>&1 &");
+  CHECK(box.journal() == "+new");
+  box.ok("s6-svc -K /run/service/deaf");
+  box.until("! pidof senary-rc && senary health");
+  box.ok("cmp /original /run/service/deaf/run");
+}
+
+TEST_CASE("the logger of a removed service reads all that is in its pipe", "[apply][root]") {
+  Box box(longrun("a", {{"run", script("trap 'exec seq 100' TERM; echo >&3; sleep 1000 >&- & wait")},
+                        {"notification-fd", "3"},
+                        {"producer-for", "log"}}) +
+          definition("log", "longrun",
+                     {{"run", script("exec s6-log -d3 /log")}, {"notification-fd", "3"}, {"consumer-for", "a"}}));
+  box.journal();
+  box.ok("kill -STOP $(pid log); remove a; rm -r log; senary apply >/dev/null 2>&1 &");
+  box.until("test $(s6-svstat -w /run/service/log) = false");
+  box.ok("kill -CONT $(pid log)");
+  box.until("! pidof senary-rc");
+  CHECK(box.ok("wc -l </log/current") == "100");
 }
 
 TEST_CASE("what apply has installed is what comes back after /run was given away", "[apply][root]") {
@@ -192,16 +261,16 @@ TEST_CASE("what apply has installed is what comes back after /run was given away
   CHECK(box.rest_of_journal() == "-proxy -app -migrate -db");
 }
 
-TEST_CASE("a command that has waited for apply acts on the new graph", "[apply][root]") {
+TEST_CASE("a stop that comes while apply waits is not undone by it", "[apply][root]") {
   Box box(oneshot("gate", {{"up", ""}, {"down", "sh -c \"echo held >/journal; cat /gate\""}}) +
           longrun("m", reporting_longrun("m")) + longrun("z", reporting_longrun("z"), "m"));
   box.journal(3);
   box.ok("mkfifo /gate; remove gate; senary apply >/dev/null 2>&1 &");
   CHECK(box.journal() == "held");
-  box.ok("senary stop m >/journal 2>/dev/null &");
-  box.until("grep -e '->' /proc/locks");
-  box.ok(": >/gate");
-  CHECK(box.journal(3) == "-z -m m is down");
+  box.ok("senary stop m; : >/gate");
+  box.until("! pidof senary-rc");
+  CHECK(box.ok("states; senary health; senary start m >/dev/null") == "m down z down");
+  CHECK(box.rest_of_journal() == "-z -m +m +z");
 }
 
 TEST_CASE("apply converges after a kill or a failed call", "[apply][faults][root]") {

@@ -39,6 +39,10 @@ TEST_CASE("start, stop and restart follow dependencies but leave services.d alon
   CHECK(box.rest_of_journal() == "-app -migrate -db +db +migrate +app");
   box.ok("senary stop db; senary health; senary start /run/service/app");
   CHECK(box.rest_of_journal() == "-app -migrate -db +db +migrate +app");
+  CHECK_THAT(box.ok("senary stop db; senary start db 2>&1"), Contains("starting app too: it was down for migrate"));
+  CHECK(box.rest_of_journal() == "-app -migrate -db +db +migrate +app");
+  box.ok("senary stop app; senary stop db; senary start db; senary health; senary start app");
+  CHECK(box.rest_of_journal() == "-app -migrate -db +db +migrate +app");
   box.ok("s6-svc -wD -d /run/service/app; senary start app");
   CHECK(box.rest_of_journal() == "-app +app");
   CHECK(box.ok("s6-svstat -p /run/service/old") == old);

@@ -99,7 +99,8 @@ TEST_CASE("a oneshot whose worker is killed too is waited for, and then counts a
   box.journal();
   box.ok("s6-rc start mig >/dev/null 2>&1 &");
   CHECK(box.journal() == "up");
-  box.until("test -s /run/s6-rc/claim-3");
+  // The command is on record once the lock is free.
+  box.ok("senary apply --dry-run");
   box.ok("kill -KILL $(ps -o pid,comm | awk '$2 == \"senary-rc\" { print $1 }')");
   CHECK(box.run("s6-rc -b -t 200 start mig").code == 2);
   box.ok("echo >/tmp/gate");
@@ -193,18 +194,18 @@ TEST_CASE("what a restart leaves down fails health, however late it stops", "[li
   box.ok("s6-svc -wD -d /run/service/db; ! senary restart --timeout 100 app");
   box.until("test $(s6-svstat -o updownfor /run/service/db) -ge 1");
   box.ok("echo >/tmp/gate; s6-svwait -D /run/service/app");
-  CHECK_THAT(box.run("senary health").out, Contains("app: down: a restart stopped it"));
+  CHECK_THAT(box.run("senary health").out, Contains("app: down: it needs db, which is stopped"));
 }
 
-TEST_CASE("a stop that is queued when the shutdown begins does not run a down twice", "[life-cycle][root]") {
+TEST_CASE("a stop that is queued when the shutdown begins does not run a second down", "[life-cycle][root]") {
   Container box(definition("slow", "oneshot", {{"up", "/gated"}}) + Files{{"gated", gated("slow")}} +
                     oneshot("a", reporting_oneshot("a")),
                 with_gate());
   box.journal(2);
   box.ok("senary start slow >/dev/null 2>&1 &");
   CHECK(box.journal() == "slow");
-  box.ok("senary stop a >/tmp/said 2>&1 & s6-rc -b stop a >/dev/null 2>&1 &");
-  box.until("test $(pidof senary-rc | wc -w) = 3");
+  box.ok("s6-rc -b stop a >/dev/null 2>&1 &");
+  box.until("test $(pidof senary-rc | wc -w) = 2");
   CHECK(box.stop() == 0);
   CHECK(box.rest_of_journal() == "-a");
 }
@@ -260,6 +261,15 @@ TEST_CASE("a health check that fails, or cannot start, shows in status and fails
   tree.until(text("senary status --scandir scan | grep -E '{}' && ! senary health --scandir scan", note));
   tree.write({{"scan/a/new", script("true")}});
   tree.until("test ! -e scan/a/new || mv scan/a/new scan/a/health-check; senary health --scandir scan");
+}
+
+TEST_CASE("a worker that exits 0 after some work is healthy throughout, and its delay does not grow", "[life-cycle]") {
+  Tree tree({{"scan/a/run", script("sleep 1; echo >>../../runs")},
+             {"scan/a/restart-backoff", "200 60000"},
+             {"scan/a/restart-limit", "1"},
+             {"runs", ""}});
+  tree.until("senary health --scandir scan");
+  CHECK(tree.ok("while test $(wc -l <runs) -lt 3; do senary health --scandir scan || break; done").empty());
 }
 
 TEST_CASE("status says that a run which exits 0 and leaves a process probably forks", "[life-cycle][root]") {

@@ -232,6 +232,12 @@ TEST_CASE("SENARY_NOTIFY announces the end of the boot, and keeps the socket fro
   read_some(manager, message);
   CHECK(std::string(message.data()) == "READY=1");
 
+  Container failed(oneshot("bad", {{"up", "false"}}), {.env = {"SENARY_NOTIFY=1", "NOTIFY_SOCKET=/notify"},
+                                                       .binds = {{"/notify", host.dir() + "/notify"}}});
+  failed.await_log("READY=1 is not sent");
+  CHECK(failed.stop() == 0);
+  CHECK(wait_for(manager, POLLIN, now()) == 0);
+
   Container alone({}, {.env = {"SENARY_NOTIFY=1"}});
   alone.await_log("the container has no NOTIFY_SOCKET");
 }

@@ -7,8 +7,9 @@
 namespace senary::test {
 namespace {
 
-using rc::Pending;
-using Kind = rc::Observed::Kind;
+using rc::Owed;
+using rc::Standing;
+using Verb = rc::Request::Verb;
 
 struct Service {
   bool is_longrun = true;
@@ -65,38 +66,29 @@ Services edited(Services services, std::mt19937& random, unsigned odds) {
   return services;
 }
 
-rc::Observed running(bool is_longrun) {
-  return {.kind = Kind::running,
-          .is_serving = true,
-          .has_process = is_longrun,
-          .record = {.state = rc::State::up, .changed_at = {}}};
-}
+rc::Assessment running() { return rc::assess({.state = rc::State::up}, nullptr); }
 
-std::vector<rc::Observed> observed_with(const rc::Graph& graph, const rc::Selection& up) {
-  std::vector<rc::Observed> all(up.size());
-  for (size_t service = 0; service < up.size(); ++service) {
-    if (up[service]) all[service] = running(graph.services[service].is_longrun());
-  }
+std::vector<rc::Assessment> observed_with(const rc::Selection& up) {
+  std::vector<rc::Assessment> all;
+  for (const bool is_up : up) all.push_back(is_up ? running() : rc::Assessment());
   return all;
 }
 
 /// How the new graph's services stand once the plan has been carried out, or once only its stops have.
-std::vector<rc::Observed> after(const rc::Plan& plan, const std::vector<rc::Observed>& before, const rc::Graph& graph,
-                                bool has_started) {
-  std::vector<rc::Observed> all;
+std::vector<rc::Assessment> after(const rc::Plan& plan, const std::vector<rc::Assessment>& before, bool has_started) {
+  std::vector<rc::Assessment> all;
   for (const rc::Plan::Successor& successor : plan.services) {
     const bool is_untouched = successor.former && !plan.to_stop[*successor.former];
-    rc::Observed seen = is_untouched ? before[*successor.former] : rc::Observed();
-    if (successor.pending != Pending::none && seen.kind != Kind::running) seen.kind = Kind::overdue;
-    seen.record.pending = successor.pending;
-    all.push_back(successor.starts && has_started ? running(graph.services[all.size()].is_longrun()) : seen);
+    rc::Record record = is_untouched ? before[*successor.former].record : rc::Record();
+    record.owed = successor.owed;
+    all.push_back(successor.starts && has_started ? running() : rc::assess(record, nullptr));
   }
   return all;
 }
 
-rc::Selection up_among(const std::vector<rc::Observed>& all) {
+rc::Selection up_among(const std::vector<rc::Assessment>& all) {
   rc::Selection up;
-  for (const rc::Observed& seen : all) up.push_back(seen.kind == Kind::running);
+  for (const rc::Assessment& seen : all) up.push_back(seen.standing == Standing::up);
   return up;
 }
 
@@ -113,15 +105,15 @@ TEST_CASE("after a plan, just what a boot would start is up, and no more has mov
     const Services new_services = edited(old_services, random, 8);
     const rc::Graph old_graph = graph_of(old_services);
     const rc::Graph graph = graph_of(new_services);
-    const auto before = observed_with(old_graph, old_graph.boot_selection());
-    const rc::Plan plan = make_plan(old_graph, before, graph);
+    const auto before = observed_with(old_graph.boot_selection());
+    const rc::Plan plan = rc::make_plan({}, old_graph, before, graph);
     const rc::Selection wanted = graph.boot_selection();
-    REQUIRE(up_among(after(plan, before, graph, true)) == wanted);
+    REQUIRE(up_among(after(plan, before, true)) == wanted);
 
     std::set<std::string> disturbed;
     for (const auto& [name, service] : new_services) {
       const auto former = old_graph.find(name);
-      if (!former || !before[*former].is_serving) continue;
+      if (!former || !before[*former].is_serving()) continue;
       const bool is_changed = !service.has_definition_of(old_services.at(name));
       const bool is_reached = std::any_of(service.needs.begin(), service.needs.end(),
                                           [&](const std::string& need) { return disturbed.contains(need); });
@@ -151,25 +143,84 @@ TEST_CASE("a plan leaves stopped what was stopped, starts nothing without its ne
     stopped = old_graph.closure(stopped, rc::Direction::down);
     rc::Selection up = in_boot;
     for (size_t service = 0; service < up.size(); ++service) up[service] = up[service] && !stopped[service];
-    const auto before = observed_with(old_graph, up);
+    const auto before = observed_with(up);
 
-    const rc::Plan plan = make_plan(old_graph, before, graph);
-    const auto result = after(plan, before, graph, true);
+    const rc::Plan plan = rc::make_plan({}, old_graph, before, graph);
+    const auto result = after(plan, before, true);
     for (size_t service = 0; service < result.size(); ++service) {
       const rc::Plan::Successor& successor = plan.services[service];
       if (successor.former && in_boot[*successor.former] && stopped[*successor.former]) REQUIRE(!successor.starts);
       for (const size_t need : successor.starts ? graph.services[service].needs : rc::Indices())
-        REQUIRE(result[need].kind == Kind::running);
-      waits += successor.pending != Pending::none && !successor.starts ? 1 : 0;
+        REQUIRE(result[need].standing == Standing::up);
+      waits += successor.owed != Owed::none && !successor.starts ? 1 : 0;
     }
-    const rc::Plan again = make_plan(graph, result, graph);
+    const rc::Plan again = rc::make_plan({}, graph, result, graph);
     for (const rc::Change& change : again.changes) REQUIRE(change.action == rc::Change::Action::wait);
 
     // A run that is killed once the new graph is live leaves the starts to the next.
-    const auto interrupted = after(plan, before, graph, false);
-    REQUIRE(up_among(after(make_plan(graph, interrupted, graph), interrupted, graph, true)) == up_among(result));
+    const auto interrupted = after(plan, before, false);
+    REQUIRE(up_among(after(rc::make_plan({}, graph, interrupted, graph), interrupted, true)) == up_among(result));
   }
   CHECK(waits > seeds / 20);
+}
+
+TEST_CASE("whatever is started, stopped and restarted, all is up but what was stopped and what needs that", "[plan]") {
+  size_t returns = 0;
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    Services services = edited({}, random, 1);
+    for (auto& [name, service] : services) service.is_in_user = true;
+    const rc::Graph graph = graph_of(services);
+    rc::Selection stopped(graph.services.size());
+    auto seen = observed_with(graph.boot_selection());
+    for (int count = 0; count < 8; ++count) {
+      rc::Request request{.verb = static_cast<Verb>(random() % 4), .named = rc::Selection(stopped.size())};
+      request.named[random() % stopped.size()] = request.verb != Verb::apply;
+      const rc::Selection needed = graph.closure(request.named, rc::Direction::up);
+      const rc::Selection above = graph.closure(request.named, rc::Direction::down);
+      const rc::Plan plan = rc::make_plan(request, graph, seen, graph);
+      for (size_t service = 0; service < stopped.size(); ++service) {
+        const bool is_up = seen[service].standing == Standing::up;
+        stopped[service] = request.verb == Verb::stop ? stopped[service] || request.named[service]
+                                                      : stopped[service] && !needed[service];
+        if (is_up) REQUIRE(plan.to_stop[service] == (above[service] && request.verb != Verb::start));
+        returns += !is_up && !needed[service] && plan.services[service].starts ? 1 : 0;
+      }
+      seen = after(plan, seen, true);
+      rc::Selection expected = graph.closure(stopped, rc::Direction::down);
+      expected.flip();
+      REQUIRE(up_among(seen) == expected);
+    }
+  }
+  CHECK(returns > seeds / 10);
+}
+
+TEST_CASE("a longrun stands as its supervisor has it, and its record says why it is down", "[plan]") {
+  const WallTime recorded = wall_now();
+  const auto standing = [&](rc::Record record, Status status, size_t later_deaths = 0) {
+    record.changed_at = recorded;
+    control::Observation seen{.status = status, .history = {}, .notifies_readiness = true, .has_down_file = true};
+    seen.deaths.assign(later_deaths, {.at = recorded + 1s});
+    return rc::assess(record, &seen).standing;
+  };
+  Status ready;
+  ready.pid = 2;
+  ready.want_up = true;
+  Status unready = ready;
+  unready.ready = false;
+  CHECK(standing({.state = rc::State::failed}, ready) == Standing::up);
+  CHECK(standing({.state = rc::State::up}, unready) == Standing::starting);
+  CHECK(standing({.state = rc::State::up}, {}) == Standing::stopped);
+  CHECK(standing({.state = rc::State::up, .must_stop = true, .requester = 1}, ready) == Standing::stopped);
+  CHECK(standing({.state = rc::State::up, .must_stop = true}, ready) == Standing::up);
+  CHECK(standing({.owed = Owed::request, .requester = 1}, {}) == Standing::owed);
+  CHECK(standing({.owed = Owed::request}, {}) == Standing::stopped);
+  // A run by hand outdates the record. The end of the run that it was made about does not.
+  CHECK(standing({.owed = Owed::boot}, {}, 1) == Standing::stopped);
+  CHECK(standing({.state = rc::State::stopping, .owed = Owed::restart}, {}, 1) == Standing::owed);
+  CHECK(standing({.state = rc::State::failed}, {}, 1) == Standing::failed);
+  CHECK(standing({.state = rc::State::failed}, {}, 2) == Standing::stopped);
 }
 
 }  // namespace senary::test

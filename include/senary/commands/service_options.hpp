@@ -19,6 +19,6 @@ Result<Instant> deadline_of(const Invocation& call);
 inline constexpr std::array switching_options{timeout_option, scandir_option};
 
 /// All of `senary start`, `stop` and `restart`.
-Result<int> run_switch(const Invocation& call, operations::Action action);
+Result<int> run_switch(const Invocation& call, const rc::Request& request);
 
 }  // namespace senary::commands

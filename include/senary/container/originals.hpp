@@ -3,7 +3,8 @@
 #include "senary/sys/files.hpp"
 
 /// Copies of what root relies on in the run directory, kept where no chown or chmod can reach them: in a file that has
-/// no name. /init holds it open, and other processes of root find it through /proc. Records are only ever appended.
+/// no name. /init holds it open, and other processes of root find it through /proc. Records are appended at one end,
+/// and given back at the other.
 namespace senary::originals {
 
 /// Makes the file, for this process and those that it forks.
@@ -17,6 +18,8 @@ Result<bool> find();
 Result<> keep(std::string_view key, std::string_view value);
 /// The same, and gives back the space of the earlier one. An empty value stands for none.
 Result<> replace(const std::string& key, std::string_view value);
+/// Gives back the room of all that has been replaced, which `replace` can do only for whole pages.
+Result<> compact();
 Result<bool> has(const std::string& key);
 Result<std::optional<std::string>> read(const std::string& key);
 /// Frees what this process has learnt of the keys, which it learns again if it has to.

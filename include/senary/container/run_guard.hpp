@@ -42,6 +42,8 @@ bool was_exposed();
 /// Fills a new service directory from a snapshot, which becomes its original. `name` is the scanner's name for it.
 Result<> install_service(FdView dir, const std::string& name, mode_t mode, std::string_view snapshot);
 
+/// That snapshot; empty if there is none.
+Result<std::string> original_of(FdView dir, const std::string& name);
 /// Drops that original, so that a directory which is later given the same inode and name cannot pass for this one.
 Result<> forget_service(FdView dir, const std::string& name);
 /// Whether `install_service` made this directory, for that name.

@@ -33,6 +33,8 @@ struct Definition {
   std::string run_as = {};
   /// The variable that a oneshot's `condition-env` names.
   std::string condition = {};
+  /// The failure of a oneshot's `up` stops the container.
+  bool is_critical = false;
   std::string producer_for = {};
   Strings consumer_for = {};
   std::string pipeline_name = {};

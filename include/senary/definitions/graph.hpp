@@ -61,12 +61,15 @@ class DependencyOrder {
   std::optional<size_t> next();
   /// Frees what waited for `service`.
   void done(size_t service);
+  /// False too for one that is not moving.
+  bool has_handed_out(size_t service) const { return moving_[service] && !unstarted_[service]; }
   /// The services that have not been handed out.
   Indices left() const;
 
  private:
   const Graph& graph_;
   Direction direction_;
+  Selection moving_;
   Selection unstarted_;
   Indices waiting_for_;
   Indices free_;

@@ -69,7 +69,7 @@ inline constexpr auto spec_options = [] {
   return std::to_array<SpecOption>({
       {"once", nullptr, &Spec::is_oneshot, "type",
        "Run it once at the boot, and let its dependants wait for its success", any,
-       "ready ready-cmd health health-cmd sd-notify pid-file critical backoff stop-signal stop-timeout reload-signal "
+       "ready ready-cmd health health-cmd sd-notify pid-file backoff stop-signal stop-timeout reload-signal "
        "kill-leftovers log schedule instances"},
       {"needs", "NAME,...", &Spec::needs, "dependencies.d", "Start it after these; may be repeated", names},
       {"user", "USER", &Spec::user, "run", "Run it as this user, or user:group", user},
@@ -85,7 +85,7 @@ inline constexpr auto spec_options = [] {
        "ready ready-cmd"},
       {"pid-file", "FILE", &Spec::pid_file, "run", "It starts a daemon, which writes its pid there", any,
        "kill-leftovers instances"},
-      {"critical", nullptr, &Spec::is_critical, "flag-critical", "Stop the container if it crashes"},
+      {"critical", nullptr, &Spec::is_critical, "flag-critical", "Stop the container if it crashes or fails"},
       {"if", "VARIABLE", &Spec::condition, "condition-env", "Skip it unless this variable is 1, true or yes", variable},
       {"backoff", "MIN,MAX", &Spec::backoff, "restart-backoff", "Double the delay after each crash, from MIN to MAX"},
       {"stop-signal", "SIGNAL", &Spec::stop_signal, "down-signal", "Stop it with this signal (default: SIGTERM)"},

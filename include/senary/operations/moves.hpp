@@ -1,21 +1,43 @@
 #pragma once
 
 #include "senary/operations/service_list.hpp"
+#include "senary/rc/plan.hpp"
 #include "senary/rc/worker.hpp"
 
 /// Starts and stops for which someone is waiting. Each failure is reported with its cause and the end of the service's
-/// log. The result is whether all went well, or the error that cut the wait short.
+/// log.
 namespace senary::operations {
 
-/// Makes one transition of s6-rc.
-Result<bool> move_in_order(const ServiceList& list, rc::Worker& worker, const rc::Selection& selection,
-                           rc::Direction direction, rc::Selection spared = {});
+/// The steps that `start`, `stop`, `restart` and `apply` share.
+class Execution {
+ public:
+  /// `worker` is open.
+  Execution(ServiceList& list, rc::Worker& worker) : list_(list), live_(*list.live()), worker_(worker) {}
 
-/// Gives supervised services the same order, side by side.
+  /// Plans the way to `graph`. The caller has taken the lock, and holds it until the plan is recorded.
+  Result<> make_plan(rc::Request request, const rc::Graph& graph);
+  const rc::Plan& plan() const { return plan_; }
+  /// By the graph that was live then.
+  const std::vector<rc::Assessment>& observed() const { return observed_; }
+  /// Records a stop of the plan, after which `owed` is to hold.
+  void request_stop(size_t service, rc::Owed owed);
+
+  /// Returns whether every service has moved, or the error that cut the wait short.
+  Result<bool> move(const rc::Selection& goals, rc::Direction direction, const rc::Worker::Condition& is_obsolete = {});
+  /// For a restart that has failed. A longrun that it has taken down is left to its supervisor to start, provided that
+  /// all it needs is still there. Returns the names of the rest.
+  Strings give_up();
+
+ private:
+  ServiceList& list_;
+  rc::Live& live_;
+  rc::Worker& worker_;
+  std::vector<rc::Assessment> observed_;
+  rc::Plan plan_;
+};
+
+/// Gives supervised services the same order, side by side. It fails as `Execution::move` does.
 Result<bool> move_directly(rc::Worker& worker, const std::vector<const Entry*>& entries, control::Order order);
-
-/// Follows longruns that a transition has just started through their trial.
-Result<bool> hold_trial(rc::Worker& worker, const std::vector<const Entry*>& entries);
 
 /// Whether this process belongs to a service, which a restart may stop.
 bool is_called_by_service(const ServiceList& list);

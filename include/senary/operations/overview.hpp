@@ -31,14 +31,17 @@ class Overview {
 
  private:
   control::Diagnosis of_oneshot(size_t node) const;
-  void add_record(size_t node, control::Diagnosis& found) const;
+  void add_record(size_t node, control::Diagnosis& found);
+  const rc::Assessment& assess(size_t node);
   bool leaves_daemon(const ServiceDir& service);
 
   const ServiceList& list_;
   const rc::Live* live_;
-  /// For each node, the failed or else starting service that it needs, however indirectly.
-  std::vector<std::optional<size_t>> obstacles_;
+  bool is_booting_ = false;
   rc::Selection in_boot_;
+  std::map<size_t, rc::Assessment> assessments_;
+  /// For each node that is owed a start, the service that keeps it from that, however indirectly.
+  std::map<size_t, size_t> obstacles_;
   /// When each process that has lost its parent started, read at the first need.
   std::optional<std::vector<WallTime>> orphan_starts_;
 };

@@ -40,6 +40,8 @@ struct History {
   bool awaits_group = false;
   /// The health check has yet to pass in this run, and until then its failures do not count.
   bool awaits_health = false;
+  /// The last run did some work and then exited 0 by itself, as a queue worker does.
+  bool has_ended_well = false;
 
   bool operator==(const History&) const = default;
 };

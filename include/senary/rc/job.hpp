@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 
 #include "senary/control/mover.hpp"
 #include "senary/rc/live.hpp"
@@ -15,23 +16,32 @@ struct Context {
   Live& live;
   /// The variables that scripts get.
   Environment environment;
-  /// The container is stopping: a failure holds nothing up, and the scanner keeps nothing that it lets go of.
-  bool shutdown = false;
-  /// When that began.
+  /// Set if the container is stopping: a failure holds nothing up, and the scanner keeps nothing that it lets go of.
   Instant shutdown_began = never;
   /// Someone is waiting to be told the outcome: a longrun's first crash ends the wait, though not its restarts.
   bool attended = false;
-  /// What a service that has stopped is recorded as.
-  State stopped_state = State::down;
-  /// A stop is only the first half of a restart, so it does not call off the starts that are pending.
+  /// The generation in which the plan was recorded.
+  uint32_t planned_at = 0;
+  /// The session of the command that has asked. A oneshot that runs it is not waited for.
+  pid_t caller = 0;
+  /// A stop is only the first half of a restart.
   bool restarting = false;
   /// The definitions have changed, so a oneshot's `down` may have left with its files. Its failure holds nothing up.
   bool applying = false;
+  /// The services that stop in order to be removed.
+  std::set<std::string> removed = {};
   /// Where the output of oneshots goes, and that of the scripts of cont-init.d and cont-finish.d.
   OutputSource output_for = {};
   OutputSource script_output_for = {};
   /// Set for the boot.
   TimelineWriter* timeline = nullptr;
+  Instant locked_out_since = never;
+
+  bool is_boot() const { return timeline != nullptr; }
+  bool is_shutdown() const { return shutdown_began != never; }
+  /// Whether the records may be changed now. After a second that is also so without the lock, at a shutdown or if they
+  /// cannot be read.
+  bool lock();
 };
 
 /// Why the jobs of a transition are told to hurry.
@@ -40,17 +50,21 @@ enum class Interruption {
   leave,
   /// The same, but a longrun that is starting is taken down again.
   withdraw,
-  /// The container is stopping, so a command that brings something up is ended too.
-  shutdown,
+  /// A command that brings something up is ended too.
+  end,
 };
 
-/// The work of moving one service. It works on the event loop and ends by calling `finish`, once.
+/// A longrun's *trial* follows its start, and fails if it dies at once.
+enum class Task { start, stop, reload, trial };
+
+/// The work of moving one service. It works on the event loop, leaves the records to its transition, and ends by
+/// calling `finish`.
 class Job {
  public:
   struct Outcome {
     /// A job that was `left` has not seen the end of what it began. One that is `undelivered` has failed before its
-    /// service heard of it.
-    enum Kind { completed, skipped, withdrawn, left, undelivered };
+    /// service heard of it. A built-in stage is `flawed` if a part of it has failed and the boot goes on.
+    enum Kind { completed, skipped, flawed, withdrawn, left, undelivered };
 
     /// Empty for a success.
     std::string problem = {};
@@ -60,15 +74,17 @@ class Job {
     std::string last_step = {};
   };
 
-  Job(Context& context, size_t service) : context_(context), service_(service) {}
+  /// It keeps a copy of the definition, since the graph may be replaced meanwhile.
+  Job(Context& context, const Definition& definition) : context_(context), definition_(definition) {}
   virtual ~Job() = default;
 
-  /// `on_finish` may be called before this returns, and must not destroy the job.
-  void run(std::function<void(const Outcome&)> on_finish) {
-    on_finish_ = std::move(on_finish);
+  /// `on_news` is called when the job has a new command or has finished, which may be before this returns.
+  void run(Callback on_news) {
+    on_news_ = std::move(on_news);
     start();
   }
-  bool is_finished() const { return !on_finish_; }
+  const std::optional<Outcome>& outcome() const { return outcome_; }
+  pid_t command() const { return command_; }
 
   /// What is taking the time, to follow "waiting for".
   virtual std::string activity() const = 0;
@@ -77,27 +93,32 @@ class Job {
 
  protected:
   virtual void start() = 0;
-  void finish(const Outcome& outcome) {
-    if (on_finish_) std::exchange(on_finish_, nullptr)(outcome);
+  void note_command(pid_t pid) {
+    command_ = pid;
+    on_news_();
   }
-  const Definition& definition() const { return context_.live.graph().services[service_].definition; }
+  void finish(Outcome outcome) {
+    if (!outcome_) outcome_ = std::move(outcome);
+    on_news_();
+  }
 
   Context& context_;
-  const size_t service_;
+  const Definition definition_;
 
  private:
-  std::function<void(const Outcome&)> on_finish_;
+  Callback on_news_;
+  std::optional<Outcome> outcome_;
+  pid_t command_ = 0;
 };
 
-std::unique_ptr<Job> make_job(Context& context, size_t service, Direction direction);
-/// Sends a longrun its reload signal, or runs a oneshot's `reload`.
-std::unique_ptr<Job> make_reload_job(Context& context, size_t service);
+/// To reload is to send a longrun its reload signal, or to run a oneshot's `reload`.
+std::unique_ptr<Job> make_job(Context& context, const Node& node, Task task);
 
 /// The built-in oneshots fix-attrs and legacy-cont-init, whose `down` is cont-finish.d.
-std::unique_ptr<Job> make_script_stage_job(Context& context, size_t service, Direction direction);
+std::unique_ptr<Job> make_script_stage_job(Context& context, const Definition& definition, Task task);
 /// The built-in oneshot legacy-services. It starts services.d and whatever cont-init has put in the scan directory. It
 /// stops services.d, and at shutdown every service that is not s6-rc's.
-std::unique_ptr<Job> make_legacy_services_job(Context& context, size_t service, Direction direction);
+std::unique_ptr<Job> make_legacy_services_job(Context& context, const Definition& definition, Task task);
 
 /// Adds SENARY_STOP_TIMEOUT to the order that stops a service.
 control::Order with_stop_timeout(control::Order order, const std::string& name);

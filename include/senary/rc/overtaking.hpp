@@ -13,6 +13,6 @@ namespace senary::rc {
 Duration overtaking_time(Duration began);
 
 /// Whether a service has `flag-stop-group`, and nobody has said how long its stop may take.
-bool may_be_overtaken(const Live& live, size_t service);
+bool may_be_overtaken(const Live& live, const std::string& name);
 
 }  // namespace senary::rc

@@ -1,27 +1,21 @@
 #pragma once
 
-#include "senary/rc/live.hpp"
+#include "senary/rc/graph.hpp"
+#include "senary/rc/record.hpp"
 
-/// What `senary apply` has to do to get from the running services to new definitions, as a pure function.
+/// What a command has to do to the running services, as a pure function.
 namespace senary::rc {
 
-/// How a service of the old graph is doing.
-struct Observed {
-  enum class Kind {
-    /// It is down because someone wants that, or it was never asked for.
-    stopped,
-    /// It is down, and nobody wants that: it is pending, or the boot or a restart left it behind.
-    overdue,
-    /// It has failed, given up or been skipped. Only a change to it earns it another try.
-    ended,
-    /// A longrun that is wanted up, or a oneshot that is done.
-    running,
-  };
-  Kind kind = Kind::stopped;
-  /// What needs it may start.
-  bool is_serving = false;
-  bool has_process = false;
-  Record record = {};
+struct Request {
+  enum class Verb { start, stop, restart, apply };
+
+  Verb verb = Verb::apply;
+  /// Empty for `apply`, the only verb whose new graph is not the old one.
+  Selection named = {};
+  /// The oneshot whose command makes the request. It cannot be waited for, so it stays as it is.
+  std::optional<size_t> caller = std::nullopt;
+  /// The boot is still going to start what it owes.
+  bool is_booting = false;
 };
 
 /// A line of the plan.
@@ -34,28 +28,31 @@ struct Change {
 const char* name_of(Change::Action action);
 
 struct Plan {
-  /// By the old graph.
+  /// By the old graph: what stops, and which of that is not waited for if its `up` is still running.
   Selection to_stop;
+  Selection to_cut_short;
 
   struct Successor {
     /// The old service of the same name and type.
     std::optional<size_t> former;
     /// It is new, or its definition differs.
     bool is_changed = false;
-    /// Set for all that is to start, now or once its needs allow.
-    Pending pending = Pending::none;
+    /// What its record is to say.
+    Owed owed = Owed::none;
+    /// It is started now, or waited for.
     bool starts = false;
   };
   /// By the new graph.
   std::vector<Successor> services;
 
-  /// What leaves comes first, and then the rest in the order of starting.
+  /// What leaves comes first, and then the rest in the order of starting. What was named is left out.
   std::vector<Change> changes;
   /// Something cannot start because a service that it needs has failed.
   bool is_held_by_failure = false;
 };
 
-/// Both graphs have their digests, and no cycle.
-Plan make_plan(const Graph& old_graph, const std::vector<Observed>& observed, const Graph& new_graph);
+/// Both graphs have their digests, and no cycle. `observed` is by the old one.
+Plan make_plan(const Request& request, const Graph& old_graph, const std::vector<Assessment>& observed,
+               const Graph& new_graph);
 
 }  // namespace senary::rc

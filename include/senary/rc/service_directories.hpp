@@ -23,6 +23,10 @@ class ServiceDirectories {
   /// A new one is wanted down, and the scanner does not see it until it is linked. One that exists must be down. It
   /// stays the same directory, so it keeps its pipe, its history and its listeners.
   Result<> install(const std::string& name, std::string_view snapshot) const;
+  /// How many more bytes are taken after that, at most.
+  size_t room_for(const std::string& name, std::string_view snapshot) const;
+  /// Takes that much room, and some for the supervisor, until the result is closed.
+  Result<Fd> reserve(size_t bytes) const;
   /// Fails if the scan directory has something else of that name.
   Result<> check_name(const std::string& name) const;
   /// Links the longruns of `graph`, removes every other directory, and waits until the scanner has followed.

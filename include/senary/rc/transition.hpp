@@ -7,21 +7,31 @@
 
 namespace senary::rc {
 
-/// Moves services up or down, in parallel as far as dependencies allow, on a loop that the caller turns. The caller
-/// holds the lock of the live state until the transition is over or frozen.
+/// Sees services to where their records say that they are wanted, in parallel as far as dependencies allow. It runs on
+/// the loop, and takes the lock only to read and write records.
+///
+/// Any number may be under way. What a transition does with a service follows from the record alone, so after a change
+/// by another it starts over. It claims a service while it moves it. It takes a longrun over from an earlier claimant,
+/// waits for a oneshot's, and takes either's outcome for its own. A service that a later request wants the other way
+/// is *overruled*.
 class Transition {
  public:
-  /// `selection` must be closed in `direction`. Services that already stand so are passed over. A oneshot whose command
-  /// still runs from an earlier transition is waited for first. Those that are `spared` do not move, but still keep the
-  /// order between what comes before and after them.
-  Transition(Context& context, const Selection& selection, Direction direction, Selection spared = {});
+  struct Failure {
+    std::string cause;
+    /// That of the record.
+    uint32_t generation = 0;
+  };
 
-  /// Starts what can start and frees what has ended. Call it between turns of the loop.
-  void advance();
-  bool over() const { return running_.empty() && joined_.empty(); }
-  /// Whether every service has moved.
-  bool succeeded() const { return over() && !is_cut_short_ && failed_.empty() && order_.left().empty(); }
-  const Indices& failed() const { return failed_; }
+  /// The requests for `goals` have been recorded. Other services do not move unless they are wanted since, but keep the
+  /// order between what comes before and after them. It gives up the lock.
+  Transition(Context& context, const Selection& goals, Direction direction);
+
+  bool over() const { return is_settled() && running_.empty() && on_trial_.empty(); }
+  /// Only trials are left.
+  bool is_settled() const { return (order_ || frozen_) && followed_.empty() && running_.size() == trials_; }
+  /// Whether every service has moved. For the boot, one that is overruled need not.
+  bool succeeded() const { return is_settled() && !is_cut_short_ && failures_.empty() && order_->left().empty(); }
+  const std::map<std::string, Failure>& failures() const { return failures_; }
   /// The services that have to move, and whose turn has not come.
   Indices held_back() const;
   /// What it is waiting for.
@@ -31,56 +41,79 @@ class Transition {
   void freeze();
   /// Freezes, and tells each job why.
   void interrupt(Interruption why);
+  /// Records what has ended and starts what can start. The loop calls it; others may between turns.
+  void advance();
 
  private:
-  /// A oneshot that another transition is moving.
-  struct Joined {
-    size_t service;
-    Instant since;
-  };
-
   struct Running {
     std::unique_ptr<Job> job;
-    WallTime began_at;
-    Instant overtake_at = never;
+    /// That of the record, which another one means has been taken over.
+    uint32_t generation = 0;
+    bool is_trial = false;
+    /// When it is overtaken at a shutdown, or else cut short.
+    Instant due_at = never;
+    bool is_overtaken = false;
   };
 
-  void begin(size_t service);
+  void start_over();
+  void visit_to_start(size_t service);
+  void visit_to_stop(size_t service);
+  void visit(size_t service) { is_up_ ? visit_to_start(service) : visit_to_stop(service); }
   /// Frees what waits for the service, once.
   void pass(size_t service);
-  void overtake();
-  bool has_running_producer(size_t service) const;
-  void drop_pending_start(size_t service);
-  void note_beginning(size_t service);
-  void wait_for_other(size_t service);
-  void look_at_joined();
+  void overrule(size_t service);
+  void begin_in_turn(size_t service);
+  void launch(size_t service, Task task);
+  void take_news(const std::string& name);
   void conclude(size_t service, const Job::Outcome& outcome);
+  void end_step(const std::string& name, bool failed, const std::string& last = {});
+  void on_due();
+  bool has_running_producer(size_t service) const;
   /// An attended transition leaves the telling to its caller.
   void say(report::Level level, std::string_view message) const;
   void report_waiting();
 
   Context& context_;
-  Direction direction_;
-  definitions::DependencyOrder order_;
-  Selection spared_;
-  size_t most_running_;
-  std::map<size_t, Running> running_;
-  std::vector<Joined> joined_;
+  Live& live_;
+  const bool is_up_;
+  const Instant began_ = now();
+  const size_t most_running_ = control::most_moves();
+
+  // These go by name, since they outlast the graph.
+  Strings goal_names_;
+  std::map<std::string, Running> running_;
+  size_t trials_ = 0;
+  Strings news_;
+  std::map<std::string, Failure> failures_;
+  /// The services that it has claimed at some time, and whether the timeline has yet to see their end.
+  std::map<std::string, bool> claimed_;
+  /// The generation of each longrun's last trial.
+  std::map<std::string, uint32_t> tried_;
+
+  // These are made anew when it starts over.
+  uint32_t generation_ = 0;
+  std::optional<definitions::DependencyOrder> order_;
+  Selection goals_;
   Selection passed_;
+  Selection overruled_;
+  /// The services that are another's to move for now.
+  Strings followed_;
+  Indices on_trial_;
   /// Loggers whose turn has come while an overtaken service still writes to them.
   Indices deferred_;
-  Indices ended_;
-  Indices failed_;
+
   bool frozen_ = false;
   bool is_cut_short_ = false;
-  Millis report_interval_;
-  Timer report_timer_;
-  /// It only wakes the loop, so that `advance` looks at the joined.
-  Timer join_timer_;
-  Timer overtake_timer_;
+  Millis report_interval_ = 1s;
+  Timer report_timer_{context_.loop, [this] { report_waiting(); }};
+  Timer advance_timer_{context_.loop, [this] { advance(); }};
+  Timer due_timer_{context_.loop, [this] { on_due(); }};
 };
 
-/// Whether a transition in `direction` has anything to do for the service.
-bool must_move(const Live& live, size_t service, Direction direction);
+/// Whether /init has begun to stop the container.
+bool is_shutting_down();
+
+/// Records a request to stop all of a selection, after which no start is owed. It needs the lock.
+void request_stops(Live& live, const Selection& selection);
 
 }  // namespace senary::rc

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "senary/rc/transition.hpp"
 
 namespace senary::rc {
@@ -20,42 +22,43 @@ class Worker {
     /// SIGINT and SIGTERM end the command alone.
     bool outlives_signals = false;
   };
+  using Condition = std::function<bool()>;
 
   /// Runs `work` in the worker, and returns its code in both processes. The command does not wait for the oneshots
   /// that `work` leaves running. With no pid to spare, the command is its own worker.
   static int run(const Options& options, const std::function<int(Worker&)>& work);
 
-  /// Takes the lock that transitions need, waiting until the deadline.
-  Result<> lock(Live& live) const;
-  /// Call it once `live`, which may be null, is locked. Until then a signal simply ends the worker.
+  /// `live` is null, or has enrolled. Until this is called, a signal simply ends the worker.
   Result<> open(Live* live);
+  /// Takes the lock for a plan. The next wait gives it up. It fails as `await` does, and during a shutdown.
+  Result<> lock();
+  /// Takes it for a last record, even after a timeout or a signal.
+  bool lock_to_leave();
 
-  /// Makes one transition, and returns it. ETIMEDOUT or EINTR says what was still being waited for.
-  Result<const Transition*> move(const Selection& selection, Direction direction, Selection spared = {});
+  /// Makes one transition, and returns it. ETIMEDOUT or EINTR says what was still being waited for. It is left early
+  /// once `is_obsolete`.
+  Result<const Transition*> move(const Selection& goals, Direction direction, const Condition& is_obsolete = {});
   /// Reloads the services side by side, and tells `on_end` what went wrong with each, if anything. It fails likewise.
-  Result<> reload(const Selection& selection,
-                  const std::function<void(size_t service, const std::string& problem)>& on_end);
-
+  Result<> reload(const Strings& names,
+                  const std::function<void(const std::string& name, const std::string& problem)>& on_end);
   /// Turns the loop until `is_done`, and fails likewise.
-  Result<> await(const std::function<bool()>& is_done, const std::function<std::string()>& activity, Instant deadline);
+  Result<> await(const Condition& is_done, const std::function<std::string()>& activity, Instant deadline);
 
   Instant deadline() const { return options_.deadline; }
   EventLoop& loop() { return loop_; }
   Context& context() { return *context_; }
 
  private:
-  explicit Worker(const Options& options) : options_(options) {}
+  Worker(const Options& options, pid_t caller) : options_(options), caller_(caller) {}
   void on_signal(int number);
   void linger(FdView answer, int code);
 
   Options options_;
+  pid_t caller_;
   EventLoop loop_;
   std::optional<Context> context_;
-  std::optional<Transition> transition_;
+  std::list<Transition> transitions_;
   bool is_interrupted_ = false;
 };
-
-/// Whether /init has begun to stop the container.
-bool is_shutting_down();
 
 }  // namespace senary::rc

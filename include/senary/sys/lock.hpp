@@ -32,6 +32,12 @@ class HeldLock {
 /// Whether someone holds a write lock. Before Linux 3.15 and under gVisor, a process does not see its own.
 Result<bool> is_locked(FdView fd);
 
+/// A POSIX lock on one byte, taken without waiting. EBUSY if another process holds it.
+Result<> lock_byte(FdView fd, off_t byte, std::string_view name);
+void unlock_byte(FdView fd, off_t byte);
+/// Whether another process holds one.
+Result<bool> is_byte_locked(FdView fd, off_t byte);
+
 /// The pid that holds a lock of `lock_for_process`; 0 if it lives in another PID namespace.
 std::optional<pid_t> lock_holder(FdView fd);
 

@@ -70,14 +70,21 @@ Result<int> list(const rc::Graph& graph, const Selection& selection, bool hide_e
   return 0;
 }
 
+/// A start that nobody has waited out counts once its supervisor has seen it through.
+bool is_active(const rc::Live& live, size_t service) {
+  const rc::Record& record = live.record(service);
+  if (record.state != rc::State::starting || record.is_busy()) return record.counts_as_up();
+  return live.assess(service).ignoring_error().is_serving();
+}
+
 Result<int> diff(const rc::Live& live) {
   std::string lines;
   for (size_t index = 0; index < live.graph().services.size(); ++index) {
-    if (!live.graph().services[index].is_longrun()) continue;
-    const bool wanted = TRY(TRY(live.service_dir(index)).status()).want_up;
-    const rc::Record& record = live.record(index);
-    if (wanted != (record.counts_as_up() && record.state != rc::State::skipped))
-      lines += text("{}{}\n", wanted ? '+' : '-', live.graph().services[index].name());
+    const rc::Node& node = live.graph().services[index];
+    if (!node.is_longrun()) continue;
+    const bool wanted = TRY(TRY(live.service_dir(node.name())).status()).want_up;
+    if (wanted != (is_active(live, index) && live.record(index).state != rc::State::skipped))
+      lines += text("{}{}\n", wanted ? '+' : '-', node.name());
   }
   TRY(print(lines));
   return lines.empty() ? 0 : incomplete;
@@ -88,7 +95,7 @@ Selection spare_essentials(const rc::Live& live, Selection stopping) {
   Selection essential(stopping.size());
   for (size_t index = 0; index < stopping.size(); ++index) {
     const rc::Node& service = live.graph().services[index];
-    essential[index] = stopping[index] && service.definition.essential && live.record(index).counts_as_up();
+    essential[index] = stopping[index] && service.definition.essential && is_active(live, index);
     if (essential[index])
       report::warning("service {} is marked as essential, not stopping it; -D would", service.name());
   }
@@ -99,35 +106,58 @@ Selection spare_essentials(const rc::Live& live, Selection stopping) {
 
 Result<> print_plan(const rc::Live& live, const Selection& selection, Direction direction) {
   definitions::DependencyOrder schedule(live.graph(), selection, direction);
+  const bool is_up = direction == Direction::up;
   while (const auto service = schedule.next()) {
-    const char* verb = direction == Direction::up ? "start" : "stop";
-    if (must_move(live, *service, direction)) TRY(print(text("{} {}\n", verb, live.graph().services[*service].name())));
+    const bool was_started = live.record(*service).state == rc::State::up;
+    if (is_up ? !was_started : was_started || TRY(live.assess(*service)).is_active)
+      TRY(print(text("{} {}\n", is_up ? "start" : "stop", live.graph().services[*service].name())));
     schedule.done(*service);
   }
   return {};
 }
 
+/// As in s6-rc, a service that the record has as up is left alone, whatever its supervisor says.
+Result<> request_starts(rc::Live& live, const Selection& selection) {
+  for (size_t service = 0; service < selection.size(); ++service) {
+    if (!selection[service]) continue;
+    rc::Assessment seen = TRY(live.assess(service));
+    const bool is_up = seen.record.state == rc::State::up;
+    if (is_up && !seen.record.is_held_down()) continue;
+    if (seen.caught_up == rc::State::up) seen.caught_up.reset();
+    const bool is_owed = seen.owed != rc::Owed::none && seen.owed != rc::Owed::need;
+    live.request(service, seen, false, is_owed ? seen.owed : rc::Owed::request);
+  }
+  return {};
+}
+
 Result<int> change(rc::Worker& worker, const Selection& stopping, const Selection& starting, bool is_dry) {
+  rc::Live& live = worker.context().live;
+  const size_t version = live.version();
   for (const auto& [selection, direction] : {std::pair(stopping, Direction::down), {starting, Direction::up}}) {
     if (std::find(selection.begin(), selection.end(), true) == selection.end()) continue;
     if (is_dry) {
-      TRY(print_plan(worker.context().live, selection, direction));
-    } else if (!TRY(worker.move(selection, direction))->succeeded()) {
-      return incomplete;
+      TRY(print_plan(live, selection, direction));
+      continue;
     }
+    TRY(worker.lock());
+    if (live.version() != version) return failure(ECANCELED, "senary apply has changed the services meanwhile");
+    if (direction == Direction::down) request_stops(live, selection);
+    if (direction == Direction::up) TRY(request_starts(live, selection));
+    worker.context().planned_at = live.generation();
+    if (!TRY(worker.move(selection, direction))->succeeded()) return incomplete;
   }
   return 0;
 }
 
 Result<int> reload(rc::Worker& worker, const Selection& selection, bool is_dry) {
-  const rc::Graph& graph = worker.context().live.graph();
-  for (size_t service = 0; is_dry && service < selection.size(); ++service) {
-    if (selection[service]) TRY(print(text("reload {}\n", graph.services[service].name())));
+  Strings names;
+  for (size_t service = 0; service < selection.size(); ++service) {
+    if (selection[service]) names.push_back(worker.context().live.graph().services[service].name());
+    if (selection[service] && is_dry) TRY(print(text("reload {}\n", names.back())));
   }
   int code = 0;
   if (is_dry) return code;
-  TRY(worker.reload(selection, [&](size_t service, const std::string& problem) {
-    const std::string& name = graph.services[service].name();
+  TRY(worker.reload(names, [&](const std::string& name, const std::string& problem) {
     if (problem.empty()) return report::info("service {} successfully reloaded", name);
     report::warning("unable to reload service {}: {}", name, problem);
     code = incomplete;
@@ -139,18 +169,23 @@ Result<int> reload(rc::Worker& worker, const Selection& selection, bool is_dry) 
 Result<int> perform(const Invocation& call, const Request& request, rc::Live& live, rc::Worker* worker) {
   const std::string& verb = call.operands[0];
   if (verb == "diff") return diff(live);
+  if (worker != nullptr) {
+    TRY(live.enrol());
+    TRY(worker->open(&live));
+    TRY(worker->lock());
+    live.unlock();
+  }
   const rc::Graph& graph = live.graph();
   auto selection = graph.select(call.operands_from(1));
   if (!selection) return fail(unknown_name, selection.error());
   for (size_t index = 0; request.adds_active && index < selection->size(); ++index) {
-    if (live.record(index).counts_as_up()) (*selection)[index] = true;
+    if (is_active(live, index)) (*selection)[index] = true;
   }
   const bool up = verb == "start" || (verb != "stop" && request.direction == Direction::up);
   if (verb == "list") return list(graph, up ? *selection : inverse(*selection), request.ignores_essentials);
   const Selection closed = graph.closure(*selection, up ? Direction::up : Direction::down);
   if (worker == nullptr) return list(graph, closed, request.ignores_essentials);
 
-  TRY(worker->open(&live));
   if (verb == "reload") return reload(*worker, *selection, call.has("dry-run"));
   const Selection rest = verb == "change" && call.has("prune") ? inverse(closed) : Selection(closed.size());
   const Selection& stopping = up ? rest : closed;
@@ -159,7 +194,7 @@ Result<int> perform(const Invocation& call, const Request& request, rc::Live& li
 }
 
 int lock_and_perform(const Invocation& call, const Request& request, rc::Live& live, rc::Worker& worker) {
-  const auto locked = live.lock(call.has("block") && !call.has("no-lock") ? worker.deadline() : now());
+  const auto locked = live.lock_as_s6_rc(true, call.has("block") && !call.has("no-lock") ? worker.deadline() : now());
   const bool is_busy = locked.failed_with(EBUSY);
   if (is_busy && !call.has("no-lock")) {
     return fail(call.has("block") ? timed_out : system_failure,

@@ -2,7 +2,9 @@
 #include "senary/commands/catalog.hpp"
 #include "senary/commands/service_options.hpp"
 #include "senary/container/boot_state.hpp"
+#include "senary/container/tuning.hpp"
 #include "senary/operations/overview.hpp"
+#include "senary/rc/timeline.hpp"
 #include "senary/sys/directory.hpp"
 
 namespace senary::commands {
@@ -16,6 +18,11 @@ Result<int> run(const Invocation& call) {
   const auto phase = call.has("scandir") ? std::nullopt : boot_state::phase();
   if (phase == boot_state::Phase::booting) problems += "the boot is not complete\n";
   if (phase == boot_state::Phase::closing) problems += "the container is shutting down\n";
+  // The hook is no service, and only the timeline knows how it went.
+  const auto steps = phase ? rc::read_timeline().ignoring_error().steps : std::vector<rc::BootStep>();
+  if (!steps.empty() && steps[0].name == rc::hook_step && steps[0].outcome == rc::BootStep::Outcome::failed &&
+      !tuning_text("S6_STAGE2_HOOK").empty())
+    problems += "S6_STAGE2_HOOK has failed\n";
   bool can_list = true;
   for (const auto& path : list.scan_dirs()) {
     const auto scan_dir = enter_directory(cwd, path);

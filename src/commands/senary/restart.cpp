@@ -13,7 +13,7 @@ constinit const Command senary_restart{
     .completes = Completes::services,
     .options = switching_options,
     .details = "They end up running whatever their finish script says, and so does what depended on them.",
-    .run = [](const Invocation& call) { return run_switch(call, operations::Action::restart); },
+    .run = [](const Invocation& call) { return run_switch(call, {.verb = rc::Request::Verb::restart}); },
 };
 
 }  // namespace senary::commands

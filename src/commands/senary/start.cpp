@@ -15,7 +15,7 @@ constinit const Command senary_start{
     .details =
         "A service that does not announce readiness has started if it is still up after 500 ms.\nA failure shows how "
         "the service ended, and the end of its log.",
-    .run = [](const Invocation& call) { return run_switch(call, operations::Action::start); },
+    .run = [](const Invocation& call) { return run_switch(call, {.verb = rc::Request::Verb::start}); },
 };
 
 }  // namespace senary::commands

@@ -12,7 +12,7 @@ constinit const Command senary_stop{
     .most_operands = unlimited,
     .completes = Completes::services,
     .options = switching_options,
-    .run = [](const Invocation& call) { return run_switch(call, operations::Action::stop); },
+    .run = [](const Invocation& call) { return run_switch(call, {.verb = rc::Request::Verb::stop}); },
 };
 
 }  // namespace senary::commands

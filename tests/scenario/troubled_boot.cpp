@@ -1,0 +1,106 @@
+// The operator's commands during a boot that waits, and what becomes of a boot that fails.
+#include "support/added.hpp"
+#include "support/test.hpp"
+
+namespace senary::test {
+namespace {
+
+const std::string wrong_port =
+    "senary add web --ready tcp://localhost:8001 -- busybox httpd -f -p 8000\n"
+    "senary add proxy --needs web -- sh -c 'echo proxy >/journal; exec sleep 1000'\n"
+    "senary add other -- sleep 1000";
+
+}  // namespace
+
+TEST_CASE("every command works during a boot that waits, and a correction lets it finish", "[boot][root]") {
+  Container box({}, built(wrong_port, {.env = {"S6_BEHAVIOUR_IF_STAGE2_FAILS=2"}}));
+  box.until("senary health | grep 'web: starting: .*localhost:8001: Connection refused'");
+  box.await_log("localhost:8001: Connection refused");
+  box.ok("senary restart other; senary stop other; senary start other; senary add extra -- sleep 1000; senary apply");
+  CHECK(box.run("s6-rc stop other").code == 111);
+  for (const char* command : {"senary start proxy", "senary restart web"})
+    CHECK_THAT(box.run(text("{} --timeout 300ms", command)).err, Contains("timed out"));
+  box.ok("senary add web --replace -- false");
+  CHECK_THAT(box.run("senary apply").err, Contains("unable to start web"));
+  box.rest_of_journal();
+  box.ok("senary add web --replace --ready tcp://localhost:8000 -- busybox httpd -f -p 8000; senary apply");
+  box.until("senary health");
+  CHECK(states(box) == "extra=up other=up proxy=up web=up");
+}
+
+TEST_CASE("a boot goes on without a service that someone stops, and what needs it waits", "[boot][root]") {
+  Container box({}, built(wrong_port, {.env = {"S6_BEHAVIOUR_IF_STAGE2_FAILS=2"}}));
+  box.until("senary status web | grep starting");
+  box.ok("senary stop web");
+  CHECK(box.journal() == "cmd");
+  CHECK(box.ok("senary health; senary status proxy").find("it needs web, which is stopped") != std::string::npos);
+  box.ok("senary add web --replace -- sleep 1000; senary apply; senary start web");
+  CHECK(box.journal() == "proxy");
+}
+
+TEST_CASE("a step that holds the boot is ended if it is corrected or stopped", "[boot][root]") {
+  const auto [remedy, journal] = GENERATE(table<std::string, std::string>(
+      {{"senary add step --replace --once -- " + say("mended") + "; senary apply", "mended cmd"},
+       {"senary stop step", "cmd"}}));
+  Container box({}, built("senary add step --once --critical -- sh -c 'echo step >/journal; exec sleep 1000'"));
+  CHECK(box.journal() == "step");
+  box.ok(remedy);
+  CHECK(box.journal(split(journal).size()) == journal);
+  box.ok("senary health");
+}
+
+TEST_CASE("a step of the boot can start and restart services, also those that it needs", "[boot][root]") {
+  Container box(longrun("db", reporting_longrun("db")) + definition("mail", "longrun", reporting_longrun("mail")) +
+                    definition("early", "longrun", reporting_longrun("early")) +
+                    oneshot("setup", {{"up", "sh -ec \"senary start mail; senary restart db\""}}, "db") +
+                    Files{{"etc/cont-init.d/1", script("senary start early")}},
+                {.env = {"S6_BEHAVIOUR_IF_STAGE2_FAILS=2"}});
+  CHECK(box.journal(6) == "+early +db +mail -db +db cmd");
+  box.ok("senary health");
+}
+
+TEST_CASE("CMD does not run after an added step has failed, or was held back by a failure", "[boot][root]") {
+  const std::string failing = "senary add migrate --once -- false; senary add slow --ready file:/never -- sleep 1000";
+  for (const std::string& steps : {failing, std::string("senary add migrate --once --needs old -- true")}) {
+    Container box(oneshot("old", {{"up", "false"}}), built(steps));
+    CHECK(box.wait() == 1);
+    CHECK(box.rest_of_journal().empty());
+    CHECK_THAT(box.log(), Contains("the step migrate has not succeeded, so CMD is not run"));
+  }
+  Container told({}, built("senary add migrate --once -- false", {.env = {"S6_BEHAVIOUR_IF_STAGE2_FAILS=0"}}));
+  CHECK(told.journal() == "cmd");
+  Container without_cmd({}, {.args = {"sh", "-c", "senary add migrate --once -- false; exec /init"}});
+  without_cmd.until("test \"$(senary health)\" = 'migrate: failed: its command ended with exit code 1'");
+}
+
+TEST_CASE("a critical oneshot that fails stops the container with its code, whenever it runs", "[boot][root]") {
+  Container at_boot({}, built("senary add step --once --critical -- sh -c 'exit 7'"));
+  CHECK(at_boot.wait() == 7);
+  CHECK(at_boot.rest_of_journal().empty());
+  Container later(definition("step", "oneshot", {{"up", "sh -c \"exit 7\""}, {"flag-critical", ""}}));
+  later.journal();
+  later.run("senary start step");
+  CHECK(later.wait() == 7);
+}
+
+TEST_CASE("with S6_BEHAVIOUR_IF_STAGE2_FAILS=2 a failure ends a boot that still waits, in order", "[boot][root]") {
+  Container box(longrun("db", reporting_longrun("db")) + oneshot("first", reporting_oneshot("first"), "db") +
+                    longrun("slow", {{"run", idle()}, {"notification-fd", "3"}}) +
+                    oneshot("bad", {{"up", "false"}}, "first"),
+                {.env = {"S6_BEHAVIOUR_IF_STAGE2_FAILS=2"}});
+  CHECK(box.wait() == 1);
+  CHECK(box.rest_of_journal() == "+db +first -first -db");
+}
+
+TEST_CASE("a boot script or a hook that has failed fails health", "[boot][root]") {
+  Container box({{"etc/cont-init.d/10-config", script("test -e /mended")}});
+  box.journal();
+  CHECK(box.run("senary health").out ==
+        "legacy-cont-init: failed: some scripts exited nonzero: /etc/cont-init.d/10-config");
+  box.ok("touch /mended; senary restart legacy-cont-init; senary health");
+  Container hooked({}, {.env = {"S6_STAGE2_HOOK=false"}});
+  hooked.journal();
+  CHECK(hooked.run("senary health").out == "S6_STAGE2_HOOK has failed");
+}
+
+}  // namespace senary::test
