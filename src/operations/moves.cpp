@@ -109,9 +109,7 @@ Strings Execution::give_up() {
   Strings left_down;
   if (rc::is_shutting_down() || !worker_.lock_to_leave()) return left_down;
   live_.release();
-  const auto serves = [&](size_t need) {
-    return live_.record(need).state != rc::State::stopping && live_.assess(need).ignoring_error().is_serving();
-  };
+  const auto serves = [&](size_t need) { return live_.assess(need).ignoring_error().is_serving(); };
   for (size_t service = 0; service < live_.graph().services.size(); ++service) {
     const rc::Node& node = live_.graph().services[service];
     const rc::Record& record = live_.record(service);

@@ -5,11 +5,14 @@
 namespace senary::rc {
 namespace {
 
+ptrdiff_t deaths_since(const Record& record, const control::Observation& seen) {
+  const auto is_later = [&](const Death& death) { return death.at > record.changed_at; };
+  return std::count_if(seen.deaths.begin(), seen.deaths.end(), is_later);
+}
+
 /// A longrun that was on its way when the record was made had one death to come.
 bool has_run_since(const Record& record, const control::Observation& seen) {
-  const auto is_later = [&](const Death& death) { return death.at > record.changed_at; };
-  const bool had_run = record.is_moving() || record.state == State::failed;
-  return std::count_if(seen.deaths.begin(), seen.deaths.end(), is_later) > (had_run ? 1 : 0);
+  return deaths_since(record, seen) > (record.is_moving() || record.state == State::failed ? 1 : 0);
 }
 
 Standing standing_of_longrun(const Record& record, const control::Observation& seen) {
@@ -38,7 +41,12 @@ Assessment assess(const Record& record, const control::Observation* seen) {
                    .owed = record.owed,
                    .is_active = seen != nullptr ? !control::is_stopped(seen->status) : record.state == State::up,
                    .record = record};
-  found.is_active = found.is_active || (record.is_moving() && record.is_busy());
+  // The supervisor may have yet to read the last command that it was sent.
+  const bool is_unconfirmed = seen != nullptr && record.is_moving() && deaths_since(record, *seen) == 0;
+  if (is_unconfirmed && record.state == State::stopping && found.standing == Standing::up)
+    found.standing = Standing::starting;
+  found.is_active = found.is_active || (record.is_moving() && record.is_busy()) ||
+                    (is_unconfirmed && record.state == State::starting && found.standing == Standing::stopped);
   const bool is_outdated =
       seen != nullptr && !found.is_active && !record.is_held_down() && has_run_since(record, *seen);
   if (is_outdated || (record.owed == Owed::request && record.requester == 0)) found.owed = Owed::none;

@@ -118,7 +118,10 @@ void check_agreement(Container& box, const std::vector<Node>& graph, bool kills_
       CHECK(box.ok("senary gateway list --user root | awk 'NR == 2 { print $2, $3 }'") == row[1] + ' ' + row[2]);
       continue;
     }
-    if (row[1] != "failed") CHECK((row[1] == "up" || row[1] == "done") == (last.at(row[0]) == "started"));
+    // A oneshot whose end nobody saw counts as failed, and gets no `down`.
+    const bool is_up = row[1] == "up" || row[1] == "done";
+    if (is_up || !kills_workers || graph.at(static_cast<size_t>(row[0].back() - '0')).is_longrun)
+      CHECK(is_up == (last.at(row[0]) == "started"));
     if (row[1] == "failed" || line.find("senary start does") != std::string::npos) troubled.insert(row[0] + ':');
     if (row[1] == "down") stopped.insert(row[0] + ':');
   }

@@ -211,6 +211,8 @@ TEST_CASE("a longrun stands as its supervisor has it, and its record says why it
   unready.ready = false;
   CHECK(standing({.state = rc::State::failed}, ready) == Standing::up);
   CHECK(standing({.state = rc::State::up}, unready) == Standing::starting);
+  CHECK(standing({.state = rc::State::stopping}, ready) == Standing::starting);
+  CHECK(standing({.state = rc::State::stopping}, ready, 1) == Standing::up);
   CHECK(standing({.state = rc::State::up}, {}) == Standing::stopped);
   CHECK(standing({.state = rc::State::up, .must_stop = true, .requester = 1}, ready) == Standing::stopped);
   CHECK(standing({.state = rc::State::up, .must_stop = true}, ready) == Standing::up);

@@ -178,7 +178,11 @@ class World {
     check_hangs_until_ = never;
     was_asked_ = now() < grace_ends_at_;
     ready_at_ = service_.state.status.ready ? now() - (service_.wall_clock() - service_.state.status.ready_at) : never;
-    if ((failed_checks_ > 0 ? well_at_ : now()) - started_at_ >= 30s) crashes_ = 0;
+    const bool was_ready = ready_at_ != never || !(has("notification-fd") || has("ready-check"));
+    has_ended_well_ = wait_status == 0 && !was_asked_ && !is_unhealthy_ && failed_checks_ == 0 && was_ready &&
+                      now() - started_at_ >= 900ms;
+    if (has_ended_well_) ++seen["ended well"];
+    if (has_ended_well_ || (failed_checks_ > 0 ? well_at_ : now()) - started_at_ >= 30s) crashes_ = 0;
     send({On::run_died, wait_status});
   }
 
@@ -217,7 +221,7 @@ class World {
     expect(state.history.crashes == crashes_, "only crashes in a row are counted");
     expect((found.pid != 0) == run_alive_, "status shows a pid exactly while run lives");
     expect(control::is_stopped(state.status) == (!wanted_ && is_at_rest()), "stopped means stopped");
-    if (wanted_ && (!run_alive_ || failed_checks_ > 0))
+    if (wanted_ && (run_alive_ ? failed_checks_ > 0 : !has_ended_well_))
       expect(found.unwell, "what is wanted and not well fails health");
     if (found.state == control::State::up) expect(kill_at_ == never, "what is being stopped is not up");
     if (state.phase == Phase::down && !has_leftovers_) expect(now() <= next_start_, "a start that is due is made");
@@ -227,6 +231,7 @@ class World {
   std::mt19937 random_;
   std::string story_;
   bool wanted_ = true;
+  bool has_ended_well_ = false;
   bool start_is_asked_ = false;
   bool run_alive_ = false;
   bool finish_alive_ = false;
