@@ -9,10 +9,8 @@
 #include "senary/container/boot_state.hpp"
 #include "senary/container/originals.hpp"
 #include "senary/container/tuning.hpp"
-#include "senary/definitions/added_service.hpp"
 #include "senary/definitions/loading.hpp"
 #include "senary/definitions/scripts.hpp"
-#include "senary/init/labelled_output.hpp"
 #include "senary/rc/process.hpp"
 #include "senary/rc/service_directories.hpp"
 #include "senary/rc/transition.hpp"
@@ -95,16 +93,19 @@ class Sequencer {
   }
 
   rc::Context make_context() {
-    rc::Context context{.loop = loop_, .live = *live_, .environment = Environment::current(), .caller = -1};
-    context.output_for = output_source(false);
-    context.script_output_for = output_source(true);
-    return context;
+    return {.loop = loop_, .live = *live_, .environment = Environment::current(), .caller = -1, .relay = &relay_};
   }
 
-  /// A prefix labels only services, and JSON labels the boot's scripts too.
-  rc::OutputSource output_source(bool for_scripts) const {
-    if (plan_.relay_socket < 0 || (for_scripts && plan_.console[0] < 0)) return {};
-    return [this](const std::string& name) { return init::pipes_to_relay(plan_.relay_socket, name); };
+  static bool has_legacy_services() {
+    return !list_visible(cwd, definitions::configured_sources().etc + "/services.d").ignoring_error().empty();
+  }
+
+  bool is_all_added() const {
+    const std::vector<rc::Node>& all = live_->graph().services;
+    const auto is_added = [](const rc::Node& node) { return node.definition.is_added; };
+    return std::any_of(all.begin(), all.end(), is_added) && !has_legacy_services() &&
+           std::all_of(all.begin(), all.end(),
+                       [&](const rc::Node& node) { return is_added(node) || node.is_builtin(); });
   }
 
   // Boot.
@@ -160,13 +161,12 @@ class Sequencer {
     rc::Process process(loop_);
     SpawnRequest request{.arguments =
                              needs_shell ? Strings{"/bin/sh", "-c", hook} : definitions::runnable(split(hook))};
-    std::vector<Fd> streams = rc::redirect_output(request, output_source(true), rc::hook_step);
     timeline_->begin(rc::hook_step, "");
-    const auto started =
-        process.start(std::move(request), [&](int wait_status) { code = shell_exit_code(wait_status); });
-    streams.clear();
+    const auto started = process.start(
+        std::move(request), [&](int wait_status) { code = shell_exit_code(wait_status); },
+        relay_.labels == Labels::json ? &relay_ : nullptr, rc::hook_step);
     if (!report::check(started)) code = shell_exit_code(rc::wait_status_of(started.error()));
-    wait_until([&] { return code.has_value(); }, "the hook " + hook);
+    wait_until([&] { return code.has_value(); }, "S6_STAGE2_HOOK");
     if (!code) {
       process.terminate(kill_grace());
       while (!code) loop_.turn();
@@ -182,6 +182,7 @@ class Sequencer {
 
   void start_services() {
     context_.emplace(make_context()).timeline = &*timeline_;
+    context_->is_all_added = is_all_added();
     boot_.emplace(*context_, rc::Selection(), Direction::up);
     const Instant deadline = deadline_after(tuning_time("S6_CMD_WAIT_FOR_SERVICES_MAXTIME", 0ms));
     std::string verdict;
@@ -211,7 +212,7 @@ class Sequencer {
     rc::Indices missing = boot_->over() ? boot_->held_back() : rc::Indices();
     for (const auto& [name, cause] : boot_->failures()) missing.insert(missing.begin(), graph.find(name).value_or(0));
     for (const size_t service : missing) {
-      if (!definitions::launches_spec(graph.services[service].definition.up)) continue;
+      if (!graph.services[service].definition.is_added || graph.services[service].is_longrun()) continue;
       return text("the step {} has not succeeded, so CMD is not run (with S6_BEHAVIOUR_IF_STAGE2_FAILS=0 it would be)",
                   graph.services[service].name());
     }
@@ -235,8 +236,7 @@ class Sequencer {
       has_failed_ = has_failed_ || (node.is_builtin() && record.wait_status.value_or(0) != 0);
       // A stage that was held back and would have had no work is not missed.
       if (node.name() == definitions::builtin::legacy_services && record.owed != rc::Owed::none &&
-          node.needed_by.empty() &&
-          list_visible(cwd, definitions::configured_sources().etc + "/services.d").ignoring_error().empty())
+          node.needed_by.empty() && !has_legacy_services())
         live_->edit(service).owed = rc::Owed::none;
     }
     report::check(live_->renew_digests());
@@ -288,6 +288,7 @@ class Sequencer {
       report::warning("unable to lock the state of s6-rc; stopping regardless");
       report::check(live_->refresh());
     }
+    context.is_all_added = is_all_added();
     // Every other transition sees this, starts nothing further, and ends what it is bringing up.
     const rc::Selection all(live_->graph().services.size(), true);
     request_stops(*live_, all);
@@ -299,6 +300,8 @@ class Sequencer {
   EventLoop loop_;
   MainCommand command_{loop_};
   HangupReload hangup_reload_{loop_};
+  /// It is opened before any script can have given the socket to a user.
+  const rc::Relay relay_ = rc::Relay::open(false);
   std::optional<rc::TimelineWriter> timeline_;
   std::optional<rc::Live> live_;
   std::optional<rc::Context> context_;

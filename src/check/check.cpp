@@ -177,7 +177,7 @@ class Services {
     }
     run_as(dir, started);
     if (service.type == definitions::Type::longrun) return supervised_scripts(dir, started, started);
-    const bool is_added = definitions::launches_spec(service.up) && spec_script(dir, "run", started);
+    const bool is_added = service.is_added && spec_script(dir, "run", started);
     if (service.up.empty() && image_.find(dir + "/run")) {
       report_.warning(dir + "/up", "it is empty, so the run script beside it never runs",
                       text("write {}/run in it, or make the type longrun", dir));

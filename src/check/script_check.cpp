@@ -9,8 +9,10 @@
 #include "senary/check/overlay_habits.hpp"
 #include "senary/check/shell_reader.hpp"
 #include "senary/check/surroundings.hpp"
+#include "senary/launch/secrets.hpp"
 #include "senary/sys/environment.hpp"
 #include "senary/sys/exec.hpp"
+#include "senary/sys/processes.hpp"
 
 namespace senary::check {
 namespace {
@@ -19,7 +21,6 @@ constexpr size_t head_size = 4096;
 constexpr size_t longest_name = 512;
 /// Looking at a directory's entry counts as reading this many bytes.
 constexpr size_t entry_cost = 256;
-constexpr std::string_view shells = "ash bash dash ksh mksh sh zsh";
 constexpr std::string_view shell_builtins =
     ". : [ [[ alias bg bind break builtin caller cd command compgen complete compopt continue declare dirs disown echo "
     "enable eval exec exit export false fc fg getopts hash help history jobs kill let local logout mapfile popd printf "
@@ -46,7 +47,8 @@ bool is_made_later(std::string_view path) {
 
 bool is_shell_script(std::string_view content) {
   const auto shebang = parse_shebang(content);
-  return shebang && (is_listed(base_name(shebang->interpreter), shells) || is_listed(shebang->argument, shells));
+  return shebang &&
+         (is_listed(base_name(shebang->interpreter), usual_shells) || is_listed(shebang->argument, usual_shells));
 }
 
 /// A file of settings, which defines no function.
@@ -75,9 +77,9 @@ const Word* command_option(WordSpan arguments) {
 /// Whether the commands after `with-env` give up root before anything else is executed.
 bool drops_root(std::span<const Call> calls) {
   const auto other = std::find_if(calls.begin(), calls.end(), [](const Call& call) {
-    return !is_listed(call.name(), "s6-envdir s6-envuidgid s6-setlock s6-setsid s6-softlimit senary");
+    return !is_listed(call.name(), launch::commands_before_drop) && call.name() != "senary";
   });
-  return other != calls.end() && is_listed(other->name(), "run-as s6-applyuidgid s6-setuidgid");
+  return other != calls.end() && is_listed(other->name(), launch::dropping_commands);
 }
 
 /// Whether a script may end well at this command, or stay there for good.
@@ -216,11 +218,11 @@ class ScriptCheck::Script final : ShellListener {
     if (name == "execlineb") return Language::execline;
     // An interpreter that is itself a shell script, as bashio is, sources the file.
     const auto file = interpreter ? check_.image_.find(*interpreter) : std::nullopt;
-    const bool is_library =
-        file && !is_listed(name, shells) && is_shell_script(check_.image_.read(*file, head_size).ignoring_error());
+    const bool is_library = file && !is_listed(name, usual_shells) &&
+                            is_shell_script(check_.image_.read(*file, head_size).ignoring_error());
     if (is_library) source(file->path);
     if (name == "bashio" && !is_library) check_.absences_.note_unknown_functions(path_);
-    return is_library || name == "bashio" || is_listed(name, shells) ? Language::shell : Language::other;
+    return is_library || name == "bashio" || is_listed(name, usual_shells) ? Language::shell : Language::other;
   }
 
   /// Finds a program that is run whenever this file is, and reports at once if it cannot be.
@@ -436,7 +438,7 @@ class ScriptCheck::Script final : ShellListener {
     const WordSpan words = call.arguments();
     if (words.empty()) return;
     const Word* const quoted = command_option(words);
-    const bool is_shell = is_listed(name, shells) || name == "bashio";
+    const bool is_shell = is_listed(name, usual_shells) || name == "bashio";
     if (quoted != nullptr &&
         (is_shell ? quoted == std::to_address(first_operand(words)) : is_listed(name, "flock runuser su"))) {
       read_quoted(*quoted, Language::shell);

@@ -12,15 +12,19 @@ namespace {
 
 std::string json_string(std::string_view bytes) {
   std::string quoted = "\"";
-  const auto is_control = [](unsigned char byte) { return byte < ' ' || byte == 0x7F; };
-  while (!bytes.empty()) {
-    const auto plain = static_cast<size_t>(std::find_if(bytes.begin(), bytes.end(), is_control) - bytes.begin());
-    for (const char byte : printable(bytes.substr(0, plain))) {
-      if (byte == '"' || byte == '\\') quoted += '\\';
-      quoted += byte;
+  for (size_t length = 0; !bytes.empty(); bytes.remove_prefix(std::max<size_t>(length, 1))) {
+    length = utf8_length(bytes);
+    const auto lead = static_cast<unsigned char>(bytes[0]);
+    // An escape keeps a control character from a terminal, and from a reader that takes U+0085 for the end of a line.
+    const auto code = length == 2 && lead == 0xC2 ? static_cast<unsigned char>(bytes[1]) : lead;
+    if (length == 0) {
+      quoted += text("\\\\x{:02x}", lead);
+    } else if (code < ' ' || (code >= 0x7F && code < 0xA0)) {
+      quoted += text("\\u{:04x}", code);
+    } else {
+      if (lead == '"' || lead == '\\') quoted += '\\';
+      quoted += bytes.substr(0, length);
     }
-    if (plain < bytes.size()) quoted += text("\\u{:04x}", int{bytes[plain]});
-    bytes.remove_prefix(std::min(bytes.size(), plain + 1));
   }
   return quoted + '"';
 }

@@ -64,6 +64,8 @@ void judge_running(const Observation& seen, WallTime now, Diagnosis& found) {
     found.reason = Reason::waiting;
     found.ready = false;
     found.note = seen.own_note;
+  } else if (!seen.fault.empty()) {
+    fault(seen.fault);
   } else if (!history.check_problem.empty()) {
     fault(history.check_problem);
   } else if (history.awaits_health && found.ready && !is_crash_looping(seen, found.age, now)) {
@@ -155,6 +157,7 @@ Result<Observation> observe(const ServiceDir& service) {
                      .is_on_demand = files.flag("flag-on-demand"),
                      .own_note = read_own_note(service, status, status.up() ? waiting_file : elsewhere_file),
                      .remark = status.up() ? read_own_note(service, status, note_file) : "",
+                     .fault = status.up() ? read_own_note(service, status, fault_file) : "",
                      .check_failure = may_fail_check ? read_own_note(service, status, check_failure_file) : ""};
 }
 

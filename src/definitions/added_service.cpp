@@ -5,6 +5,7 @@
 #include "senary/protocol/command_line.hpp"
 #include "senary/protocol/service_files.hpp"
 #include "senary/sys/directory.hpp"
+#include "senary/sys/processes.hpp"
 #include "senary/sys/signals.hpp"
 
 namespace senary::definitions {
@@ -53,7 +54,7 @@ DefinitionFiles service_files_of(const ServiceSpec& spec) {
     files["up"] = text("{} launch {}\n", launch::launcher_path, quote_word(text("{}{}/run", usual_source, spec.name)));
     return files;
   }
-  files["flag-stop-group"] = "";
+  files["flag-stop-group"] = files["flag-relay-output"] = "";
   if (files.contains("health-check")) files["flag-await-health"] = "";
   if (spec.uses_sd_notify || (!spec.pid_file.empty() && !files.contains("ready-check")))
     files["notification-fd"] = "3\n";
@@ -64,6 +65,7 @@ DefinitionFiles service_files_of(const ServiceSpec& spec) {
 DefinitionFiles logger_files_of(const ServiceSpec& spec) {
   DefinitionFiles files{{"type", "longrun\n"},
                         {"dependencies.d/base", ""},
+                        {"flag-stop-group", ""},
                         {"consumer-for", spec.name + '\n'},
                         {"run", write_spec_script(spec, launch::logger_script)}};
   if (!spec.condition.empty()) files["condition-env"] = spec.condition + '\n';
@@ -95,6 +97,19 @@ std::optional<std::string> added_log_directory(const std::string& dir) {
 bool launches_spec(const Strings& command) {
   return command.size() == 3 && command[0] == launch::launcher_path && command[1] == "launch" &&
          command[2].ends_with("/run");
+}
+
+std::string program_of(const Strings& command) {
+  ServiceSpec spec;
+  if (launches_spec(command)) best_effort(read_script(dir_name(command[2]), "run", spec));
+  for (const std::string& word : spec.command.empty() ? command : spec.command) {
+    const std::string name(base_name(word));
+    if (name == "with-contenv" || name == "exec") continue;
+    const bool is_wrapper = is_listed(name, usual_shells) || name == "env" || word.starts_with('-') ||
+                            exists(cwd, text("{}/{}", dir_name(own_executable()), name));
+    return is_wrapper ? "" : word;
+  }
+  return "";
 }
 
 bool has_timed_out(const Strings& command, int wait_status) {

@@ -7,9 +7,11 @@
 #include "senary/definitions/added_service.hpp"
 #include "senary/definitions/instances.hpp"
 #include "senary/definitions/scripts.hpp"
+#include "senary/launch/spec_script.hpp"
 #include "senary/protocol/command_line.hpp"
 #include "senary/protocol/service_files.hpp"
 #include "senary/sys/directory.hpp"
+#include "senary/sys/exec.hpp"
 #include "senary/sys/lock.hpp"
 #include "senary/sys/report.hpp"
 
@@ -162,7 +164,8 @@ class DefinitionReader {
     if (settings_.absent("up")) findings_.error(path("up"), "it is missing", "write the command to run in it");
     definition_.up = command("up");
     // A definition that has been copied or moved launches its own `run`.
-    if (launches_spec(definition_.up) && settings_.flag("run")) definition_.up.back() = path("run");
+    definition_.is_added = launches_spec(definition_.up);
+    if (definition_.is_added && settings_.flag("run")) definition_.up.back() = path("run");
     definition_.is_critical = settings_.flag("flag-critical");
     definition_.down = command("down");
     definition_.reload = command("reload");
@@ -188,9 +191,14 @@ class DefinitionReader {
     for (const ServiceFile& file : service_files) {
       const char* script = file.name;
       if (file.type != ServiceFile::script || settings_.absent(script)) continue;
-      const auto windows = is_windows_script(dir_, script);
-      if (!windows) findings_.error(path(script), windows.error().message, "make it a readable script or program");
-      if (windows && *windows) note_windows_text(script);
+      const auto opened = open_regular(dir_, script, O_RDONLY);
+      if (!opened) {
+        findings_.error(path(script), opened.error().message, "make it a readable script or program");
+        continue;
+      }
+      const ScriptHead head(*opened);
+      if (head.is_windows_text()) note_windows_text(script);
+      if (is_listed(script, "run")) definition_.is_added = launch::is_spec_script(head.bytes());
     }
     definition_.producer_for = one_name("producer-for");
     definition_.consumer_for = lines("consumer-for");

@@ -21,11 +21,11 @@ Helper::Helper(EventLoop& loop, std::string name, SpawnRequest request, Callback
 
 Result<> Helper::start() {
   pid_ = TRY(spawn(request_));
-  loop_.expect(pid_, [this](int wait_status) {
+  loop_.expect(pid_, [this, started_at = now()](int wait_status) {
     pid_ = 0;
     if (!restarts_) return;
     report::warning("the {} has ended with {}; restarting it", name_, describe_exit(wait_status));
-    timer_.set(now() + restart_delay);
+    timer_.set(std::max(now(), started_at + restart_delay));
   });
   if (on_start_) on_start_();
   return {};

@@ -11,7 +11,7 @@
 #include "senary/container/originals.hpp"
 #include "senary/container/tuning.hpp"
 #include "senary/init/catch_all.hpp"
-#include "senary/init/labelled_output.hpp"
+#include "senary/init/relayed_output.hpp"
 #include "senary/init/run_directory_setup.hpp"
 #include "senary/init/sweep.hpp"
 #include "senary/supervisor/engine.hpp"
@@ -68,7 +68,7 @@ class Init {
     TRY(set_up());
     while (!sequence_over_) turn();
     sweep();
-    labelled_output_.stop();
+    relayed_output_.stop();
     catch_all_.stop();
     if (tuning_number("S6_SYNC_DISKS", 0) != 0) sync();
     const int recorded = boot_state::exit_code().value_or(0);
@@ -105,11 +105,10 @@ class Init {
     TRY(scanner_.open(run_path("service")));
     flock(run_lock.get(), LOCK_UN);
     TRY(catch_all_.start());
-    report::check(labelled_output_.start());
-    if (labelled_output_.pid() != 0) plan_.relay_socket = labelled_output_.socket();
-    plan_.console = labelled_output_.console();
+    report::check(relayed_output_.open());
+    plan_.console = relayed_output_.console();
     if (const auto started = start_sequencer(); !started) {
-      labelled_output_.stop();
+      relayed_output_.stop();
       catch_all_.stop();
       return started;
     }
@@ -163,8 +162,7 @@ class Init {
     prctl(PR_SET_PDEATHSIG, orphaned_signal, 0, 0, 0);
     if (getppid() != plan_.init) _exit(internal_failure);
     forget_descriptor_staging();
-    close_private_descriptors(
-        std::array{plan_.directory, plan_.relay_socket, plan_.console[0], plan_.console[1], originals::descriptor()});
+    close_private_descriptors(std::array{plan_.directory, plan_.console[0], plan_.console[1], originals::descriptor()});
     report::never_block(message_timeout);
     const auto code = sequence_(plan_);
     if (!code) report::error(code.error());
@@ -220,7 +218,7 @@ class Init {
     everyone().signal(SIGTERM);
     if (!list_processes()) {
       // Only the end of all our children can now tell that the rest are gone, so the helpers must end with them.
-      labelled_output_.close();
+      relayed_output_.close();
       catch_all_.close();
     }
     if (await_everyone(kill_grace(), true)) return;
@@ -230,7 +228,7 @@ class Init {
     await_everyone(wait_after_kill, false);
   }
 
-  Sweep everyone() const { return Sweep({catch_all_.pid(), labelled_output_.pid()}, command_group_); }
+  Sweep everyone() const { return Sweep({catch_all_.pid(), relayed_output_.pid()}, command_group_); }
 
   static std::string describe(const std::vector<ProcessInfo>& processes) {
     Strings names;
@@ -258,13 +256,16 @@ class Init {
   Sequence sequence_;
   Fd working_directory_;
   EventLoop loop_;
-  Scanner scanner_{loop_,
-                   {.run_as_owner = true, .control_directory_mode = 0755, .may_be_survived = getpid() != 1},
-                   {.stop_requested = [this](char /*letter*/) { request_shutdown(); },
-                    .critical_exit = [this](const std::string& service, int code) { on_critical_exit(service, code); },
-                    .connect_output = [this](const std::string& service, Launch& launch,
-                                             bool has_log) { labelled_output_.connect(service, launch, has_log); }}};
-  LabelledOutput labelled_output_{loop_};
+  Scanner scanner_{
+      loop_,
+      {.run_as_owner = true, .control_directory_mode = 0755, .may_be_survived = getpid() != 1, .reports_deaths = true},
+      {.stop_requested = [this](char /*letter*/) { request_shutdown(); },
+       .critical_exit = [this](const std::string& service, int code) { on_critical_exit(service, code); },
+       .connect_output =
+           [this](const Service& service, Launch& launch, bool has_log) {
+             relayed_output_.connect(service.name(), service.settings(), launch, has_log);
+           }}};
+  RelayedOutput relayed_output_{loop_};
   CatchAll catch_all_{loop_};
   Timer replacement_timer_{loop_, [this] { replace_sequencer(); }};
   pid_t sequencer_ = 0;

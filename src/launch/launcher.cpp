@@ -6,6 +6,7 @@
 #include "senary/launch/checks.hpp"
 #include "senary/launch/daemon_monitor.hpp"
 #include "senary/launch/instances.hpp"
+#include "senary/launch/note_file.hpp"
 #include "senary/launch/notify_socket.hpp"
 #include "senary/launch/scheduler.hpp"
 #include "senary/launch/secrets.hpp"
@@ -13,6 +14,8 @@
 #include "senary/launch/surroundings.hpp"
 #include "senary/launch/time_limit.hpp"
 #include "senary/launch/time_zone.hpp"
+#include "senary/log/lines.hpp"
+#include "senary/log/logger.hpp"
 #include "senary/protocol/notes.hpp"
 #include "senary/protocol/service_files.hpp"
 #include "senary/sys/report.hpp"
@@ -128,10 +131,19 @@ Result<int> run_jobs(const ServiceSpec& spec) {
 }
 
 Result<int> run_logger(const ServiceSpec& spec) {
-  const Environment environment = TRY(with_container_environment());
-  const std::string logger = dir_name(own_executable()) + "/s6-log";
+  TRY(with_container_environment()).install();
+  const NoteFile fault(fault_file, getpid());
+  // This takes the room for a note, which may be on the disk that fills up.
+  fault.write("");
   TRY(prepare_log_directory(spec.log_dir, spec.user));
-  return exit_code_of(exec_program({logger, "-b", "n20", "s1000000", "T", spec.log_dir}, &environment));
+  const auto on_trouble = [&](const std::string& trouble) {
+    fault.write(trouble.empty() ? "" : trouble + "; what writes to this log comes to block");
+  };
+  const log::Script script = TRY(log::parse_script({"n20", "s1000000", "r250", "T", spec.log_dir}));
+  TRY(log::run_logger(
+      script,
+      {.blocking = true, .line_limit = log::longest_line, .shows_partial_lines = true, .on_trouble = on_trouble}));
+  return 0;
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "senary/sys/child.hpp"
+#include "senary/sys/datagram.hpp"
 #include "senary/sys/processes.hpp"
 #include "senary/sys/signals.hpp"
 
@@ -49,19 +50,6 @@ bool has_company() {
 
 }  // namespace
 
-Result<Fd> bind_notify_socket(const std::string& address) {
-  Fd listener(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (!listener) return os_error("make a socket");
-  if (address.size() > longest_address) return failure(ENAMETOOLONG, "{} is too long for a socket", address);
-  sockaddr_un bound{};
-  bound.sun_family = AF_UNIX;
-  const size_t length = offsetof(sockaddr_un, sun_path) + address.copy(bound.sun_path, address.size());
-  if (address.starts_with('@')) bound.sun_path[0] = '\0';
-  if (bind(listener.get(), reinterpret_cast<const sockaddr*>(&bound), static_cast<socklen_t>(length)) != 0)
-    return os_error("bind the socket {}", address);
-  return listener;
-}
-
 bool receive_readiness(FdView socket) {
   std::array<char, 16384> message;
   const ssize_t size = read_some(socket, message);
@@ -74,7 +62,7 @@ Result<NotifySocket> NotifySocket::open(const std::optional<Identity>& user) {
   if (path.size() > longest_address) path = run_path(text("s6/notify-{}", TRY(inspect(cwd, ".")).st_ino));
   TRY(remove_file(cwd, path));
   const mode_t mask = umask(user ? 0177 : 0111);
-  auto bound = bind_notify_socket(path);
+  auto bound = bind_datagram_socket(path);
   umask(mask);
   Fd listener = TRY(bound);
   if (user && lchown(path.c_str(), user->uid, user->gid) != 0) return os_error("give {} to {}", path, user->label());

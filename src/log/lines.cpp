@@ -44,6 +44,15 @@ void LineSplitter::finish() {
   received(1);
 }
 
+std::optional<Piece> LineSplitter::take_unfinished() {
+  if (start_ == end_) return std::nullopt;
+  const Piece piece{{buffer_.get() + start_, end_ - start_}, delivered_ == 0, false};
+  delivered_ += piece.bytes.size();
+  start_ = end_;
+  searched_ = 0;
+  return piece;
+}
+
 std::optional<Piece> LineSplitter::next() {
   const std::string_view held(buffer_.get() + start_, end_ - start_);
   const size_t allowed = limit_ - delivered_;

@@ -28,6 +28,7 @@ class Logger {
   enum class Input { open, finishing_line, ended };
 
   bool distribute();
+  void show_partial_line();
   bool last_line_is_over() const;
   void wait_and_read(bool wants_input);
   void read_input();
@@ -40,6 +41,8 @@ class Logger {
   Outputs outputs_;
   Input input_ = Input::open;
   Instant last_line_deadline_ = never;
+  Instant show_partial_at_ = never;
+  std::string trouble_;
 };
 
 Result<> Logger::open(const Script& script) {
@@ -57,6 +60,7 @@ Result<> Logger::open(const Script& script) {
 void Logger::run() {
   for (;;) {
     const bool all_taken = distribute();
+    if (options_.on_trouble && trouble_ != outputs_.trouble()) options_.on_trouble(trouble_ = outputs_.trouble());
     if (all_taken && input_ == Input::finishing_line && last_line_is_over()) {
       end_input();
       continue;
@@ -73,6 +77,7 @@ bool Logger::distribute() {
     while (outputs_.backlog() < backlog_limit) {
       const auto piece = lines_.next();
       if (!piece) {
+        if (now() >= show_partial_at_) show_partial_line();
         outputs_.flush();
         return true;
       }
@@ -81,6 +86,11 @@ bool Logger::distribute() {
     outputs_.flush();
     if (outputs_.backlog() >= backlog_limit) return false;
   }
+}
+
+void Logger::show_partial_line() {
+  show_partial_at_ = never;
+  if (const auto piece = lines_.take_unfinished()) outputs_.put(*piece);
 }
 
 bool Logger::last_line_is_over() const {
@@ -92,7 +102,8 @@ void Logger::wait_and_read(bool wants_input) {
   std::array<pollfd, 3> watched{{{signals_.fd(), POLLIN, 0},
                                  {wants_input ? STDIN_FILENO : -1, POLLIN, 0},
                                  {outputs_.waits_for_stdout() ? STDOUT_FILENO : -1, POLLOUT, 0}}};
-  const Instant deadline = std::min(outputs_.deadline(), wants_input ? last_line_deadline_ : never);
+  const Instant deadline =
+      std::min(outputs_.deadline(), wants_input ? std::min(last_line_deadline_, show_partial_at_) : never);
   if (poll(watched.data(), watched.size(), poll_timeout(deadline)) <= 0) return;
   if (watched[0].revents != 0) {
     handle_signals();
@@ -109,6 +120,10 @@ void Logger::read_input() {
   if (count < 0) report::warning("{}", os_error("read stdin").message);
   if (count <= 0) return end_input();
   lines_.received(static_cast<size_t>(count));
+  if (options_.shows_partial_lines) {
+    const bool ends_line = room[static_cast<size_t>(count) - 1] == '\n';
+    show_partial_at_ = ends_line ? never : std::min<Instant>(show_partial_at_, now() + partial_line_delay);
+  }
   outputs_.stamp(wall_now());
 }
 

@@ -127,6 +127,13 @@ void Outputs::flush_status(StatusFile& file) const {
   file.unwritten.reset();
 }
 
+std::string Outputs::trouble() const {
+  for (const Directory& directory : directories_) {
+    if (!directory.trouble().empty()) return directory.trouble();
+  }
+  return "";
+}
+
 Instant Outputs::deadline() const {
   Instant earliest = never;
   for (const Directory& directory : directories_) earliest = std::min(earliest, directory.deadline());

@@ -7,6 +7,7 @@
 #include "senary/client/log_tail.hpp"
 #include "senary/client/waiting.hpp"
 #include "senary/container/boot_state.hpp"
+#include "senary/container/relay_socket.hpp"
 #include "senary/container/run_directory.hpp"
 #include "senary/definitions/added_service.hpp"
 #include "senary/sys/directory.hpp"
@@ -63,7 +64,7 @@ Result<ServiceDir> logger_of(const ServiceDir& service) {
 
 }  // namespace
 
-Result<LogSource> find_log(const Entry& entry) {
+Result<LogSource> find_log(const ServiceList& list, const Entry& entry) {
   LogSource source;
   if (entry.dir) {
     OtherWriters writers = other_writers_of(TRY(inspect(entry.dir->fd())));
@@ -76,17 +77,20 @@ Result<LogSource> find_log(const Entry& entry) {
     if (logger.path() != entry.dir->path())
       return failure(ENOENT, "unable to tell where {} writes: it is not an s6-log with a plain path", logger.path());
   }
-  const std::string kept = run_path(boot_state::kept_lines_directory);
-  if (is_directory(cwd, kept)) return LogSource{text("{}/{}", kept, base_name(entry.name)), std::nullopt};
+  const rc::Node* node = entry.node ? &list.live()->graph().services[*entry.node] : nullptr;
+  const bool is_relayed = entry.dir ? entry.dir->settings().flag("flag-relay-output") : node->definition.is_added;
+  const std::string name = node != nullptr ? node->name() : std::string(base_name(entry.name));
+  if (list.live() != nullptr && (is_relayed || configured_labels() != Labels::none))
+    return LogSource{text("{}/{}", run_path(boot_state::kept_lines_directory), name)};
   return failure(ENOENT,
                  "{} has no logger, so its output is only in the container's log; with SENARY_LOG_PREFIX=1 its recent "
                  "lines are kept here too",
                  entry.name);
 }
 
-Strings recent_lines(const Entry& entry, size_t count) {
+Strings recent_lines(const ServiceList& list, const Entry& entry, size_t count) {
   const auto read = [&]() -> Result<std::string> {
-    const LogSource source = TRY(find_log(entry));
+    const LogSource source = TRY(find_log(list, entry));
     const ActingAs acting = TRY(source.act());
     // A logger that ends with its service may still be writing the last words.
     const auto logger = entry.dir && !entry.dir->status().ignoring_error().want_up ? entry.dir->logger() : Error();

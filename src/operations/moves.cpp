@@ -20,23 +20,24 @@ constexpr size_t tail_lines = 10;
 /// How long a logger may need for a dead service's last words.
 constexpr Millis logging_lag = 100ms;
 
-void explain(const Entry& entry, Direction direction, const std::string& cause) {
+void explain(const ServiceList& list, const Entry& entry, Direction direction, const std::string& cause) {
   report::error(failure(0, "unable to {} {}: {}", direction == Direction::up ? "start" : "stop", entry.name, cause));
   if (direction == Direction::down || !entry.dir) return;
   sleep_until(now() + logging_lag - std::min<Duration>(control::examine(*entry.dir).age, logging_lag));
-  const Strings lines = recent_lines(entry, tail_lines);
+  const Strings lines = recent_lines(list, entry, tail_lines);
   if (!lines.empty()) report::line("The end of its log:");
   for (const auto& line : lines) report::line("  " + line);
 }
 
-Result<bool> move_at_once(rc::Worker& worker, std::span<const Entry* const> entries, const Order& order) {
+Result<bool> move_at_once(const ServiceList& list, rc::Worker& worker, std::span<const Entry* const> entries,
+                          const Order& order) {
   const Direction direction = order.goal == Order::Goal::up ? Direction::up : Direction::down;
   std::list<control::WatchedMove> moves;
   std::set<const Entry*> pending;
   bool has_failed = false;
   const auto fail = [&](const Entry* entry, const std::string& cause) {
     has_failed = true;
-    explain(*entry, direction, cause);
+    explain(list, *entry, direction, cause);
   };
   for (const Entry* entry : entries) {
     auto dir = ServiceDir::open(entry->dir->path());
@@ -101,7 +102,7 @@ Result<bool> Execution::move(const rc::Selection& goals, Direction direction,
   const rc::Transition& transition = *TRY(worker_.move(goals, direction, is_obsolete));
   if (is_obsolete && is_obsolete()) return true;
   for (const auto& [name, failed] : transition.failures())
-    explain(list_.find(name).value_or({.name = name}), direction, failed.cause);
+    explain(list_, list_.find(name).value_or({.name = name}), direction, failed.cause);
   return transition.succeeded();
 }
 
@@ -128,12 +129,13 @@ Strings Execution::give_up() {
   return left_down;
 }
 
-Result<bool> move_directly(rc::Worker& worker, const std::vector<const Entry*>& entries, Order order) {
+Result<bool> move_directly(const ServiceList& list, rc::Worker& worker, const std::vector<const Entry*>& entries,
+                           Order order) {
   order.deadline = worker.deadline();
   bool has_succeeded = true;
   for (std::span rest = entries; !rest.empty();) {
     const size_t count = std::min(rest.size(), control::most_moves());
-    has_succeeded = TRY(move_at_once(worker, rest.first(count), order)) && has_succeeded;
+    has_succeeded = TRY(move_at_once(list, worker, rest.first(count), order)) && has_succeeded;
     rest = rest.subspan(count);
   }
   return has_succeeded;

@@ -80,7 +80,8 @@ class Switch {
     if (request_.verb != Verb::start) {
       if (execution_ && !TRY(execution_->move(execution_->plan().to_stop, Direction::down)))
         return failure(ECANCELED, "not every service could be stopped");
-      const bool have_stopped = TRY(move_directly(worker_, direct_, {.goal = Order::Goal::down, .letters = "d"}));
+      const bool have_stopped =
+          TRY(move_directly(list_, worker_, direct_, {.goal = Order::Goal::down, .letters = "d"}));
       if (request_.verb == Verb::stop || !have_stopped) return have_stopped;
     }
     if (execution_) {
@@ -90,7 +91,7 @@ class Switch {
       if (!TRY(execution_->move(TRY(live_->graph().select(starting_)), Direction::up)))
         return failure(ECANCELED, "not every service could be started");
     }
-    return move_directly(worker_, direct_,
+    return move_directly(list_, worker_, direct_,
                          {.goal = Order::Goal::up, .letters = "u", .crash_fails = true, .trial = control::usual_trial});
   }
 

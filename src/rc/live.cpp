@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "senary/container/boot_state.hpp"
 #include "senary/container/run_directory.hpp"
 #include "senary/container/run_guard.hpp"
 #include "senary/definitions/scripts.hpp"
@@ -13,6 +12,7 @@
 #include "senary/sys/directory.hpp"
 #include "senary/sys/lock.hpp"
 #include "senary/sys/report.hpp"
+#include "senary/sys/spawn.hpp"
 
 namespace senary::rc {
 namespace {
@@ -20,26 +20,27 @@ namespace {
 /// The state file holds the header and then a record for each slot. A write that a kill cuts short ends at a page,
 /// which none of them straddles.
 struct PackedRecord {
+  Birth command;
   int64_t changed_at;
   uint32_t generation;
   Ticket requester;
   Ticket mover;
-  pid_t command;
   int32_t wait_status;
   State state;
   Owed owed;
   uint16_t flags;
+  std::array<char, 20> unused = {};
 };
-constexpr size_t record_size = 32;
+constexpr size_t record_size = 64;
 static_assert(sizeof(PackedRecord) == record_size);
 constexpr std::array flag_members{&Record::must_stop, &Record::cuts_short, &Record::is_lost, &Record::is_stale};
 
 std::string pack_record(const Record& record) {
-  PackedRecord packed{.changed_at = std::chrono::nanoseconds(record.changed_at.time_since_epoch()).count(),
+  PackedRecord packed{.command = {.pid = record.command, .since_boot = 0},
+                      .changed_at = std::chrono::nanoseconds(record.changed_at.time_since_epoch()).count(),
                       .generation = record.generation,
                       .requester = record.requester,
                       .mover = record.mover,
-                      .command = record.command,
                       .wait_status = record.wait_status.value_or(-1),
                       .state = record.state,
                       .owed = record.owed,
@@ -59,7 +60,7 @@ Record unpack_record(const char* bytes) {
       .owed = std::min(packed.owed, Owed::need),
       .requester = packed.requester,
       .mover = packed.mover,
-      .command = packed.command};
+      .command = static_cast<pid_t>(packed.command.pid)};
   for (size_t bit = 0; bit < flag_members.size(); ++bit) record.*flag_members[bit] = (packed.flags & (1U << bit)) != 0;
   return record;
 }
@@ -256,6 +257,11 @@ Result<> Live::save() {
   return write(&packed_[from], to - from, from);
 }
 
+FdView Live::birth_record(size_t service) const {
+  lseek(state_.get(), static_cast<off_t>((graph_.services[service].slot + 1) * record_size), SEEK_SET);
+  return state_;
+}
+
 Record& Live::edit(size_t service) {
   touch_header();
   return *(unsaved_[graph_.services[service].slot] = &records_[service]);
@@ -322,11 +328,8 @@ Result<> Live::replace_graph(Graph graph, std::vector<Record> records) {
     unsaved_[service.slot] = &records[index];
   }
   TRY(write_database(graph));
-  const auto kept_lines = enter_directory(cwd, run_path(boot_state::kept_lines_directory), Links::refuse);
   for (const Node& service : graph_.services) {
-    if (graph.find(service.name())) continue;
-    best_effort(remove_file(cwd, problem_path(service.name())));
-    if (kept_lines) best_effort(remove_tree(*kept_lines, service.name()));
+    if (!graph.find(service.name())) best_effort(remove_file(cwd, problem_path(service.name())));
   }
   graph_ = std::move(graph);
   records_ = std::move(records);

@@ -13,19 +13,13 @@ namespace {
 constexpr Millis retry_interval = 20ms;
 constexpr Millis shortage_timeout = 1s;
 constexpr Millis wait_after_kill = 1s;
+constexpr Millis output_timeout = 1s;
 
 size_t running_processes = 0;
 /// Set by the first failure since a Process last ended.
 constinit Instant give_up_at = never;
 
 }  // namespace
-
-std::vector<Fd> redirect_output(SpawnRequest& request, const OutputSource& source, const std::string& name) {
-  std::vector<Fd> streams = source ? source(name) : std::vector<Fd>();
-  int target = STDOUT_FILENO;
-  for (const Fd& stream : streams) request.redirections.push_back({.from = stream.get(), .to = target++});
-  return streams;
-}
 
 bool Retry::after(const Error& error) {
   if (!is_transient(error.code)) return false;
@@ -35,23 +29,29 @@ bool Retry::after(const Error& error) {
   return true;
 }
 
-Process::Process(EventLoop& loop) : loop_(loop), timer_(loop, [this] { watch_group(); }) {}
+Process::Process(EventLoop& loop)
+    : loop_(loop), timer_(loop, [this] { watch_group(); }), output_timer_(loop, [this] { await_output(); }) {}
 
 Process::~Process() {
   if (pid_ != 0) --running_processes;
   loop_.forget(pid_);
 }
 
-Result<> Process::start(SpawnRequest request, std::function<void(int wait_status)> on_exit) {
+Result<> Process::start(SpawnRequest request, std::function<void(int wait_status)> on_exit, const Relay* relay,
+                        const std::string& label) {
   request.grouping = Grouping::own_session;
   request.options.shell_fallback = true;
   TRY(run_guard::restore());
-  pid_ = TRY(spawn(request));
+  if (relay != nullptr) output_.emplace(loop_, *relay, label, request);
+  const auto spawned = spawn(request);
+  if (output_) output_->close_writers();
+  pid_ = TRY(spawned);
   ++running_processes;
   on_exit_ = std::move(on_exit);
   loop_.expect(pid_, [this](int wait_status) {
     wait_status_ = wait_status;
-    if (kill_at_ == never) return conclude();
+    if (kill_at_ == never && !output_) return conclude();
+    if (kill_at_ == never) return output_timer_.set(ended_at_ = now());
     rest_.emplace(pid_);
     // The leader is still a zombie here, and counts as a member of its group until the next turn.
     timer_.set(now());
@@ -60,7 +60,7 @@ Result<> Process::start(SpawnRequest request, std::function<void(int wait_status
 }
 
 void Process::terminate(Millis grace) {
-  if (pid_ == 0) return;
+  if (pid_ == 0 || ended_at_ != never) return;
   if (kill_at_ == never && grace > 0ms) {
     signal(SIGTERM);
     signal(SIGCONT);
@@ -80,10 +80,17 @@ void Process::watch_group() {
   timer_.set(std::min(rest_ ? rest_->next_look() : never, is_killed_ ? last_look : kill_at_));
 }
 
+void Process::await_output() {
+  const Duration waited = now() - ended_at_;
+  if (waited >= output_timeout || output_->is_passed_on()) return conclude();
+  output_timer_.set(now() + std::max<Duration>(waited / 4, 1ms));
+}
+
 void Process::conclude() {
+  output_.reset();
   loop_.forget(std::exchange(pid_, 0));
   --running_processes;
-  give_up_at = kill_at_ = never;
+  give_up_at = kill_at_ = ended_at_ = never;
   is_killed_ = false;
   rest_.reset();
   timer_.set(never);

@@ -101,15 +101,18 @@ class ScriptStageJob final : public Job {
     SpawnRequest request{.arguments = fixes_attributes_ ? Strings{own_executable(), "fix-attrs", current_}
                                                         : definitions::runnable({current_}),
                          .options = {.environment = &environment},
-                         .directory = working_dir.get()};
-    const std::vector<Fd> streams = redirect_output(request, context_.script_output_for, step_);
-    TRY(process_.start(request, [this](int wait_status) {
-      timer_.set(never);
-      if (!fixes_attributes_) say(Level::info, text("{} exited {}", current_, shell_exit_code(wait_status)));
-      if (wait_status != 0) failure_status_ = wait_status;
-      end_step(wait_status != 0);
-      run_next();
-    }));
+                         .directory = working_dir.get(),
+                         .birth_record = context_.birth_record};
+    TRY(process_.start(
+        request,
+        [this](int wait_status) {
+          timer_.set(never);
+          if (!fixes_attributes_) say(Level::info, text("{} exited {}", current_, shell_exit_code(wait_status)));
+          if (wait_status != 0) failure_status_ = wait_status;
+          end_step(wait_status != 0);
+          run_next();
+        },
+        context_.relay_for_scripts(), step_));
     note_command(process_.pid());
     if (is_finishing_) timer_.set(deadline_after(tuning_time("S6_KILL_FINISH_MAXTIME", stop_timeout())));
     return {};

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "senary/client/scan_dir.hpp"
+#include "senary/container/boot_state.hpp"
 #include "senary/container/run_directory.hpp"
 #include "senary/container/run_guard.hpp"
 #include "senary/container/snapshot.hpp"
@@ -133,6 +134,10 @@ Result<> ServiceDirectories::conform_to(const Graph& graph, Instant deadline) co
     if (stray.supervised().value_or(true)) TRY(control::Move::begin(stray, release)).wait();
     TRY(run_guard::forget_service(stray.fd(), name));
     TRY(remove_tree(parent_, name));
+  }
+  const Fd kept = open_directory(cwd, run_path(boot_state::kept_lines_directory), Links::refuse).ignoring_error();
+  for (const auto& name : list_directory(kept).ignoring_error()) {
+    if (!graph.find(name) && !exists(scan_dir_, name)) best_effort(remove_tree(kept, name));
   }
   return {};
 }

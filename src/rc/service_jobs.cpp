@@ -4,8 +4,10 @@
 #include "senary/definitions/added_service.hpp"
 #include "senary/definitions/scripts.hpp"
 #include "senary/rc/job.hpp"
+#include "senary/rc/overtaking.hpp"
 #include "senary/rc/process.hpp"
 #include "senary/sys/directory.hpp"
+#include "senary/sys/processes.hpp"
 #include "senary/sys/report.hpp"
 
 namespace senary::rc {
@@ -16,6 +18,19 @@ using control::Order;
 /// The time between SIGTERM and SIGKILL for a command that has passed its timeout.
 constexpr Millis timeout_grace = 2s;
 
+/// The name of a process, or of the one that it waits for if it is a shell or one of our commands.
+std::string program_behind(pid_t pid) {
+  std::string name;
+  for (int depth = 0; depth < 16 && pid != 0; ++depth) {
+    name = inspect_process(pid).value_or(ProcessInfo()).name;
+    const bool is_wrapper =
+        is_listed(name, usual_shells) || exists(cwd, text("{}/{}", dir_name(own_executable()), name));
+    const auto children = is_wrapper ? live_children(pid) : std::vector<ProcessInfo>();
+    pid = children.size() == 1 ? children[0].pid : 0;
+  }
+  return name;
+}
+
 class OneshotJob final : public Job {
  public:
   OneshotJob(Context& context, const Definition& definition, Task task)
@@ -25,7 +40,12 @@ class OneshotJob final : public Job {
         timer_(context.loop, [this] { expire(); }),
         retry_(context.loop, [this] { attempt(); }) {}
 
-  std::string activity() const override { return text("{} to finish {}", definition_.name, quote(join(words(), " "))); }
+  std::string activity() const override {
+    // The arguments may hold a secret.
+    std::string program = definitions::program_of(words());
+    if (program.empty()) program = program_behind(process_.pid());
+    return text("{} to finish{}", definition_.name, program.empty() ? "" : ' ' + quote(program));
+  }
 
   void interrupt(Interruption why) override {
     if (why == Interruption::end && task_ != Task::stop) end_command(kill_grace());
@@ -66,7 +86,8 @@ class OneshotJob final : public Job {
     const Fd working_dir = TRY(enter_directory(cwd, context_.live.dir()));
     SpawnRequest request{.arguments = definitions::runnable(words()),
                          .options = {.environment = &environment},
-                         .directory = working_dir.get()};
+                         .directory = working_dir.get(),
+                         .birth_record = context_.birth_record};
     const bool is_outdated = !dir || (context_.applying && task_ == Task::stop);
     if (is_outdated && !definition_.run_as.empty()) {
       const auto user = resolve_service_user(definition_.run_as);
@@ -75,8 +96,10 @@ class OneshotJob final : public Job {
     } else if (const auto user = is_outdated ? std::nullopt : TRY(settings.run_as())) {
       run_as_user(request, environment, *user);
     }
-    const std::vector<Fd> streams = redirect_output(request, context_.output_for, definition_.name);
-    TRY(process_.start(request, [this](int wait_status) { on_exit(wait_status); }));
+    const bool is_relayed = definition_.is_added || context_.relay->labels != Labels::none;
+    TRY(process_.start(
+        request, [this](int wait_status) { on_exit(wait_status); }, is_relayed ? context_.relay : nullptr,
+        definition_.name));
     note_command(process_.pid());
     return {};
   }
@@ -157,7 +180,12 @@ class LongrunJob final : public Job {
     // A logger that is told to leave first reads all that is in its pipe.
     if (context_.removed.contains(definition_.name) && service.settings().flag("flag-piped-input"))
       order.letters = "Qxd";
-    return move_->begin(with_stop_timeout(order, definition_.name), [this, give_up_at](control::Outcome outcome) {
+    order = with_stop_timeout(order, definition_.name);
+    if (context_.is_shutdown() && order.kill_at == never && is_added_logger(service)) {
+      order.kill_at = context_.shutdown_began + overtaking_time(now() - context_.shutdown_began) + 1s;
+      order.kill_warning = definition_.name + " has not been able to write its last lines in time, so they are lost";
+    }
+    return move_->begin(order, [this, give_up_at](control::Outcome outcome) {
       if (outcome == control::Outcome::failed) return finish({move_->trouble()});
       if (outcome != control::Outcome::timed_out || now() < give_up_at) return finish({});
       finish({text("it did not stop within timeout-down ({} ms)", definition_.timeout_down.count())});

@@ -67,8 +67,14 @@ Transition::Transition(Context& context, const Selection& goals, Direction direc
   advance();
 }
 
+std::string_view Transition::speaker() const {
+  return context_.attended || context_.is_all_added ? report::program() : "s6-rc";
+}
+
+bool Transition::is_told_of(const Node& node) const { return !context_.is_all_added || !node.is_builtin(); }
+
 void Transition::say(Level level, std::string_view message) const {
-  if (!context_.attended) report::emit_as("s6-rc", level, message, {});
+  if (!context_.attended) report::emit_as(speaker(), level, message, {});
 }
 
 void Transition::advance() {
@@ -89,7 +95,9 @@ void Transition::advance() {
   if (!over() || report_timer_.deadline() == never) return;
   report_timer_.set(never);
   Strings names;
-  for (const size_t service : held_back()) names.push_back(live_.graph().services[service].name());
+  for (const size_t service : held_back()) {
+    if (is_told_of(live_.graph().services[service])) names.push_back(live_.graph().services[service].name());
+  }
   if (!names.empty())
     say(Level::warning, text("not {} because of that: {}", is_up_ ? "started" : "stopped", join(names, ", ")));
 }
@@ -230,7 +238,7 @@ void Transition::begin_in_turn(size_t service) {
     context_.timeline->begin(node.name(), last == before.end() ? hook_step : live_.graph().services[*last].name(),
                              node.is_builtin() ? BootStep::Kind::stage : BootStep::Kind::step);
   }
-  say(Level::info, text("service {}: {}", node.name(), is_up_ ? "starting" : "stopping"));
+  if (is_told_of(node)) say(Level::info, text("service {}: {}", node.name(), is_up_ ? "starting" : "stopping"));
   Record& claim = live_.set(service, state);
   claim.mover = live_.ticket();
   claim.must_stop = !is_up_;
@@ -247,13 +255,13 @@ void Transition::launch(size_t service, Task task) {
     running.due_at = context_.shutdown_began + overtaking_time(now() - context_.shutdown_began);
     due_timer_.set(std::min(due_timer_.deadline(), running.due_at));
   }
+  if (!node.is_longrun()) context_.birth_record = live_.birth_record(service);
   running.job->run([this, name = node.name()] {
     news_.push_back(name);
     advance_timer_.set(now());
   });
-  // A command that outlives this process must be on record by then.
+  context_.birth_record = -1;
   if (running.job->command() != 0) live_.edit(service).command = running.job->command();
-  report::check(live_.save());
 }
 
 void Transition::take_news(const std::string& name) {
@@ -296,7 +304,7 @@ void Transition::conclude(size_t service, const Job::Outcome& outcome) {
   } else if (outcome.kind == Outcome::skipped) {
     say(Level::info, text("service {} skipped: {}", node.name(), outcome.problem));
     state = State::skipped;
-  } else {
+  } else if (is_told_of(node)) {
     say(Level::info, text("service {} successfully {}", node.name(), is_up_ ? "started" : "stopped"));
   }
   if (!outcome.problem.empty()) live_.set_problem(service, outcome.problem);
@@ -368,9 +376,7 @@ std::string Transition::activity() const {
 void Transition::report_waiting() {
   // The first report of a start is only information. A stop has only seconds, so its first report is a warning.
   const bool lasts = report_interval_ > 1s || !is_up_;
-  if (!is_settled())
-    report::emit_as(context_.attended ? report::program() : "s6-rc", lasts ? Level::warning : Level::info,
-                    "waiting for " + activity(), {});
+  if (!is_settled()) report::emit_as(speaker(), lasts ? Level::warning : Level::info, "waiting for " + activity(), {});
   report_interval_ = std::min(report_interval_ * 4, slowest_report);
   report_timer_.set(now() + report_interval_);
 }

@@ -82,6 +82,7 @@ Result<> Worker::open(Live* live) {
   context_.emplace(Context{.loop = loop_, .live = *live, .environment = TRY(live->environment())});
   context_->attended = options_.attended;
   context_->caller = caller_;
+  context_->relay = &(relay_ = Relay::open(true));
   return {};
 }
 

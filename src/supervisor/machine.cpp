@@ -94,7 +94,7 @@ class Reaction {
       case On::check_over: return check_over(event.value == 0);
       case On::check_failed: return check_failed(event.text);
       case On::input_closed: return set_cause(Cause::stop, never);
-      case On::interrupt: return end_run(Cause::stop, kill_repeat);
+      case On::interrupt: return end_run(Cause::stop, settings_.has("flag-stop-group") ? 0ms : kill_repeat);
       default: return;
     }
   }

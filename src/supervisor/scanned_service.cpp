@@ -4,6 +4,7 @@
 #include "senary/container/run_guard.hpp"
 #include "senary/supervisor/descriptor_budget.hpp"
 #include "senary/supervisor/scanner.hpp"
+#include "senary/sys/report.hpp"
 
 namespace senary {
 
@@ -210,7 +211,7 @@ Result<> ScannedService::connect(Launch& launch) {
   LogPipe* pipe = TRY(output());
   if (pipe != nullptr) launch.redirect(TRY(pipe->writer()), 1);
   if (!is_catch_all && scanner_.hooks_.connect_output)
-    scanner_.hooks_.connect_output(service_.name(), launch, pipe != nullptr || is_logger_);
+    scanner_.hooks_.connect_output(service_, launch, pipe != nullptr || is_logger_);
   return {};
 }
 
@@ -234,7 +235,9 @@ bool ScannedService::intercept(char letter) {
   const bool is_leaving = scanner_.closing_ || service_.state().leaving;
   if (letter != 'd' || !is_leaving || is_logger_ || !input_ || !service_.up()) return false;
   service_.command('O');
-  input_->handle(scanner_.closing_ ? LogPipe::Event::close_promptly : LogPipe::Event::close);
+  // The shutdown itself limits the wait for an added logger.
+  const bool is_prompt = scanner_.closing_ && !service_.settings().has("flag-stop-group");
+  input_->handle(is_prompt ? LogPipe::Event::close_promptly : LogPipe::Event::close);
   return true;
 }
 
@@ -248,6 +251,19 @@ void ScannedService::before_death() {
   if (logger_ == nullptr || !logger_->input_->has_unread()) return;
   logger_->input_->handle(LogPipe::Event::readable);
   logger_->service_.settle_spawn();
+}
+
+void ScannedService::died_unasked() {
+  const machine::State& state = service_.state();
+  const FileSettings& settings = service_.settings();
+  // A run may ask not to be restarted and then exit, and the end of a critical one is told with that of the container.
+  if (!scanner_.options_.reports_deaths || scanner_.closing_ ||
+      (!state.status.want_up && state.status.wait_status == 0) ||
+      (state.status.want_up && settings.has("flag-critical") && !settings.number("restart-limit")))
+    return;
+  const auto line = deaths_.line_for(state.status.wait_status, state.history.has_ended_well, now());
+  const auto level = state.status.wait_status == 0 ? report::Level::info : report::Level::warning;
+  if (line) report::emit(level, text("service {} {}", service_.name(), *line));
 }
 
 void ScannedService::stop_container(int code) { scanner_.hooks_.critical_exit(service_.name(), code); }

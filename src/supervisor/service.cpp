@@ -132,7 +132,9 @@ void Service::perform(const machine::Effect& effect) {
     }
     case Do::create_down: return warn_if_failed(files_.set_down_file(true));
     case Do::remove_down: return warn_if_failed(files_.set_down_file(false));
-    case Do::record_death: return warn_if_failed(files_.record_death(state_.status, settings_.tally_size()));
+    case Do::record_death:
+      if (state_.cause == machine::Cause::none) host_.died_unasked();
+      return warn_if_failed(files_.record_death(state_.status, settings_.tally_size()));
     case Do::warn: return warn(effect.text);
     case Do::look_behind_shell: leftovers_.reset(); return group_stop(effect).look_behind_shell(effect.pid);
     case Do::stop_leftovers: group_stop(effect); return;

@@ -1,6 +1,7 @@
 #include "senary/sys/datagram.hpp"
 
 #include <sys/socket.h>
+#include <sys/un.h>
 
 #include <algorithm>
 #include <array>
@@ -24,7 +25,23 @@ struct Envelope {
   msghdr header{};
 };
 
+Result<Fd> open_socket(const std::string& address, int (*attach)(int, const sockaddr*, socklen_t), const char* action) {
+  sockaddr_un name{};
+  if (address.size() >= sizeof name.sun_path) return failure(ENAMETOOLONG, "{} is too long for a socket", address);
+  name.sun_family = AF_UNIX;
+  const size_t length = offsetof(sockaddr_un, sun_path) + address.copy(name.sun_path, address.size());
+  if (address.starts_with('@')) name.sun_path[0] = '\0';
+  Fd made(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (made && attach(made.get(), reinterpret_cast<const sockaddr*>(&name), static_cast<socklen_t>(length)) == 0)
+    return made;
+  return os_error("{} {}", action, address);
+}
+
 }  // namespace
+
+Result<Fd> bind_datagram_socket(const std::string& address) { return open_socket(address, bind, "bind the socket"); }
+
+Result<Fd> connect_datagram_socket(const std::string& address) { return open_socket(address, connect, "connect to"); }
 
 Result<> send_datagram(FdView socket, std::string_view bytes, std::span<const int> descriptors, const char* peer) {
   if (bytes.size() > Datagram::largest || descriptors.size() > Datagram::most_descriptors)

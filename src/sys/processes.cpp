@@ -116,8 +116,7 @@ bool is_shell(pid_t pid) {
   std::array<char, 256> start{};
   const Fd file = open_at(cwd, text("/proc/{}/cmdline", pid), O_RDONLY).ignoring_error();
   if (!file || read_some(file, std::span(start).first(start.size() - 1)) <= 0) return false;
-  const Strings shells = split("ash bash dash ksh mksh sh zsh");
-  return std::find(shells.begin(), shells.end(), base_name(start.data())) != shells.end();
+  return is_listed(base_name(start.data()), usual_shells);
 }
 
 bool ignores_signal(pid_t pid, int signal) {

@@ -7,24 +7,6 @@
 namespace senary {
 namespace {
 
-/// The length of the printable UTF-8 character at the front, or 0.
-size_t printable_length(std::string_view input) {
-  const auto byte = [&](size_t at) { return static_cast<unsigned char>(input[at]); };
-  const unsigned lead = byte(0);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7F ? 1 : 0;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  if (input.size() < length) return 0;
-  unsigned code = lead & (0x7FU >> length);
-  for (size_t at = 1; at < length; ++at) {
-    if ((byte(at) & 0xC0U) != 0x80) return 0;
-    code = code << 6U | (byte(at) & 0x3FU);
-  }
-  const unsigned least = length == 2 ? 0xA0 : length == 3 ? 0x800 : 0x10000;
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return code >= least && code <= 0x10FFFF && !surrogate ? length : 0;
-}
-
 /// Levenshtein distance in which swapping two neighbours is one edit.
 size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<size_t> older(to.size() + 1);
@@ -104,6 +86,15 @@ std::string join(const Strings& pieces, std::string_view separator) {
   return joined;
 }
 
+bool is_listed(std::string_view name, std::string_view list) {
+  for (size_t start = 0; start < list.size();) {
+    const size_t end = std::min(list.find(' ', start), list.size());
+    if (list.substr(start, end - start) == name) return true;
+    start = end + 1;
+  }
+  return false;
+}
+
 std::string pack_strings(const Strings& items) {
   std::string packed;
   for (const auto& item : items) packed.append(item).push_back('\0');
@@ -136,10 +127,29 @@ bool is_strictly_true(std::string_view value) {
 
 bool is_true(std::string_view value) { return parse_switch(value).value_or(false); }
 
+size_t utf8_length(std::string_view input) {
+  const auto byte = [&](size_t at) { return static_cast<unsigned char>(input[at]); };
+  const unsigned lead = byte(0);
+  if (lead < 0x80) return 1;
+  if (lead < 0xC2 || lead > 0xF4) return 0;
+  const size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+  if (input.size() < length) return 0;
+  unsigned code = lead & (0x7FU >> length);
+  for (size_t at = 1; at < length; ++at) {
+    if ((byte(at) & 0xC0U) != 0x80) return 0;
+    code = code << 6U | (byte(at) & 0x3FU);
+  }
+  const unsigned least = length == 2 ? 0x80 : length == 3 ? 0x800 : 0x10000;
+  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+  return code >= least && code <= 0x10FFFF && !surrogate ? length : 0;
+}
+
 std::string printable(std::string_view input) {
   std::string shown;
   while (!input.empty()) {
-    const size_t length = printable_length(input);
+    const auto lead = static_cast<unsigned char>(input[0]);
+    const bool is_control = lead < 0x20 || lead == 0x7F || (lead == 0xC2 && input.substr(1, 1) < "\xA0");
+    const size_t length = is_control ? 0 : utf8_length(input);
     if (length == 0) {
       shown += text("\\x{:02x}", static_cast<unsigned char>(input[0]));
     } else {

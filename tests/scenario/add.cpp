@@ -115,7 +115,7 @@ TEST_CASE("a request that is refused writes nothing", "[add]") {
       {"b --stop-timeout soon", 2, "milliseconds"},
       {"b --user ''", 2, "needs a value"},
       {"b --user x --user y", 2, "given twice"},
-      {"b --once --critical", 2, "does not go with"}};
+      {"b --once --kill-leftovers", 2, "does not go with"}};
   for (const auto& [words, code, cause] : rows) {
     CAPTURE(words);
     const Outcome outcome = image.run("senary add --root . " + words + " -- true");

@@ -24,7 +24,8 @@ TEST_CASE("a timeout ends a run with all that it has started", "[add][root]") {
   const std::string kind = GENERATE("--once", "--schedule 'every 1s'");
   const Files files{{"job", script("exec 9>/tmp/lock; flock -n 9 || echo twice >/journal; echo >>/tmp/runs\n"
                                    "(trap '' TERM; setsid sleep 1000 &); sleep 1000")}};
-  Container box(files, built(text("senary add a {} --timeout 1s -- /job", kind), {.programs = {"/usr/bin/flock"}}));
+  Container box(files, built(text("senary add a {} --timeout 1s -- /job", kind),
+                             {.env = {"S6_BEHAVIOUR_IF_STAGE2_FAILS=0"}, .programs = {"/usr/bin/flock"}}));
   REQUIRE(box.journal() == "cmd");
   box.until("senary status | grep 'timed out'");
   if (kind == "--once") box.ok("flock -n /tmp/lock true");

@@ -219,7 +219,7 @@ TEST_CASE("an edit that is taken back after apply was killed in a down runs the 
   box.journal(2);
   box.ok("cp mount/up /up; echo edited >>mount/up; senary apply >/dev/null 2>&1 &");
   CHECK(box.journal() == "down");
-  box.ok("senary apply --dry-run; kill -KILL $(pidof senary-rc); : >/tmp/gate; cp /up mount/up; senary apply");
+  box.ok("kill -KILL $(pidof senary-rc); : >/tmp/gate; cp /up mount/up; senary apply");
   CHECK(box.rest_of_journal() == "up");
 }
 

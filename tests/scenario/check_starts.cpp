@@ -90,7 +90,7 @@ TEST_CASE("check names a file that is nearly a service file, or has no effect wh
           {"longrun true; mkdir a/dependancies.d", "rename it to dependencies.d"},
           {"longrun true; touch a/critical", "rename it to flag-critical"},
           {"longrun true; touch a/run.txt a/README a/helper.sh", ""},
-          {"oneshot true; touch a/flag-critical", "flag-critical: warning: it has no effect in a oneshot"},
+          {"oneshot true; touch a/restart-limit", "restart-limit: warning: it has no effect in a oneshot"},
           {"longrun true; touch a/down", "down: warning: it has no effect in a longrun's definition"},
           {"longrun true; echo 1s >a/health-interval", "without a health-check"}});
 }

@@ -99,8 +99,6 @@ TEST_CASE("a oneshot whose worker is killed too is waited for, and then counts a
   box.journal();
   box.ok("s6-rc start mig >/dev/null 2>&1 &");
   CHECK(box.journal() == "up");
-  // The command is on record once the lock is free.
-  box.ok("senary apply --dry-run");
   box.ok("kill -KILL $(ps -o pid,comm | awk '$2 == \"senary-rc\" { print $1 }')");
   CHECK(box.run("s6-rc -b -t 200 start mig").code == 2);
   box.ok("echo >/tmp/gate");
@@ -298,7 +296,7 @@ TEST_CASE("a blocked console and a crash loop cost PID 1 no descriptors", "[life
                 {.env = {"SENARY_LOG_PREFIX=1", "S6_VERBOSITY=0"}, .console = Console::unread_pipe});
   box.journal();
   box.until("test $(sed -n 's/^restarts=//p' /run/service/c/supervise/history) -gt 500");
-  CHECK(split(box.ok("ls /proc/1/fd"), "\n").size() < 60);
+  CHECK(split(box.ok("echo /proc/1/fd/*")).size() < 60);
 }
 
 TEST_CASE("CMD gets its grace without /proc, whatever carries the output", "[life-cycle][root]") {

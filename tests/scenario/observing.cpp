@@ -214,6 +214,13 @@ TEST_CASE("with SENARY_LOG_FORMAT=json every line but CMD's is JSON", "[observin
              Contains("'A/B' cannot be a file's name") && Contains("service a successfully stopped"));
 }
 
+TEST_CASE("JSON logs keep valid UTF-8, and spell out what is not", "[observing][root]") {
+  Container box(oneshot("a", {{"up", "/say"}}) + Files{{"say", script(R"(printf 'a\302\205\302\240\177\377\n')")}},
+                {.env = {"SENARY_LOG_FORMAT=json"}});
+  box.await_log("\"message\": \"a\\u0085\302\240\\u007f\\\\xff\"}");
+  CHECK(box.stop() == 0);
+}
+
 TEST_CASE("SENARY_NOTIFY announces the end of the boot, and keeps the socket from services", "[observing][root]") {
   Scratch host;
   const Fd manager(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));

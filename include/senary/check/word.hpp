@@ -35,14 +35,4 @@ struct Word {
 using Words = std::vector<Word>;
 using WordSpan = std::span<const Word>;
 
-/// Whether `name` is in a list whose items are separated by single spaces.
-inline bool is_listed(std::string_view name, std::string_view list) {
-  for (size_t start = 0; start < list.size();) {
-    const size_t end = std::min(list.find(' ', start), list.size());
-    if (list.substr(start, end - start) == name) return true;
-    start = end + 1;
-  }
-  return false;
-}
-
 }  // namespace senary::check

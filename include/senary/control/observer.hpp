@@ -28,6 +28,8 @@ struct Observation {
   std::string own_note = {};
   /// What `note_file` says of the present run.
   std::string remark = {};
+  /// What `fault_file` says of it.
+  std::string fault = {};
   /// What `check_failure_file` says of it.
   std::string check_failure = {};
 

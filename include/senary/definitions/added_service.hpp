@@ -28,4 +28,7 @@ bool launches_spec(const Strings& command);
 /// Whether that command has ended at its `--timeout`.
 bool has_timed_out(const Strings& command, int wait_status);
 
+/// The program that a oneshot's command is there to run, as far as its words show; empty if they do not.
+std::string program_of(const Strings& command);
+
 }  // namespace senary::definitions

@@ -22,6 +22,8 @@ struct Definition {
   std::string dir = {};
   Type type = Type::bundle;
   bool essential = false;
+  /// `senary add` has written it, so the launcher runs it.
+  bool is_added = false;
   std::vector<Reference> contents = {};
   std::vector<Reference> dependencies = {};
   Millis timeout_up = 0ms;

@@ -17,8 +17,6 @@ struct SequencerPlan {
   Strings command;
   /// Where CMD runs.
   int directory = AT_FDCWD;
-  /// Where to hand the output of oneshots, if it is to be labelled.
-  int relay_socket = -1;
   /// If all output is labelled, the stdout and stderr that CMD is to have.
   std::array<int, 2> console = {-1, -1};
   /// The container's NOTIFY_SOCKET, if SENARY_NOTIFY is set.

@@ -5,9 +5,6 @@
 /// The receiving end of systemd's notification protocol.
 namespace senary::launch {
 
-/// Binds a socket to a path, or to `@` and an abstract name.
-Result<Fd> bind_notify_socket(const std::string& address);
-
 /// Takes one message without waiting, and returns whether a line of it is READY=1.
 bool receive_readiness(FdView socket);
 

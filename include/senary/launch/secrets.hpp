@@ -4,6 +4,11 @@
 
 namespace senary::launch {
 
+/// The commands of ours that may run as root between `with-env` and its program, and those that give up root. Each goes
+/// on only through `chain_load`.
+inline constexpr std::string_view commands_before_drop = "s6-envdir s6-envuidgid s6-setlock s6-setsid s6-softlimit";
+inline constexpr std::string_view dropping_commands = "run-as s6-applyuidgid s6-setuidgid";
+
 /// What a process of root's has read from `.env` files that another user can change. By names such as PATH or
 /// LD_PRELOAD that user would choose what root runs, so none of it may take effect until root has been dropped.
 struct Withheld {

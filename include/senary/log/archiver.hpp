@@ -17,6 +17,7 @@ class Archiver {
   /// Does whatever can be done now.
   void advance(FdView dir);
   /// When to advance again, unless a child dies first.
+  const std::string& trouble() const { return cooldown_.cause(); }
   Instant deadline() const { return cooldown_.deadline(); }
   void child_died(pid_t pid, int wait_status);
 

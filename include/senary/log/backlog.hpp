@@ -33,23 +33,33 @@ class Cooldown {
  public:
   explicit Cooldown(Millis length) : length_(length) {}
 
-  /// Warns of the failure and starts the pause.
+  /// Starts the pause, and warns of the failure unless it has just done so.
   void start(std::string_view place, const Error& error) {
-    report::warning("{}: {}; trying again in {} ms", place, error.message, length_.count());
+    cause_ = text("{}: {}", place, error.message);
     end_ = now() + length_;
+    if (cause_ == warned_of_ && now() < warned_at_ + 2s) return;
+    report::warning("{}; trying again in {} ms", warned_of_ = cause_, length_.count());
+    warned_at_ = now();
   }
 
   /// Whether work may go on. It forgets a pause that has ended.
   bool is_over() {
-    if (end_ != never && now() >= end_) end_ = never;
-    return end_ == never;
+    if (end_ != never && now() < end_) return false;
+    end_ = never;
+    cause_.clear();
+    return true;
   }
 
+  /// Empty unless it is pausing.
+  const std::string& cause() const { return cause_; }
   Instant deadline() const { return end_; }
 
  private:
   Millis length_;
   Instant end_ = never;
+  std::string cause_;
+  std::string warned_of_;
+  Instant warned_at_;
 };
 
 }  // namespace senary::log

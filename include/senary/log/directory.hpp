@@ -23,6 +23,8 @@ class Directory {
 
   /// Writes, rotates and closes as far as can be done now.
   void advance();
+  /// The failure that it is going to try again after; empty if there is none.
+  std::string trouble() const { return cooldown_.cause().empty() ? archiver_.trouble() : cooldown_.cause(); }
   /// When to advance again, unless lines come or a child dies first.
   Instant deadline() const;
   void child_died(pid_t pid, int wait_status) { archiver_.child_died(pid, wait_status); }

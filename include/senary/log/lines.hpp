@@ -5,7 +5,14 @@
 #include <span>
 #include <string_view>
 
+#include "senary/sys/clock.hpp"
+
 namespace senary::log {
+
+/// The relay and the logger of `senary add --log` keep a line whole up to this length.
+inline constexpr size_t longest_line = size_t{1} << 20U;
+/// They show a line that lacks its newline after this long.
+inline constexpr Millis partial_line_delay = 500ms;
 
 /// A line without its newline, or a part of a line that is too long to hold.
 struct Piece {
@@ -31,6 +38,9 @@ class LineSplitter {
 
   /// The next piece, valid until `room` or `finish` is called.
   std::optional<Piece> next();
+
+  /// What is held of the unfinished line, once `next` has nothing left.
+  std::optional<Piece> take_unfinished();
 
   /// The length so far of the unfinished line, once `next` has nothing left.
   size_t unfinished() const { return delivered_ + end_ - start_; }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "senary/log/script.hpp"
 #include "senary/sys/fd.hpp"
 
@@ -15,6 +17,10 @@ struct LoggerOptions {
   Millis last_line_timeout = 2s;
   /// Gets a newline and is closed once every directory is open. -1 for none.
   int readiness = -1;
+  /// Write the start of a line without waiting long for its end.
+  bool shows_partial_lines = false;
+  /// Is told why a directory cannot be written to, and an empty text when that is over.
+  std::function<void(const std::string& trouble)> on_trouble = {};
 };
 
 /// Runs `script` on stdin until it ends or a signal says to stop, and until all that was read is written.

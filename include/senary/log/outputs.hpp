@@ -24,6 +24,8 @@ class Outputs {
   /// The bytes that directories and stdout have yet to take.
   size_t backlog() const { return backlog_; }
   bool waits_for_stdout() const { return !forwarded_.empty(); }
+  /// Why a directory is not being written to; empty if all are.
+  std::string trouble() const;
   /// When to flush again, if nothing else happens.
   Instant deadline() const;
 

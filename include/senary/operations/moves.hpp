@@ -37,7 +37,8 @@ class Execution {
 };
 
 /// Gives supervised services the same order, side by side. It fails as `Execution::move` does.
-Result<bool> move_directly(rc::Worker& worker, const std::vector<const Entry*>& entries, control::Order order);
+Result<bool> move_directly(const ServiceList& list, rc::Worker& worker, const std::vector<const Entry*>& entries,
+                           control::Order order);
 
 /// Whether this process belongs to a service, which a restart may stop.
 bool is_called_by_service(const ServiceList& list);

@@ -90,6 +90,8 @@ inline constexpr auto service_files = [] {
        "`health-check` is polled until it passes in this run, and only then do its failures count"},
       {"flag-stop-group", flag, copied, own, none,
        "When `run` dies, its process group is [stopped from the top down](services.md#stopping) and waited for"},
+      {"flag-relay-output", flag, copied, own, none,
+       "It writes to pipes of its own, and `/init` [keeps its last lines](operations.md#senary-logs)"},
       {"flag-kill-leftovers", flag, copied, own, none, "When `run` dies, its process group is killed"},
       {"flag-restart-if-signalled", flag, copied, own, none,
        "A run that exits 0 because a command signalled it is restarted, even if `finish` exits 125"},

@@ -30,15 +30,19 @@ struct Context {
   bool applying = false;
   /// The services that stop in order to be removed.
   std::set<std::string> removed = {};
-  /// Where the output of oneshots goes, and that of the scripts of cont-init.d and cont-finish.d.
-  OutputSource output_for = {};
-  OutputSource script_output_for = {};
+  const Relay* relay = nullptr;
+  /// Every service was made by `senary add`, so the log speaks neither of s6-rc nor of its stages.
+  bool is_all_added = false;
   /// Set for the boot.
   TimelineWriter* timeline = nullptr;
+  /// For a command that a job starts at once; else -1.
+  int birth_record = -1;
   Instant locked_out_since = never;
 
   bool is_boot() const { return timeline != nullptr; }
   bool is_shutdown() const { return shutdown_began != never; }
+  /// A prefix labels the output of services, and JSON that of boot scripts too.
+  const Relay* relay_for_scripts() const { return relay->labels == Labels::json && !relay->echoes ? relay : nullptr; }
   /// Whether the records may be changed now. After a second that is also so without the lock, at a shutdown or if they
   /// cannot be read.
   bool lock();

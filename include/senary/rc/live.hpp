@@ -67,9 +67,10 @@ class Live {
   void become_applier();
   void set_problem(size_t service, std::string_view problem);
   Result<> save();
+  /// Where a command that is spawned next puts itself on record, which it does even if this process is killed.
+  FdView birth_record(size_t service) const;
   /// Takes effect in one step, with a record for each new service. A record that differs from its namesake's gets a
-  /// slot that the old graph does not use, so the old graph stays whole until then. What was kept of a service that has
-  /// gone is removed.
+  /// slot that the old graph does not use, so the old graph stays whole until then.
   Result<> replace_graph(Graph graph, std::vector<Record> records);
   /// For the end of the boot. A oneshot that is up has run its scripts as they are now, whatever boot scripts made of
   /// them.

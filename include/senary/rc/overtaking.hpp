@@ -12,6 +12,10 @@ namespace senary::rc {
 /// container that is still there after 10 s has been given more time, and each stop then gets 7 s of its own.
 Duration overtaking_time(Duration began);
 
+/// Such a logger is not overtaken. It waits for room on its disk until a second after that would be, and is then
+/// killed.
+bool is_added_logger(const ServiceDir& service);
+
 /// Whether a service has `flag-stop-group`, and nobody has said how long its stop may take.
 bool may_be_overtaken(const Live& live, const std::string& name);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "senary/rc/command_output.hpp"
 #include "senary/sys/event_loop.hpp"
 #include "senary/sys/spawn.hpp"
 
@@ -14,7 +15,9 @@ class Process {
   /// The command runs on, and nobody hears of its end.
   ~Process();
 
-  Result<> start(SpawnRequest request, std::function<void(int wait_status)> on_exit);
+  /// With a `relay`, the output goes there under `label`, and `on_exit` waits briefly until it has been passed on.
+  Result<> start(SpawnRequest request, std::function<void(int wait_status)> on_exit, const Relay* relay = nullptr,
+                 const std::string& label = {});
   /// 0 while nothing runs.
   pid_t pid() const { return pid_; }
 
@@ -25,11 +28,15 @@ class Process {
  private:
   void signal(int number) const;
   void watch_group();
+  void await_output();
   void conclude();
 
   EventLoop& loop_;
   Timer timer_;
+  Timer output_timer_;
   pid_t pid_ = 0;
+  std::optional<CommandOutput> output_;
+  Instant ended_at_ = never;
   std::function<void(int wait_status)> on_exit_;
   /// Set once the group's leader has ended.
   std::optional<int> wait_status_;
@@ -38,11 +45,6 @@ class Process {
   Instant kill_at_ = never;
   bool is_killed_ = false;
 };
-
-/// Makes a stdout and a stderr for the command of that name, or none.
-using OutputSource = std::function<std::vector<Fd>(const std::string& name)>;
-/// Gives `request` those streams, if there is a source. The result must stay open until the command has started.
-std::vector<Fd> redirect_output(SpawnRequest& request, const OutputSource& source, const std::string& name);
 
 /// Repeats a step that failed for lack of pids, descriptors or memory, which other jobs give back as they end.
 class Retry {

@@ -29,7 +29,8 @@ class ServiceDirectories {
   Result<Fd> reserve(size_t bytes) const;
   /// Fails if the scan directory has something else of that name.
   Result<> check_name(const std::string& name) const;
-  /// Links the longruns of `graph`, removes every other directory, and waits until the scanner has followed.
+  /// Links the longruns of `graph`, removes every other directory, and waits until the scanner has followed. The
+  /// kept lines of services that have gone are removed too.
   Result<> conform_to(const Graph& graph, Instant deadline) const;
 
  private:

@@ -69,6 +69,8 @@ class Transition {
   void end_step(const std::string& name, bool failed, const std::string& last = {});
   void on_due();
   bool has_running_producer(size_t service) const;
+  std::string_view speaker() const;
+  bool is_told_of(const Node& node) const;
   /// An attended transition leaves the telling to its caller.
   void say(report::Level level, std::string_view message) const;
   void report_waiting();

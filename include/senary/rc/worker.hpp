@@ -56,6 +56,7 @@ class Worker {
   Options options_;
   pid_t caller_;
   EventLoop loop_;
+  Relay relay_;
   std::optional<Context> context_;
   std::list<Transition> transitions_;
   bool is_interrupted_ = false;

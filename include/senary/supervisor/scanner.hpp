@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "senary/supervisor/death_report.hpp"
 #include "senary/supervisor/deletion_watch.hpp"
 #include "senary/supervisor/membership.hpp"
 #include "senary/supervisor/service.hpp"
@@ -43,6 +44,7 @@ class ScannedService final : public Service::Host {
   bool intercept(char letter) override;
   bool await_input() override;
   void before_death() override;
+  void died_unasked() override;
   void stop_container(int code) override;
   void changed() override;
 
@@ -56,6 +58,7 @@ class ScannedService final : public Service::Host {
   /// The name under which /init installed the directory, if it did.
   std::string installed_as_;
   std::unique_ptr<LogPipe> input_;
+  DeathReport deaths_;
   ScannedService* logger_ = nullptr;
   ScannedService* producer_ = nullptr;
   Timer timer_;
@@ -75,6 +78,8 @@ class Scanner {
     mode_t control_directory_mode = 0700;
     /// Record each process, so that another scanner can take over if this one is killed.
     bool may_be_survived = false;
+    /// Say when a service dies and nobody has asked for that.
+    bool reports_deaths = false;
   };
 
   struct Hooks {
@@ -82,7 +87,7 @@ class Scanner {
     std::function<void(char letter)> stop_requested;
     std::function<void(const std::string& service, int code)> critical_exit;
     /// May give a script a stdout, unless it has one, and a stderr. `has_log` is set for loggers and their services.
-    std::function<void(const std::string& service, Launch& launch, bool has_log)> connect_output = {};
+    std::function<void(const Service& service, Launch& launch, bool has_log)> connect_output = {};
   };
 
   Scanner(EventLoop& loop, const Options& options, Hooks hooks);

@@ -26,6 +26,8 @@ class Service {
     virtual bool await_input() { return false; }
     /// Called before the death of a script is made known.
     virtual void before_death() {}
+    /// `run` has died by itself. The status says how.
+    virtual void died_unasked() {}
     virtual void stop_container(int code) = 0;
     /// Called after every event, when it is safe to send more.
     virtual void changed() = 0;

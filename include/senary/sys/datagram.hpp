@@ -7,7 +7,7 @@
 
 namespace senary {
 
-/// One message on a SOCK_SEQPACKET socket, with the descriptors that came with it.
+/// One message on a Unix socket, with the descriptors that came with it.
 struct Datagram {
   static constexpr size_t largest = 65536;
   static constexpr size_t most_descriptors = 16;
@@ -16,6 +16,10 @@ struct Datagram {
   /// It is cut short if the receiver has run out of descriptors.
   std::vector<Fd> descriptors;
 };
+
+/// A datagram socket that does not block. `address` is a path, or `@` and an abstract name.
+Result<Fd> bind_datagram_socket(const std::string& address);
+Result<Fd> connect_datagram_socket(const std::string& address);
 
 /// Does not wait. `bytes` must not be empty. `peer` names the other side in errors.
 Result<> send_datagram(FdView socket, std::string_view bytes, std::span<const int> descriptors, const char* peer);

@@ -39,7 +39,8 @@ std::vector<ProcessInfo> descendants_among(const std::vector<ProcessInfo>& proce
 /// Those of its children that still run.
 std::vector<ProcessInfo> live_children(pid_t parent);
 
-/// Whether a process is one of the usual shells.
+inline constexpr std::string_view usual_shells = "ash bash dash ksh mksh sh zsh";
+/// Whether a process is one of those.
 bool is_shell(pid_t pid);
 
 bool ignores_signal(pid_t pid, int signal);

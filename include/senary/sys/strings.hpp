@@ -30,6 +30,9 @@ std::string lowercase(std::string_view input);
 Strings split(std::string_view input, std::string_view separators = blanks);
 std::string join(const Strings& pieces, std::string_view separator);
 
+/// Whether `name` is in a list whose items are separated by single spaces.
+bool is_listed(std::string_view name, std::string_view list);
+
 /// A list whose items may hold any byte but NUL, as in /proc/PID/cmdline. Empty items are kept.
 std::string pack_strings(const Strings& items);
 Strings unpack_strings(std::string_view packed);
@@ -41,6 +44,9 @@ std::optional<bool> parse_switch(std::string_view value);
 bool is_true(std::string_view value);
 /// Only `1`, `true` or `yes`: for what keeps root, or has to agree with another program's reading.
 bool is_strictly_true(std::string_view value);
+
+/// The length of the UTF-8 character at the front, or 0 if that is not a valid one.
+size_t utf8_length(std::string_view input);
 
 /// Safe for a terminal and for one line of a log: control characters and invalid UTF-8 become \xNN.
 std::string printable(std::string_view input);

@@ -8,6 +8,7 @@
 #include "senary/commands/catalog.hpp"
 #include "senary/commands/helper_process.hpp"
 #include "senary/launch/notify_socket.hpp"
+#include "senary/sys/datagram.hpp"
 #include "senary/sys/files.hpp"
 #include "senary/sys/signals.hpp"
 
@@ -51,7 +52,7 @@ Result<int> run(const Invocation& call) {
   }
   // An abstract socket needs no writable directory, and stays in reach after a chroot or a change of user.
   const std::string name = "@senary-notify-" + random_suffix(16);
-  const Fd listener = TRY(launch::bind_notify_socket(name));
+  const Fd listener = TRY(bind_datagram_socket(name));
   const pid_t service = getpid();
   if (TRY(fork_helper(parentage))) return relay(listener, notification, service, deadline);
   close(notification);

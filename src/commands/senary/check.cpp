@@ -15,7 +15,7 @@ Result<int> run(const Invocation& call) {
   const auto image = TRY(check::Image::open(call.operands.empty() ? "/" : call.operands[0]));
   Strings own_programs = split(text("senary svc svstat svscanctl setuidgid {}", execline_programs));
   for (const Command* command : all()) {
-    const bool is_linked = !command->is_subcommand() && !check::is_listed(command->name, "init halt");
+    const bool is_linked = !command->is_subcommand() && !is_listed(command->name, "init halt");
     if (is_linked) own_programs.emplace_back(command->name);
   }
   const auto findings = TRY(check_image(image, {.own_programs = own_programs, .user = call.value("user")}));

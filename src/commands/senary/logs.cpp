@@ -1,8 +1,7 @@
 #include "senary/operations/logs.hpp"
 
-#include <csignal>
+#include <set>
 
-#include "senary/client/log_tail.hpp"
 #include "senary/commands/catalog.hpp"
 #include "senary/commands/service_options.hpp"
 
@@ -10,32 +9,46 @@ namespace senary::commands {
 namespace {
 
 constexpr auto options = std::to_array<Option>({
-    {'n', "lines", "N", "Print the last N lines (default 100)"},
+    {'n', "lines", "N", "Print the last N lines of each (default 100)"},
     {'f', "follow", nullptr, "Then print new lines as they come"},
     scandir_option,
 });
 
-/// A bundle has a log if all its members write to the same one, as the instances of a longrun may.
-Result<operations::LogSource> find_shared_log(const operations::ServiceList& list, const std::string& name) {
-  const auto members = TRY(list.find_all({name}));
-  if (members.empty()) return failure(ENOENT, "{} stands for no service", name);
-  auto source = TRY(find_log(members.front()));
-  for (const auto& member : members) {
-    if (find_log(member).ignoring_error().dir != source.dir)
-      return failure(EINVAL, "the services of {} share no log; name one, such as {}", name, members.front().name);
+/// Services that write to the same log, as the instances of a longrun may, give one source. The members of a bundle
+/// that have no log are passed over. Returns whether every name has one.
+bool find_sources(const operations::ServiceList& list, const Strings& names, std::vector<LogSource>& sources) {
+  bool has_all = true;
+  std::set<std::string> dirs;
+  for (const auto& name : names) {
+    const auto members = list.find_all({name});
+    Result<> found = members ? failure(ENOENT, "{} stands for no service", name) : members.error();
+    Strings without;
+    for (size_t index = 0; members && index < members->size(); ++index) {
+      const operations::Entry& member = (*members)[index];
+      auto source = find_log(list, member);
+      if (!source) without.push_back(member.name);
+      if (source || !found) found = source ? Result<>() : source.error();
+      if (!source || !dirs.insert(source->dir).second) continue;
+      sources.push_back(std::move(*source));
+      sources.back().label = text("[{}] ", printable(member.name));
+    }
+    if (found && !without.empty()) report::warning("no log is kept of {}", join(without, ", "));
+    if (!found) report::error(found.error());
+    has_all = has_all && found;
   }
-  return source;
+  return has_all;
 }
 
 Result<int> run(const Invocation& call) {
   const size_t count = TRY(call.number("lines", 100));
   const auto list = TRY(operations::ServiceList::open(call.value("scandir")));
-  const auto source = TRY(find_shared_log(list, call.operands[0]));
-  const ActingAs acting = TRY(source.act());
-  LogPosition end;
-  TRY(print(TRY(read_log_tail(cwd, source.dir, count, SIZE_MAX, &end))));
-  if (call.has("follow")) TRY(follow_log(source.dir, std::move(end), print));
-  return 0;
+  std::vector<LogSource> sources;
+  const bool has_all = find_sources(list, call.operands, sources);
+  if (sources.size() == 1 && call.operands.size() == 1) sources[0].label.clear();
+  LogPrinter printer(call.has("follow"));
+  for (const LogSource& source : sources) TRY(printer.add(source, count));
+  if (has_all && call.has("follow")) TRY(printer.follow());
+  return has_all ? 0 : 1;
 }
 
 }  // namespace
@@ -43,15 +56,16 @@ Result<int> run(const Invocation& call) {
 constinit const Command senary_logs{
     .name = "senary logs",
     .group = services_group,
-    .summary = "Print the end of a service's log",
-    .operands = "NAME",
+    .summary = "Print the end of services' logs",
+    .operands = "NAME...",
     .least_operands = 1,
-    .most_operands = 1,
+    .most_operands = unlimited,
     .completes = Completes::services,
     .options = options,
     .details =
         "Reads the directory of the service's s6-log, across rotations. For a service with no logger,\n"
-        "it reads the recent lines that /init keeps with SENARY_LOG_PREFIX=1.",
+        "it reads the recent lines that /init keeps of added services, and of all with SENARY_LOG_PREFIX=1.\n"
+        "The lines of several logs are labelled. What it has to leave out is said on stderr.",
     .run = run,
 };
 

@@ -7,7 +7,10 @@
 namespace senary::commands {
 namespace {
 
-constexpr auto options = std::to_array<Option>({{0, "json", nullptr, "Write JSON lines, as for SENARY_LOG_FORMAT"}});
+constexpr auto options = std::to_array<Option>({
+    {0, "prefix", nullptr, "Label each line, as for SENARY_LOG_PREFIX"},
+    {0, "json", nullptr, "Write JSON lines, as for SENARY_LOG_FORMAT"},
+});
 
 std::string with_prefix(const std::string& label, int /*stream*/, const std::vector<std::string_view>& lines) {
   const std::string prefix = text("[{}] ", printable(label));
@@ -27,7 +30,7 @@ std::string as_json(const std::string& label, int stream, const std::vector<std:
 
 constinit const Command senary_relay_output{
     .name = "senary relay-output",
-    .summary = "Label the output of services, as /init does for SENARY_LOG_PREFIX",
+    .summary = "Pass on the output of services, and keep their last lines",
     .operands = "DIR",
     .least_operands = 1,
     .most_operands = 1,
@@ -35,7 +38,8 @@ constinit const Command senary_relay_output{
     .details = "Only /init runs this. It gets the services' pipes on stdin, and keeps recent lines in DIR.",
     .run = [](const Invocation& call) -> Result<int> {
       if (call.has("json")) report::set_format(json_report_line);
-      TRY(log::run_relay(STDIN_FILENO, call.operands[0], call.has("json") ? as_json : with_prefix));
+      const log::Labeller plain = call.has("prefix") ? with_prefix : nullptr;
+      TRY(log::run_relay(STDIN_FILENO, call.operands[0], call.has("json") ? as_json : plain));
       return 0;
     },
 };

@@ -42,7 +42,7 @@ std::string add_log_lines(const operations::ServiceList& list, std::vector<Row>&
   std::string tails;
   for (auto& [name, found, usage] : rows) {
     const auto entry = found.unwell && found.last_exit ? list.find(name) : Error();
-    const Strings lines = entry ? recent_lines(*entry, named ? tail_lines : 1) : Strings();
+    const Strings lines = entry ? recent_lines(list, *entry, named ? tail_lines : 1) : Strings();
     if (lines.empty()) continue;
     if (!named) found.note += "; last output: " + quote(lines.back());
     if (named) tails += text("\nThe end of the log of {}:\n", printable(name));

@@ -15,11 +15,6 @@ constexpr auto options = std::to_array<Option>({
     {0, "workdir", nullptr, "First go to the container's working directory"},
 });
 
-/// The commands of ours that may run as root on the way to the program. Each goes on only through `chain_load`.
-constexpr const char* own_programs =
-    "s6-applyuidgid s6-envdir s6-envuidgid s6-setlock s6-setsid s6-setuidgid s6-softlimit";
-constexpr const char* own_subcommands = "run-as setuidgid with-env";
-
 /// It outlives one command, since those that follow run in this same process.
 struct {
   launch::Withheld withheld;
@@ -28,14 +23,11 @@ struct {
 } chain;
 
 bool is_own_chain_loader(const Program& program) {
-  const auto has = [](const char* list, std::string_view word) {
-    const Strings names = split(list);
-    return std::find(names.begin(), names.end(), word) != names.end();
-  };
   const Strings& words = program.arguments();
   const bool is_subcommand = base_name(words[0]) == "senary" && words.size() > 1;
   const std::string_view name = is_subcommand ? words[1] : base_name(words[0]);
-  if (!has(own_programs, name) && !(is_subcommand && has(own_subcommands, name))) return false;
+  const bool is_own = is_listed(name, launch::commands_before_drop) || is_listed(name, launch::dropping_commands);
+  if (!is_own && !(is_subcommand && is_listed(name, "setuidgid with-env"))) return false;
   const auto found = inspect(cwd, program.locate().value_or(""));
   const auto own = inspect(cwd, own_executable());
   return found && own && FileId::of(*found) == FileId::of(*own);
