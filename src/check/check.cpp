@@ -12,6 +12,7 @@
 #include "senary/definitions/added_service.hpp"
 #include "senary/definitions/graph.hpp"
 #include "senary/definitions/scripts.hpp"
+#include "senary/launch/expansion.hpp"
 #include "senary/launch/spec_script.hpp"
 #include "senary/protocol/service_files.hpp"
 #include "senary/sys/directory.hpp"
@@ -68,8 +69,11 @@ class Services {
     note_boot_scripts(graph);
     for (const auto& path : hook_paths()) scripts_.file(path, {.runs_at_boot = true});
 
-    const definitions::Selection started =
-        graph.closure(*graph.select({definitions::builtin::top}), definitions::Direction::up);
+    // A manual service is there to be started, so it has to work as the others do.
+    definitions::Selection started = graph.boot_selection();
+    for (size_t index = 0; index < started.size(); ++index)
+      started[index] = started[index] || graph.services[index].definition.is_manual;
+    started = graph.closure(started, definitions::Direction::up);
     bool has_services = false;
     for (size_t index = 0; index < started.size(); ++index) {
       if (graph.services[index].is_builtin()) continue;
@@ -247,16 +251,21 @@ class Services {
       report_.error(path, parsed.error().message, "correct it, or write the service anew with senary add --replace");
       return true;
     }
+    // The container may be given other values than those that the variables have here.
+    const bool has_fixed_user = !launch::has_variables(spec.user);
+    const bool is_fixed = resolve_as_far_as_known(spec);
     // The variable of `--if` is there to be set, so what `senary add` has written has to work either way.
-    const Role role{
-        .must_start = started, .runs_at_boot = started && image_.find(dir + "/up"), .directory = spec.directory};
-    const auto search_path =
-        check_surroundings(image_, dir + "/run", spec, {.as_root = user_ == 0, .is_certain = started}, report_);
+    const Role role{.must_start = started,
+                    .runs_at_boot = started && image_.find(dir + "/up"),
+                    .directory = launch::has_variables(spec.directory) ? "" : spec.directory};
+    const auto search_path = check_surroundings(image_, dir + "/run", spec,
+                                                {.as_root = user_ == 0, .is_certain = started && is_fixed}, report_);
     for (const std::string& line : {spec.ready_command, spec.health_command}) {
       if (!line.empty()) scripts_.command(path, {"/bin/sh", "-c", line}, role, search_path);
     }
     if (!is_listed(file, "run")) return true;
-    if (!spec.user.empty()) accounts_.push_back({path, spec.user, started && user_ == 0});
+    if (!spec.user.empty() && !launch::has_variables(spec.user))
+      accounts_.push_back({path, spec.user, started && user_ == 0 && has_fixed_user});
     if (!spec.command.empty()) scripts_.command(path, spec.command, role, search_path);
     return true;
   }

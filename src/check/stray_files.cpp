@@ -31,7 +31,7 @@ bool is_one_slip_apart(std::string_view typed, std::string_view meant) {
 /// The service file that an unknown name was probably meant to be.
 std::optional<std::string> meant_by(const std::string& name) {
   constexpr size_t shortest_with_slips = 5;
-  Strings known{"contents.d", "dependencies.d"};
+  Strings known{"contents.d", "dependencies.d", "after.d"};
   for (const ServiceFile& file : service_files) known.emplace_back(file.name);
   const std::string outline = outline_of(name);
   for (const auto& candidate : known) {
@@ -57,7 +57,7 @@ bool has_effect(const ServiceFile& file, Holder holder) {
       // Many images keep the script of `up` in `run`.
       return is_listed(file.name,
                        "type dependencies up down reload timeout-up timeout-down flag-essential flag-critical run "
-                       "run-as condition-env");
+                       "run-as condition-env after flag-manual");
   }
   return true;
 }
@@ -69,7 +69,7 @@ void check_stray_files(const Image& image, const std::string& dir, Holder holder
   const auto has = [&](const std::string& name) { return image.find(text("{}/{}", dir, name)).has_value(); };
   for (const auto& path : image.entries(dir)) {
     const std::string name(base_name(path));
-    const bool is_list = is_listed(name, "contents.d dependencies.d");
+    const bool is_list = is_listed(name, "contents.d dependencies.d after.d");
     const ServiceFile* file = find_service_file(is_list ? name.substr(0, name.size() - 2) : name);
     if (file == nullptr) {
       const auto meant = meant_by(name);

@@ -1,6 +1,8 @@
 #include "senary/check/surroundings.hpp"
 
 #include "senary/launch/env_file.hpp"
+#include "senary/launch/expansion.hpp"
+#include "senary/launch/surroundings.hpp"
 #include "senary/launch/time_zone.hpp"
 #include "senary/sys/trust.hpp"
 
@@ -24,12 +26,24 @@ bool is_foreign(const Image& image, const std::string& path) {
 
 }  // namespace
 
+bool resolve_as_far_as_known(launch::ServiceSpec& spec) {
+  Environment variables = Environment::current();
+  set_known_variables(spec, variables);
+  bool is_fixed = true;
+  for (const launch::SpecOption& option : launch::spec_options) {
+    if (!option.expands() || option.form == launch::SpecOption::assignment) continue;
+    is_fixed = is_fixed && !launch::has_variables(join(values_of(spec, option), " "));
+    best_effort(expand_option(spec, option, variables));
+  }
+  return is_fixed;
+}
+
 std::optional<std::string> check_surroundings(const Image& image, const std::string& path,
                                               const launch::ServiceSpec& spec, const Start& start, Report& report) {
   const std::string user = spec.user.substr(0, spec.user.find(':'));
   const bool stays_root = start.as_root && (user.empty() || user == "root" || user == "0");
-  if (!spec.directory.empty() && !image.find(spec.directory) && !spec.directory.starts_with("/run/") &&
-      !report.is_mentioned_at_boot(spec.directory, path))
+  if (!spec.directory.empty() && !launch::has_variables(spec.directory) && !image.find(spec.directory) &&
+      !spec.directory.starts_with("/run/") && !report.is_mentioned_at_boot(spec.directory, path))
     report.warning(path, text("its directory {} does not exist", spec.directory),
                    "create it or correct the name, unless a volume provides it");
   // In a build, the check runs in the image's WORKDIR.
@@ -39,6 +53,10 @@ std::optional<std::string> check_surroundings(const Image& image, const std::str
   environment.set("PATH", "");
   bool is_known = true;
   for (const auto& name : spec.env_files) {
+    if (launch::has_variables(name) || (!name.starts_with('/') && launch::has_variables(directory))) {
+      is_known = false;
+      continue;
+    }
     const std::string file = name.starts_with('/') ? name : text("{}/{}", directory == "/" ? "" : directory, name);
     const auto found = name.starts_with('/') || !directory.empty() ? image.find(file) : std::nullopt;
     if (const auto refusal = stays_root ? find_foreign_env_file(image, file) : std::nullopt)
@@ -56,7 +74,8 @@ std::optional<std::string> check_surroundings(const Image& image, const std::str
     for (const auto& one : parsed ? parsed->assignments : std::vector<launch::Assignment>())
       environment.set(one.name, one.value);
   }
-  if (!spec.schedule.empty())
+  set_known_variables(spec, environment);
+  if (!spec.schedule.empty() && !launch::has_variables(spec.schedule))
     check_zone(image, path, spec.schedule, environment.get("TZ"), start.is_certain && is_known, report);
   return is_known ? environment.get("PATH") : std::nullopt;
 }

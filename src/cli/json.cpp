@@ -46,6 +46,16 @@ JsonObject& JsonObject::number(const char* key, std::optional<int64_t> value) {
 
 JsonObject& JsonObject::boolean(const char* key, bool value) { return add(key, value ? "true" : "false"); }
 
+JsonObject& JsonObject::strings(const char* key, const Strings& values) {
+  Strings items;
+  for (const std::string& value : values) items.push_back(json_string(value));
+  return add(key, text("[{}]", join(items, ", ")));
+}
+
+JsonObject& JsonObject::object(const char* key, const JsonObject& value) {
+  return add(key, text("{{{}}}", value.members_));
+}
+
 std::string JsonObject::line() const { return text("{{{}}}\n", members_); }
 
 std::string json_time(WallTime time) {

@@ -15,7 +15,8 @@ constexpr std::array catalog{
 };
 
 constexpr std::array short_names{"svc", "svstat", "svscanctl", "setuidgid"};
-constexpr std::array groups{"Services", "In run scripts", "Profile gateways", "Images and accounts"};
+constexpr std::array groups{"Defining services", "Services", "In run scripts", "Images and accounts",
+                            "Profile gateways"};
 constexpr std::string_view prefix = "senary ";
 
 /// Lists the subcommands that start with `family`, which is empty or ends in a space.

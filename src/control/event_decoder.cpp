@@ -10,7 +10,7 @@ namespace senary::control {
 using Kind = Event::Kind;
 
 const char* name_of(Kind kind) {
-  constexpr std::array names{"up", "ready", "died", "down", "failed", "missed"};
+  constexpr std::array names{"up", "ready", "died", "down", "failed", "missed", "job-start", "job-end"};
   return names[static_cast<size_t>(kind)];
 }
 
@@ -68,6 +68,9 @@ std::vector<Event> EventDecoder::tell(std::string_view all_letters, const Observ
   auto deaths_to_come = static_cast<size_t>(std::count(letters.begin(), letters.end(), event::died));
 
   std::vector<Event> events;
+  const JobRecord job = seen.job.value_or(JobRecord());
+  auto starts_to_come = std::count(letters.begin(), letters.end(), event::job_started);
+  auto ends_to_come = std::count(letters.begin(), letters.end(), event::job_ended);
   for (const char letter : letters) {
     const size_t untold = deaths.size() - next_death;
     const Death* end = untold > 0 && untold >= deaths_to_come ? &deaths[next_death] : nullptr;
@@ -96,6 +99,12 @@ std::vector<Event> EventDecoder::tell(std::string_view all_letters, const Observ
       }
       --deaths_to_come;
       events.push_back({Kind::died, by_then, std::exchange(pid_, 0), last_exit_});
+    } else if (letter == event::job_started) {
+      job_pid_ = --starts_to_come == 0 ? job.pid : 0;
+      events.push_back({Kind::job_start, now, job_pid_});
+    } else if (letter == event::job_ended) {
+      events.push_back(
+          {Kind::job_end, now, std::exchange(job_pid_, 0), --ends_to_come == 0 ? job.last_exit : std::nullopt});
     } else if (letter == event::failed_for_good) {
       has_given_up_ = true;
     } else if (letter == event::finished) {

@@ -159,6 +159,7 @@ Outcome Move::judge_start() {
 
   const Diagnosis found = judge(*seen, wall_now());
   if (found.state == State::skipped) return Outcome::skipped;
+  if (found.state == State::done) return Outcome::reached;
   // With no command of ours, any death counts, since it may have come before we listened.
   const bool has_run = *order_.letters == '\0' ? seen->has_died() : status.changed_at != before_.changed_at;
   has_fallen_ = has_fallen_ || (has_run && !status.up());
@@ -247,6 +248,7 @@ std::string Move::trouble() const {
   const History& history = seen->history;
   if (history.cannot_start || history.skipped) return history.problem;
   const std::string last_exit = describe_exit(seen->status.wait_status);
+  if (seen->may_end) return text("it ended with {}, and is not restarted", last_exit);
   if (!history.gave_up.empty()) return text("it ended with {}, and {}", last_exit, history.gave_up);
   if (history.crashes > 1) return text("it keeps dying, last with {}", last_exit);
   if (!has_fallen_ && history.crashes == 0) {

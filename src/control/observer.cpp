@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "senary/sys/lock.hpp"
 #include "senary/sys/signals.hpp"
 
 namespace senary::control {
@@ -23,6 +24,33 @@ std::string read_own_note(const ServiceDir& service, const Status& status, const
   const std::string prefix = status.up() ? text("{} ", status.pid) : "";
   const std::string line = content.substr(0, content.find('\n'));
   return line.starts_with(prefix) ? printable(trim(line.substr(prefix.size()))) : "";
+}
+
+void observe_job(const ServiceDir& service, Observation& seen) {
+  if (seen.status.up()) {
+    const auto due = parse_unsigned(read_own_note(service, seen.status, next_run_file), uint64_t{1} << 43U);
+    if (!due) return;
+    seen.next_run = WallTime(Millis(*due));
+    seen.job.emplace();
+  }
+  const auto file = open_regular(service.fd(), job_file, O_RDONLY, Links::refuse);
+  if (!file) return;
+  seen.is_job_running = is_locked(*file).value_or(false);
+  seen.job = unpack_job_record(read_all(*file, largest_setting, job_file).ignoring_error());
+}
+
+void judge_job(const Observation& seen, Diagnosis& found) {
+  const JobRecord& job = *seen.job;
+  found.is_job = true;
+  found.last_success = job.last_success;
+  found.next_run = seen.next_run;
+  if (found.unwell) return;
+  found.last_exit = job.last_exit;
+  Strings parts;
+  if (seen.is_job_running) parts.push_back(text("pid {} is running", job.pid));
+  if (!job.outcome.empty()) parts.push_back("the last run " + job.outcome);
+  parts.insert(seen.status.up() ? parts.end() : parts.begin(), found.note);
+  found.note = join(parts, "; ");
 }
 
 /// Why the last run ended or could not start.
@@ -119,6 +147,11 @@ void judge_at_rest(const Observation& seen, Diagnosis& found) {
   } else if (history.skipped) {
     found.state = State::skipped;
     found.note = history.problem;
+  } else if (seen.may_end) {
+    found.ready = status.wait_status == 0 && history.problem.empty();
+    found.state = found.ready ? State::done : State::failed;
+    found.reason = Reason::gave_up;
+    found.note = last_trouble(seen) + "; it is not restarted";
   } else if (!history.gave_up.empty() || seems_given_up) {
     found.state = status.wait_status != 0 || !history.problem.empty() ? State::failed : State::down;
     found.reason = Reason::gave_up;
@@ -146,19 +179,22 @@ Result<Observation> observe(const ServiceDir& service) {
   const SettingsReader files = service.settings();
   const History history = service.history();
   const bool may_fail_check = status.up() && (!status.ready || history.awaits_health || history.failed_checks > 0);
-  return Observation{.status = status,
-                     .history = history,
-                     .deaths = service.deaths().ignoring_error(),
-                     .under_senary = service.under_senary(),
-                     .notifies_readiness = service.notifies_readiness(),
-                     .has_ready_check = files.flag("ready-check"),
-                     .has_finish = files.flag("finish"),
-                     .has_down_file = files.flag("down"),
-                     .is_on_demand = files.flag("flag-on-demand"),
-                     .own_note = read_own_note(service, status, status.up() ? waiting_file : elsewhere_file),
-                     .remark = status.up() ? read_own_note(service, status, note_file) : "",
-                     .fault = status.up() ? read_own_note(service, status, fault_file) : "",
-                     .check_failure = may_fail_check ? read_own_note(service, status, check_failure_file) : ""};
+  Observation seen{.status = status,
+                   .history = history,
+                   .deaths = service.deaths().ignoring_error(),
+                   .under_senary = service.under_senary(),
+                   .notifies_readiness = service.notifies_readiness(),
+                   .has_ready_check = files.flag("ready-check"),
+                   .has_finish = files.flag("finish"),
+                   .has_down_file = files.flag("down"),
+                   .is_on_demand = files.flag("flag-on-demand"),
+                   .own_note = read_own_note(service, status, status.up() ? waiting_file : elsewhere_file),
+                   .remark = status.up() ? read_own_note(service, status, note_file) : "",
+                   .fault = status.up() ? read_own_note(service, status, fault_file) : "",
+                   .check_failure = may_fail_check ? read_own_note(service, status, check_failure_file) : ""};
+  seen.may_end = history.gave_up == gave_up_by_finish && files.flag("flag-may-end");
+  if (!status.up() || !seen.remark.empty()) observe_job(service, seen);
+  return seen;
 }
 
 Diagnosis judge(const Observation& seen, WallTime now) {
@@ -192,6 +228,7 @@ Diagnosis judge(const Observation& seen, WallTime now) {
       seen.under_senary ? history.crashes >= 2 && history.last_uptime < brief_run : is_crash_looping(seen, 0ms, now);
   if (found.unwell && ends_at_once && found.last_exit == 0 && history.problem.empty())
     found.reason = Reason::keeps_exiting_0;
+  if (seen.job) judge_job(seen, found);
   return found;
 }
 

@@ -1,6 +1,7 @@
 #include "senary/definitions/added_service.hpp"
 
 #include "senary/launch/spec_script.hpp"
+#include "senary/launch/surroundings.hpp"
 #include "senary/launch/time_limit.hpp"
 #include "senary/protocol/command_line.hpp"
 #include "senary/protocol/service_files.hpp"
@@ -14,7 +15,7 @@ namespace {
 using launch::SpecOption;
 using launch::Times;
 
-constexpr std::array scripts{"run", "ready-check", "health-check"};
+constexpr std::array scripts{"run", "ready-check", "health-check", "finish"};
 constexpr std::string_view usual_source = "/etc/s6-overlay/s6-rc.d/";
 
 /// Whether the option has a file to itself, which holds its one value or is a flag.
@@ -25,10 +26,7 @@ bool has_own_file(const SpecOption& option) {
 
 /// Returns whether the file is a script of the launcher's.
 Result<bool> read_script(const std::string& dir, const char* file, ServiceSpec& spec) {
-  const auto content = TRY(launch::read_spec_script(text("{}/{}", dir, file)));
-  const auto parsed = content ? parse_spec_script(*content, file, spec) : Result<>();
-  if (!parsed) return within(file, parsed.error());
-  return content.has_value();
+  return load_spec_script(text("{}/{}", dir, file), file, spec);
 }
 
 Result<> read_own_file(const SettingsReader& files, const SpecOption& option, ServiceSpec& spec) {
@@ -43,6 +41,7 @@ Result<> read_own_file(const SettingsReader& files, const SpecOption& option, Se
 DefinitionFiles service_files_of(const ServiceSpec& spec) {
   DefinitionFiles files{{"type", spec.is_oneshot ? "oneshot\n" : "longrun\n"}, {"dependencies.d/base", ""}};
   for (const auto& need : spec.needs) files["dependencies.d/" + need] = "";
+  for (const auto& earlier : spec.after) files["after.d/" + earlier] = "";
   for (const char* script : scripts) {
     if (std::string content = write_spec_script(spec, script); !content.empty()) files[script] = std::move(content);
   }
@@ -55,6 +54,8 @@ DefinitionFiles service_files_of(const ServiceSpec& spec) {
     return files;
   }
   files["flag-stop-group"] = files["flag-relay-output"] = "";
+  if (!spec.restart.empty()) files["flag-may-end"] = "";
+  if (spec.restart == "on-failure") files["flag-restart-if-signalled"] = "";
   if (files.contains("health-check")) files["flag-await-health"] = "";
   if (spec.uses_sd_notify || (!spec.pid_file.empty() && !files.contains("ready-check")))
     files["notification-fd"] = "3\n";
@@ -81,8 +82,10 @@ Result<std::optional<ServiceSpec>> read_service_spec(const std::string& dir) {
   spec.is_oneshot = lowercase(TRY(files.word("type")).value_or("")) == "oneshot";
   spec.needs = TRY(list_visible(opened, "dependencies.d"));
   std::erase(spec.needs, "base");
+  spec.after = TRY(list_visible(opened, "after.d"));
   for (const SpecOption& option : launch::spec_options) {
-    if (has_own_file(option)) TRY(read_own_file(files, option, spec));
+    const auto taken = has_own_file(option) ? read_own_file(files, option, spec) : Result<>();
+    if (!taken) return within(dir, taken.error());
   }
   if (TRY(files.word("producer-for")) == spec.logger_name())
     spec.log_dir = added_log_directory(text("{}/{}", dir_name(dir), spec.logger_name())).value_or("");
@@ -92,6 +95,12 @@ Result<std::optional<ServiceSpec>> read_service_spec(const std::string& dir) {
 std::optional<std::string> added_log_directory(const std::string& dir) {
   ServiceSpec logger;
   return read_script(dir, "run", logger) && !logger.log_dir.empty() ? std::optional(logger.log_dir) : std::nullopt;
+}
+
+std::optional<std::string> resolved_log_directory(const std::string& dir) {
+  ServiceSpec logger;
+  const auto resolved = read_script(dir, "run", logger) && !logger.log_dir.empty() ? resolve(logger) : Error();
+  return resolved ? std::optional(resolved->log_dir) : std::nullopt;
 }
 
 bool launches_spec(const Strings& command) {

@@ -39,6 +39,8 @@ class DefinitionReader {
       return definition_;
     }
     definition_.dependencies = references("dependencies");
+    definition_.after = references("after");
+    definition_.is_manual = settings_.flag("flag-manual");
     definition_.timeout_up = timeout("timeout-up");
     definition_.timeout_down = timeout("timeout-down");
     if (definition_.type == Type::oneshot) read_oneshot();
@@ -255,7 +257,8 @@ void read_source(const std::string& source, bool with_user_bundles, std::vector<
   const Strings superseded = list_visible(cwd, pending).ignoring_error();
   for (const auto& dir : is_directory(cwd, source) ? directories_in(pending, findings) : Strings()) {
     all.push_back(read_definition(dir, findings));
-    all[0].contents.push_back({all.back().name, dir});
+    if (all.back().consumer_for.empty() && !exists(cwd, text("{}/{}", dir, unlisted_mark)))
+      all[0].contents.push_back({all.back().name, dir});
   }
   for (const auto& dir : directories_in(source, findings)) {
     const std::string name(base_name(dir));
@@ -301,8 +304,22 @@ Strings overlay_packages(const std::string& root) {
   return packages;
 }
 
-std::string bundles_directory(const Sources& sources) {
-  return sources.bundle_dir.empty() ? sources.etc + "/s6-overlay/user-bundles.d" : sources.bundle_dir;
+/// Takes manual services out of `user`, and those whose removal is pending out of everything.
+void drop_entries(const Sources& sources, std::vector<Definition>& all) {
+  const std::string pending = text("{}/{}", services_directory(sources), pending_directory);
+  std::set<std::string> dropped;
+  for (auto& name : list_visible(cwd, pending).ignoring_error()) {
+    if (!is_directory(cwd, text("{}/{}", pending, name))) dropped.insert(std::move(name));
+  }
+  const auto is_dropped = [&](const Reference& entry) { return dropped.contains(entry.name); };
+  for (Definition& definition : all) {
+    std::erase_if(definition.contents, is_dropped);
+    std::erase_if(definition.after, is_dropped);
+  }
+  for (const Definition& definition : all) {
+    if (definition.is_manual) dropped.insert(definition.name);
+  }
+  std::erase_if(all[0].contents, is_dropped);
 }
 
 void read_package_sources(const std::string& root, std::vector<Definition>& all, Findings& findings) {
@@ -327,6 +344,18 @@ Sources configured_sources() {
   const std::string profile = tuning_text("S6_RUNTIME_PROFILE");
   return {.etc = profile.empty() ? "/etc" : "/etc/cont-profile.d/" + profile,
           .bundle_dir = tuning_text("S6_RUNTIME_BUNDLEDIR")};
+}
+
+Sources sources_of_image(const std::string& root) {
+  const Sources configured = configured_sources();
+  return {.etc = root + configured.etc,
+          .bundle_dir = configured.bundle_dir.empty() ? "" : root + configured.bundle_dir,
+          .root = root,
+          .least_instances = 1};
+}
+
+std::string bundles_directory(const Sources& sources) {
+  return sources.bundle_dir.empty() ? sources.etc + "/s6-overlay/user-bundles.d" : sources.bundle_dir;
 }
 
 std::string services_directory(const Sources& sources) { return sources.etc + "/s6-overlay/s6-rc.d"; }
@@ -363,6 +392,7 @@ std::vector<Definition> read_definitions(const Sources& sources, Findings& findi
   }
   read_source(services_directory(sources), !overridden, all, findings);
   read_source(bundles_directory(sources), true, all, findings);
+  drop_entries(sources, all);
   expand_instances(all, sources.least_instances, findings);
   return all;
 }

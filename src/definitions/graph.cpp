@@ -31,6 +31,7 @@ class Builder {
     has_absent_longrun_ = std::any_of(all_.begin(), all_.end(), [](const auto& one) { return one.instances == 0U; });
     connect_pipelines();
     for (const Definition& definition : all_) edges_.push_back(resolve(definition));
+    for (const Definition& definition : all_) order_edges_.push_back(resolve_order(definition));
     report_cycles();
 
     Graph graph;
@@ -126,16 +127,33 @@ class Builder {
     return targets;
   }
 
+  Indices resolve_order(const Definition& definition) {
+    Indices targets;
+    for (const auto& [name, path] : definition.after) {
+      if (places_.contains(name)) targets.push_back(places_.at(name));
+      if (places_.contains(name) || definition.instance > 1) continue;
+      const std::string hint = ++unknown_names_ <= 20 ? suggestion(name, keys_of(places_)) : "";
+      findings_.warning(path, text("it is ignored, since there is no {}", quote(name)),
+                        "define it or remove the entry" + hint);
+    }
+    return targets;
+  }
+
   void report_cycles() {
-    for (const Indices& cycle : find_cycles(edges_)) {
+    std::vector<Indices> edges = edges_;
+    for (size_t index = 0; index < edges.size(); ++index)
+      edges[index].insert(edges[index].end(), order_edges_[index].begin(), order_edges_[index].end());
+    for (const Indices& cycle : find_cycles(edges)) {
       Strings names;
       std::string path;
       for (size_t step = 0; step < cycle.size(); ++step) {
         const Definition& definition = all_[cycle[step]];
         names.push_back(definition.name);
-        for (const auto& reference : definition.type == Type::bundle ? definition.contents : definition.dependencies) {
-          if (path.empty() && step + 1 < cycle.size() && reference.name == all_[cycle[step + 1]].name)
-            path = reference.path;
+        for (const auto* references : {&definition.contents, &definition.dependencies, &definition.after}) {
+          for (const auto& reference : *references) {
+            if (path.empty() && step + 1 < cycle.size() && reference.name == all_[cycle[step + 1]].name)
+              path = reference.path;
+          }
         }
       }
       findings_.error(path, "dependency cycle: " + join(names, " -> "), "remove one of these links");
@@ -175,6 +193,11 @@ class Builder {
     }
     sort_unique(needs);
     for (const size_t need : needs) graph.services[need].needed_by.push_back(service_of_[index]);
+    Indices& after = graph.services[service_of_[index]].after;
+    for (const size_t target : order_edges_[index])
+      after.insert(after.end(), graph.names[all_[target].name].begin(), graph.names[all_[target].name].end());
+    sort_unique(after);
+    for (const size_t earlier : after) graph.services[earlier].before.push_back(service_of_[index]);
   }
 
   std::vector<Definition> all_;
@@ -182,6 +205,7 @@ class Builder {
   std::map<std::string, size_t> places_;
   /// A bundle's contents, or a service's dependencies.
   std::vector<Indices> edges_;
+  std::vector<Indices> order_edges_;
   Indices service_of_;
   size_t unknown_names_ = 0;
   bool has_absent_longrun_ = false;
@@ -266,10 +290,13 @@ DependencyOrder::DependencyOrder(const Graph& graph, Selection moving, Direction
       direction_(direction),
       moving_(std::move(moving)),
       unstarted_(moving_),
+      abandoned_(moving_.size()),
       waiting_for_(graph.services.size()) {
   for (size_t index = 0; index < unstarted_.size(); ++index) {
     if (!unstarted_[index]) continue;
     for (const size_t other : graph.services[index].prerequisites(direction))
+      waiting_for_[index] += unstarted_[other] ? 1 : 0;
+    for (const size_t other : graph.services[index].predecessors(direction))
       waiting_for_[index] += unstarted_[other] ? 1 : 0;
     if (waiting_for_[index] == 0) free_.push_back(index);
   }
@@ -281,9 +308,26 @@ std::optional<size_t> DependencyOrder::next() {
   return free_[handed_out_++];
 }
 
-void DependencyOrder::done(size_t service) {
-  for (const size_t other : graph_.services[service].prerequisites(opposite(direction_))) {
+void DependencyOrder::release(const Indices& waiters) {
+  for (const size_t other : waiters) {
     if (unstarted_[other] && --waiting_for_[other] == 0) free_.push_back(other);
+  }
+}
+
+void DependencyOrder::done(size_t service) {
+  release(graph_.services[service].prerequisites(opposite(direction_)));
+  if (!abandoned_[service]) release(graph_.services[service].predecessors(opposite(direction_)));
+}
+
+void DependencyOrder::abandon(size_t service) {
+  for (Indices pending{service}; !pending.empty();) {
+    const size_t lost = pending.back();
+    pending.pop_back();
+    if (!moving_[lost] || abandoned_[lost]) continue;
+    abandoned_[lost] = true;
+    release(graph_.services[lost].predecessors(opposite(direction_)));
+    const Indices& held = graph_.services[lost].prerequisites(opposite(direction_));
+    pending.insert(pending.end(), held.begin(), held.end());
   }
 }
 

@@ -57,8 +57,8 @@ Result<> refuse_foreign_definitions(const Sources& sources) {
   while (!pending.empty()) {
     const auto [dir, depth] = std::move(pending.back());
     pending.pop_back();
-    // Only the names in these two are read.
-    if (depth == 2 && (dir.ends_with("/contents.d") || dir.ends_with("/dependencies.d"))) continue;
+    // Only the names in these are read.
+    if (depth == 2 && (is_listed(base_name(dir), "contents.d dependencies.d after.d"))) continue;
     for (const auto& name : TRY(depth == 0 ? list_visible(cwd, dir) : list_directory(cwd, dir))) {
       const std::string path = text("{}/{}", dir, name);
       const FileInfo info = TRY(inspect(cwd, path, Links::refuse));
@@ -67,6 +67,11 @@ Result<> refuse_foreign_definitions(const Sources& sources) {
       enter(path, S_ISLNK(info.st_mode) && depth < 2 ? TRY(reach(path)) : info, std::min(depth + 1, 3));
     }
   }
+  return {};
+}
+
+Result<> refuse_foreign_file(const std::string& path) {
+  TRY(reach(path));
   return {};
 }
 

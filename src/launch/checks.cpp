@@ -54,7 +54,8 @@ Result<> run_shell_line(const std::string& line, const Environment& environment)
   return failure(0, "{}{}", describe_exit(*status), lines.empty() ? "" : text(", {}", quote(trim(lines.back()))));
 }
 
-Result<> try_check(const ServiceSpec& spec, Check check, pid_t run) {
+Result<> try_check(const ServiceSpec& written, Check check, pid_t run) {
+  const ServiceSpec spec = TRY(resolve(written));
   const auto user = TRY(user_to_become(spec.user));
   const std::string& line = check == Check::ready ? spec.ready_command : spec.health_command;
   if (!line.empty()) return run_shell_line(line, TRY(enter_surroundings(spec, user)));

@@ -16,6 +16,7 @@
 #include "senary/launch/time_zone.hpp"
 #include "senary/log/lines.hpp"
 #include "senary/log/logger.hpp"
+#include "senary/protocol/control.hpp"
 #include "senary/protocol/notes.hpp"
 #include "senary/protocol/service_files.hpp"
 #include "senary/sys/report.hpp"
@@ -31,21 +32,17 @@ class Scripts {
   explicit Scripts(const std::string& path)
       : path_(path), suffix_(path.ends_with(instance_script_suffix) ? instance_script_suffix : "") {}
 
-  /// Which of them was started. Any name that is not a check's counts as `run`.
+  /// Which of them was started. Any other name counts as `run`.
   std::string kind() const {
-    for (const char* check : {"ready-check", "health-check"}) {
-      if (base_name(path_) == check + suffix_) return check;
+    for (const char* script : {"ready-check", "health-check", "finish"}) {
+      if (base_name(path_) == script + suffix_) return script;
     }
     return "run";
   }
 
   /// Returns whether the file is a script of the launcher's.
   Result<bool> read(const std::string& file, ServiceSpec& spec) const {
-    const std::string path = file == kind() ? path_ : text("{}/{}{}", dir_name(path_), file, suffix_);
-    const auto content = TRY(read_spec_script(path));
-    const auto parsed = content ? parse_spec_script(*content, file, spec) : Result<>();
-    if (!parsed) return within(path, parsed.error());
-    return content.has_value();
+    return load_spec_script(file == kind() ? path_ : text("{}/{}{}", dir_name(path_), file, suffix_), file, spec);
   }
 
  private:
@@ -71,17 +68,17 @@ Result<Fd> take_notification() {
   return number && fcntl(*number, F_SETFD, FD_CLOEXEC) == 0 ? Fd(*number) : Fd();
 }
 
-Result<int> run_service(ServiceSpec& spec, const Scripts& scripts) {
+Result<int> run_service(const ServiceSpec& spec) {
   // What needs the service directory, or root's rights there, comes first.
   const auto user = TRY(user_to_become(spec.user));
   Fd notification = spec.uses_sd_notify || !spec.pid_file.empty() ? TRY(take_notification()) : Fd();
   const auto monitor_files = spec.pid_file.empty() ? std::nullopt : std::optional(MonitorFiles::open());
   std::optional<NotifySocket> notify_socket;
   if (spec.uses_sd_notify) notify_socket = TRY(NotifySocket::open(user));
-  TRY(scripts.read("ready-check", spec));
-  if (has_ready_file(spec)) note_ready_baseline(spec, NoteFile(ready_baseline_file, getpid()));
+  const auto baseline = has_ready_file(spec) ? std::optional(NoteFile(ready_baseline_file, getpid())) : std::nullopt;
 
   Environment environment = TRY(enter_surroundings(spec, user));
+  if (baseline) note_ready_baseline(spec, *baseline);
   if (notify_socket) {
     environment.set("NOTIFY_SOCKET", notify_socket->path);
     TRY(notify_socket->listen(std::exchange(notification, {})));
@@ -93,41 +90,55 @@ Result<int> run_service(ServiceSpec& spec, const Scripts& scripts) {
 
 /// The TZ that a job would get now. From a user's file, root takes only the name of a zone or a rule.
 Result<std::optional<std::string>> zone_of_jobs(const ServiceSpec& spec) {
-  Environment environment = TRY(with_container_environment());
-  Withheld withheld;
-  TRY(load_env_files(environment, withheld, spec.env_files,
-                     spec.directory.empty() ? TRY(working_directory()) : spec.directory));
-  const auto theirs = withheld.variables.get("TZ");
-  if (!theirs) return environment.get("TZ");
-  if (!names_zone_by_path(*theirs)) return theirs;
-  return failure(EPERM, "another user can change {}, so root does not take a path in TZ from it", withheld.file);
+  Withheld all;
+  const auto trusted = TRY(option_variables(spec, &all)).get("TZ");
+  const auto zone = all.variables.get("TZ");
+  if (zone == trusted || !zone || !names_zone_by_path(*zone)) return zone;
+  return failure(EPERM, "another user can change {}, so root does not take a path in TZ from it", all.file);
 }
 
-/// The scheduler stays root, so that each run reads its secrets anew. The spec is not read again, since only the
-/// supervisor knows whether the file can still be trusted.
-Result<int> run_jobs(const ServiceSpec& spec) {
-  const Schedule schedule = TRY(parse_schedule(spec.schedule));
-  // An interval needs the zone only to show the next time.
-  const auto tz = schedule.interval != 0s ? zone_of_jobs(spec).ignoring_error() : TRY(zone_of_jobs(spec));
+/// Whoever runs it stays root, so that each run reads its variables and secrets anew. `environment` is for the run.
+Job job_of(const ServiceSpec& written, Environment& environment) {
   const SettingsReader settings(cwd);
   const auto stop_signal = static_cast<int>(*read_number(settings, "down-signal").value_or(SIGTERM));
   // A job that is going to be killed is signalled before that.
   const Millis kill_after = duration_or_default(settings, "timeout-kill");
-  Environment environment;
   const auto prepare = [&]() -> Result<> {
+    const ServiceSpec spec = TRY(resolve(written));
     environment = TRY(enter_surroundings(spec, TRY(user_to_become(spec.user))));
     return {};
   };
-  const Job job{.request = {.arguments = spec.command,
-                            .prepare = prepare,
-                            .await = [&]() -> Result<> { _exit(run_program(spec, environment)); }},
-                .stop_signal = stop_signal,
-                .stop_request = stop_signal,
-                .grace = kill_after == 0ms ? job_grace : std::min(job_grace, kill_after * 3 / 4),
-                .ignores_hangup = true,
-                .timeout = spec.timeout};
-  TRY(run_on_schedule(schedule, tz, job));
+  return {.request = {.arguments = written.command,
+                      .prepare = prepare,
+                      .await = [&]() -> Result<> { _exit(run_program(written, environment)); }},
+          .stop_signal = stop_signal,
+          .stop_request = stop_signal,
+          .grace = kill_after == 0ms ? job_grace : std::min(job_grace, kill_after * 3 / 4),
+          .ignores_hangup = true,
+          .timeout = written.timeout};
+}
+
+/// The spec is not read again, since only the supervisor knows whether the file can still be trusted.
+Result<int> run_jobs(const ServiceSpec& written) {
+  const ServiceSpec spec = TRY(resolve(written));
+  const Schedule schedule = TRY(parse_schedule(spec.schedule));
+  // An interval needs the zone only to show the next time.
+  const auto tz = schedule.interval != 0s ? zone_of_jobs(spec).ignoring_error() : TRY(zone_of_jobs(spec));
+  Environment environment;
+  TRY(run_on_schedule(schedule, tz, job_of(written, environment)));
   return 0;
+}
+
+/// The exit code of `finish`, which the supervisor has told how `run` ended.
+int judge_end(const ServiceSpec& spec, bool has_succeeded) {
+  constexpr int stay_down = 125;
+  if (spec.restart.empty() || (spec.restart == "on-failure" && !has_succeeded)) return 0;
+  // A critical service that is given up on stops the container, unless it is no longer wanted by then.
+  if (has_succeeded && SettingsReader(cwd).flag("flag-critical")) {
+    const Fd control = open_fifo(cwd, "supervise/control", O_WRONLY).ignoring_error();
+    if (write_all(control, "O", "control")) wait_until_read(control, now() + 1s);
+  }
+  return stay_down;
 }
 
 Result<int> run_logger(const ServiceSpec& spec) {
@@ -148,7 +159,7 @@ Result<int> run_logger(const ServiceSpec& spec) {
 
 }  // namespace
 
-Result<int> launch_script(const std::string& path) {
+Result<int> launch_script(const std::string& path, const Strings& arguments) {
   const Scripts scripts(path);
   const std::string kind = scripts.kind();
   // A service that has a logger sends it both streams.
@@ -158,12 +169,33 @@ Result<int> launch_script(const std::string& path) {
     TRY(inspect(cwd, path));
     return failure(EINVAL, "{} does not start with #!{} launch", path, launcher_path);
   }
+  if (kind == "finish") return judge_end(spec, !arguments.empty() && arguments[0] == "0");
   if (kind != "run") {
     TRY(scripts.read("run", spec));
     return run_check(spec, kind == "ready-check" ? Check::ready : Check::health);
   }
-  if (!spec.log_dir.empty()) return run_logger(spec);
-  return spec.schedule.empty() ? run_service(spec, scripts) : run_jobs(spec);
+  if (!spec.log_dir.empty()) return run_logger(TRY(resolve(spec)));
+  if (!spec.schedule.empty()) return run_jobs(spec);
+  // A variable that a check lacks stops the start too.
+  for (const char* check : {"ready-check", "health-check"}) TRY(scripts.read(check, spec));
+  return run_service(TRY(resolve(spec)));
+}
+
+Result<int> launch_in_place(const ServiceSpec& written, const Strings& command) {
+  ServiceSpec spec = TRY(resolve(written));
+  spec.command = command;
+  Environment environment = TRY(enter_surroundings(spec, TRY(user_to_become(spec.user))));
+  if (!variable("TERM").empty()) environment.set("TERM", std::string(variable("TERM")));
+  return exit_code_of(exec_program(command, &environment));
+}
+
+Result<int> launch_job_now(const ServiceSpec& spec) {
+  const Fd no_input = TRY(open_at(cwd, "/dev/null", O_RDONLY));
+  Environment environment;
+  Job job = job_of(spec, environment);
+  job.request.redirections = {{no_input.get(), STDIN_FILENO}};
+  job.grace = 0ms;
+  return run_job_now(job);
 }
 
 }  // namespace senary::launch

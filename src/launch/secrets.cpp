@@ -126,6 +126,11 @@ Result<> load_files_and_secrets(Environment& environment, Withheld& withheld, co
                                 const Strings& secrets, const std::string& directory) {
   for (const auto& warning : TRY(load_env_files(environment, withheld, files, directory)))
     report::warning("{}", warning);
+  return load_secrets(environment, withheld, secrets, directory);
+}
+
+Result<> load_secrets(Environment& environment, Withheld& withheld, const Strings& secrets,
+                      const std::string& directory) {
   const std::set<std::string> names(secrets.begin(), secrets.end());
   for (const auto& [name, value] : withheld.variables.values()) {
     // These are meant for senary while it is root. To pass them over in silence would give a wrong result.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "senary/launch/expansion.hpp"
 #include "senary/launch/instances.hpp"
 #include "senary/launch/probe.hpp"
 #include "senary/launch/schedule.hpp"
@@ -19,6 +20,8 @@ template <class T>
 Result<> as_refusal(const Result<T>& parsed) {
   return parsed ? Result<>() : failure(EINVAL, "has an {}", parsed.error().message);
 }
+
+std::string name_in(const std::string& assignment) { return assignment.substr(0, assignment.find('=')); }
 
 Result<> check_form(SpecOption::Form form, const std::string& value) {
   switch (form) {
@@ -44,9 +47,30 @@ Result<> check_form(SpecOption::Form form, const std::string& value) {
         return {};
       return failure(EINVAL, "needs an absolute path in {}", quote(value));
     }
+    case SpecOption::number:
+      return parse_unsigned(value) ? Result<>() : failure(EINVAL, "needs a whole number, not {}", quote(value));
+    case SpecOption::assignment:
+      // The value may be a secret.
+      if (value.find('=') != std::string::npos && value[0] != '=' && split(name_in(value)) == Strings{name_in(value)})
+        return {};
+      return failure(EINVAL, "needs NAME=VALUE, with no blank in the name");
+    case SpecOption::policy:
+      if (is_listed(value, "always on-failure never")) return {};
+      return failure(EINVAL, "needs always, on-failure or never, not {}", quote(value));
     case SpecOption::any: break;
   }
   return {};
+}
+
+/// A value with variables is checked as its defaults make it, or else at the start.
+Result<> check_written(const SpecOption& option, const std::string& value) {
+  if (!option.expands() || !has_variables(value)) return check_form(option.form, value);
+  const auto by_default = expand(value, {});
+  if (by_default.failed_with(EINVAL)) return failure(EINVAL, "is invalid: {}", by_default.error().message);
+  if (option.form == SpecOption::assignment && has_variables(name_in(value)))
+    return failure(EINVAL, "takes variables only in the value");
+  if (option.form == SpecOption::assignment) return check_form(option.form, value);
+  return by_default && !by_default->empty() ? check_form(option.form, *by_default) : Result<>();
 }
 
 /// Reads a value into a member of any type.
@@ -66,15 +90,19 @@ struct Reader {
   }
 
   Result<> operator()(std::string& field) const {
-    TRY(check_form(option.form, value));
+    TRY(check_written(option, value));
     field = option.form == SpecOption::count ? std::string(trim(value)) : value;
+    if (option.form == SpecOption::policy && value == "always") field.clear();
     return {};
   }
 
   Result<> operator()(Strings& list) const {
     for (auto& item : option.form == SpecOption::names ? split(value, ", ") : Strings{value}) {
-      TRY(check_form(option.form, item));
-      list.push_back(std::move(item));
+      TRY(check_written(option, item));
+      const auto namesake = std::find_if(list.begin(), list.end(), [&](const std::string& other) {
+        return option.form == SpecOption::assignment ? name_in(other) == name_in(item) : other == item;
+      });
+      (namesake != list.end() ? *namesake : list.emplace_back()) = std::move(item);
     }
     if (option.form != SpecOption::names) return {};
     std::set<std::string> names(list.begin(), list.end());
@@ -141,6 +169,33 @@ Result<> set_option(ServiceSpec& spec, const SpecOption& option, const std::stri
                                                                         : failure(EINVAL, "is given twice");
 }
 
+bool unset_option(ServiceSpec& spec, const SpecOption& option, const std::optional<std::string>& item) {
+  const Strings before = values_of(spec, option);
+  std::visit([&](auto member) { spec.*member = {}; }, option.field);
+  const auto* list = std::get_if<Strings ServiceSpec::*>(&option.field);
+  for (const std::string& value : item&& list != nullptr ? before : Strings()) {
+    if ((option.form == SpecOption::assignment ? name_in(value) : value) != *item) (spec.**list).push_back(value);
+  }
+  return values_of(spec, option) != before;
+}
+
+Result<> expand_option(ServiceSpec& spec, const SpecOption& option, const Environment& variables) {
+  const auto* list = std::get_if<Strings ServiceSpec::*>(&option.field);
+  for (std::string& value : list != nullptr
+                                ? std::span(spec.**list)
+                                : std::span(&(spec.*std::get<std::string ServiceSpec::*>(option.field)), 1)) {
+    if (!has_variables(value)) continue;
+    const auto expanded = expand(value, variables);
+    if (!expanded) return within(text("--{}", option.name), expanded.error());
+    // An empty value would pass for an absent option, and so for root.
+    const auto checked =
+        trim(*expanded).empty() ? failure(EINVAL, "needs a value") : check_form(option.form, *expanded);
+    if (!checked) return failure(EINVAL, "--{} {}, from {}", option.name, checked.error().message, quote(value));
+    value = *expanded;
+  }
+  return {};
+}
+
 Strings values_of(const ServiceSpec& spec, const SpecOption& option, Times times) {
   return std::visit([&](auto member) { return Writer{times}(spec.*member); }, option.field);
 }
@@ -164,6 +219,8 @@ Result<> check_command(const Strings& command) {
 }
 
 Result<> check_conflicts(const ServiceSpec& spec) {
+  if (spec.restart == "never" && !spec.restart_limit.empty())
+    return failure(EINVAL, "--restart-limit does not go with --restart never");
   for (const SpecOption& option : spec_options) {
     if (values_of(spec, option).empty()) continue;
     for (const auto& other : split(option.conflicts)) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "senary/launch/expansion.hpp"
 #include "senary/protocol/command_line.hpp"
 #include "senary/sys/exec.hpp"
 
@@ -56,7 +57,8 @@ Result<> check_whole(const ServiceSpec& spec, std::string_view file) {
     return failure(EINVAL, "log belongs in the run of the service's logger, which senary add --log makes");
   if (file == "run" && spec.log_dir.empty() && spec.command.empty())
     return failure(EINVAL, "it has no line for command");
-  if (write_spec_script(spec, file).empty() && file != "run") return failure(EINVAL, "it names nothing to check");
+  if (write_spec_script(spec, file).empty() && file != "run" && file != "finish")
+    return failure(EINVAL, "it names nothing to check");
   return check_conflicts(spec);
 }
 
@@ -77,6 +79,9 @@ std::string write_spec_script(const ServiceSpec& spec, std::string_view file) {
   }
   if (file == "run") lines += line_of(command_key, spec.command);
   if (lines.empty()) return lines;
+  if (file == logger_script && has_variables(spec.user + spec.log_dir)) {
+    for (const auto& assignment : spec.variables) lines += line_of("env", {assignment});
+  }
   if (file == logger_script && !spec.user.empty()) lines.insert(0, line_of("user", {spec.user}));
   return text("#!{} launch\n{}", launcher_path, lines);
 }
@@ -96,12 +101,12 @@ Result<> parse_spec_script(std::string_view content, std::string_view file, Serv
   return check_whole(spec, file);
 }
 
-Result<std::optional<std::string>> read_spec_script(const std::string& path) {
-  const auto file = open_regular(cwd, path, O_RDONLY);
-  if (is_absent(file)) return std::optional<std::string>();
-  if (!file) return file.error();
-  if (!is_spec_script(ScriptHead(*file).bytes())) return std::optional<std::string>();
-  return std::optional(TRY(read_all(*file, largest_script, path)));
+Result<bool> load_spec_script(const std::string& path, std::string_view file, ServiceSpec& spec) {
+  const auto opened = open_regular(cwd, path, O_RDONLY);
+  if (!opened) return is_absent(opened) ? Result<bool>(false) : opened.error();
+  if (!is_spec_script(ScriptHead(*opened).bytes())) return false;
+  const auto parsed = parse_spec_script(TRY(read_all(*opened, largest_script, path)), file, spec);
+  return parsed ? Result<bool>(true) : within(path, parsed.error());
 }
 
 }  // namespace senary::launch

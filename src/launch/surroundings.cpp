@@ -2,11 +2,13 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <climits>
 
 #include "senary/container/run_directory.hpp"
-#include "senary/launch/secrets.hpp"
+#include "senary/launch/expansion.hpp"
 #include "senary/sys/directory.hpp"
+#include "senary/sys/report.hpp"
 #include "senary/sys/trust.hpp"
 
 namespace senary::launch {
@@ -16,6 +18,30 @@ namespace {
 Result<OtherWriters> other_writers_on(std::string path) {
   while (!exists(cwd, path, Links::refuse)) path = dir_name(path);
   return TRY(trace_path(cwd, path)).writers;
+}
+
+std::pair<std::string, std::string> split_assignment(const std::string& assignment) {
+  const size_t equals = assignment.find('=');
+  return {assignment.substr(0, equals), assignment.substr(equals + 1)};
+}
+
+/// Whether senary reads the variable while it is root.
+bool steers_launcher(const ServiceSpec& spec, const std::string& name) {
+  const auto is_its = [&](const std::string& secret) { return name == secret || name == secret + "_FILE"; };
+  return name.starts_with("SENARY_") || std::any_of(spec.secrets.begin(), spec.secrets.end(), is_its);
+}
+
+/// Sets those of `--env` that steer the launcher, or the rest.
+Result<> set_variables(const ServiceSpec& spec, bool those_that_steer, Environment& environment, Withheld& withheld) {
+  for (const std::string& assignment : spec.variables) {
+    const auto [name, written] = split_assignment(assignment);
+    if (steers_launcher(spec, name) != those_that_steer) continue;
+    const auto value = expand(written, environment);
+    if (!value) return within("--env " + name, value.error());
+    environment.set(name, *value);
+    withheld.variables.unset(name);
+  }
+  return {};
 }
 
 }  // namespace
@@ -41,6 +67,47 @@ Result<std::optional<Identity>> user_to_become(const std::string& who) {
   return std::optional(std::move(user));
 }
 
+void set_known_variables(const ServiceSpec& spec, Environment& environment) {
+  for (const std::string& assignment : spec.variables) {
+    const auto [name, written] = split_assignment(assignment);
+    const auto value = expand(written, environment);
+    environment.unset(name);
+    if (value) environment.set(name, *value);
+  }
+}
+
+Result<Environment> option_variables(const ServiceSpec& spec, Withheld* with_files) {
+  Environment environment = TRY(with_container_environment());
+  if (with_files != nullptr) {
+    TRY(load_env_files(environment, *with_files, spec.env_files,
+                       spec.directory.empty() ? TRY(working_directory()) : spec.directory));
+    Environment all = environment;
+    all.update(with_files->variables);
+    set_known_variables(spec, all);
+    with_files->variables = std::move(all);
+  }
+  set_known_variables(spec, environment);
+  return environment;
+}
+
+Result<ServiceSpec> resolve(ServiceSpec spec) {
+  // The first ones say where the files are. The schedule is root's to keep, so it takes nothing from a user's file.
+  for (const char* stage : {"user cwd env-file log", "schedule", "ready health pid-file"}) {
+    std::optional<Environment> variables;
+    for (const std::string& name : split(stage)) {
+      const SpecOption& option = *find_spec_option(name);
+      if (!has_variables(join(values_of(spec, option), " "))) continue;
+      Withheld withheld;
+      if (!variables) {
+        variables = TRY(option_variables(spec, is_listed("user", stage) ? nullptr : &withheld));
+        if (is_listed("ready", stage)) variables = withheld.variables;
+      }
+      TRY(expand_option(spec, option, *variables));
+    }
+  }
+  return spec;
+}
+
 Result<Environment> enter_surroundings(const ServiceSpec& spec, const std::optional<Identity>& user) {
   Environment environment = TRY(with_container_environment());
   // As under Docker, a user may run in the container's working directory without the right to enter it.
@@ -48,10 +115,14 @@ Result<Environment> enter_surroundings(const ServiceSpec& spec, const std::optio
   // The files come after this, so that they may set HOME or refer to it.
   if (user) describe_identity(*user, environment);
   Withheld withheld;
-  TRY(load_files_and_secrets(environment, withheld, spec.env_files, spec.secrets, directory));
+  for (const auto& warning : TRY(load_env_files(environment, withheld, spec.env_files, directory)))
+    report::warning("{}", warning);
+  TRY(set_variables(spec, true, environment, withheld));
+  TRY(load_secrets(environment, withheld, spec.secrets, directory));
   if (user) TRY(become(*user, {.keep_groups = is_true(environment.get("SENARY_KEEP_GROUPS").value_or(""))}));
   if (is_root() && !withheld.file.empty()) return withheld.refusal(spec.command.empty() ? "it" : spec.command[0]);
   environment.update(withheld.variables);
+  TRY(set_variables(spec, false, environment, withheld));
   if (!spec.directory.empty() && chdir(directory.c_str()) != 0) return os_error("enter {}", directory);
   return environment;
 }

@@ -124,8 +124,7 @@ class Application {
     for (size_t service = 0; service < live_.graph().services.size(); ++service) {
       if (!execution_.plan().to_stop[service]) continue;
       const rc::Assessment& seen = execution_.observed()[service];
-      const bool has_ended = seen.standing == rc::Standing::failed || seen.standing == rc::Standing::skipped;
-      execution_.request_stop(service, seen.is_wanted() ? Owed::restart : has_ended ? Owed::apply : seen.owed);
+      execution_.request_stop(service, seen.is_wanted() ? Owed::restart : seen.has_ended() ? Owed::apply : seen.owed);
       is_any_active = is_any_active || seen.is_active;
       if (const std::string& name = live_.graph().services[service].name(); !graph_.find(name))
         worker_.context().removed.insert(name);

@@ -37,7 +37,7 @@ std::optional<std::string> directory_in(const Strings& words, const ServiceDir& 
 std::optional<std::string> directory_of(const ServiceDir& logger) {
   const Status status = logger.status().ignoring_error();
   if (auto running = status.up() ? directory_in(process_arguments(status.pid), logger) : std::nullopt) return running;
-  if (auto added = definitions::added_log_directory(logger.path())) return added;
+  if (auto added = definitions::resolved_log_directory(logger.path())) return added;
   // A gateway slot names it in a file, since its logger is not always running.
   const std::string named(trim(read_file(logger.fd(), "../data/logs", 4096).value_or("")));
   if (named.starts_with('/')) return named;

@@ -28,6 +28,7 @@ std::string pack_graph(const Graph& graph) {
     if (!definition.run_as.empty()) add("run-as", definition.run_as);
     if (!definition.producer_for.empty()) add("producer-for", definition.producer_for);
     for (const size_t need : service.needs) add("needs", need);
+    for (const size_t earlier : service.after) add("after", earlier);
   }
   for (const auto& [name, members] : graph.names) {
     add("name", name);
@@ -69,6 +70,7 @@ Result<Graph> unpack_graph(std::string_view packed) {
     if (key == "run-as") definition.run_as = value;
     if (key == "producer-for") definition.producer_for = value;
     if (key == "needs") graph.services.back().needs.push_back(number);
+    if (key == "after") graph.services.back().after.push_back(number);
     if (key == "name") members = &graph.names[value];
     if (key != "member") continue;
     if (members == nullptr || number >= graph.services.size()) return damaged;
@@ -78,6 +80,10 @@ Result<Graph> unpack_graph(std::string_view packed) {
     for (const size_t need : graph.services[index].needs) {
       if (need >= graph.services.size()) return damaged;
       graph.services[need].needed_by.push_back(index);
+    }
+    for (const size_t earlier : graph.services[index].after) {
+      if (earlier >= graph.services.size()) return damaged;
+      graph.services[earlier].before.push_back(index);
     }
   }
   return graph;

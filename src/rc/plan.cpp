@@ -32,7 +32,6 @@ struct Candidate {
   bool is_stopped() const {
     return seen.standing == Standing::stopped || (seen.standing == Standing::owed && seen.owed == Owed::need);
   }
-  bool has_ended() const { return seen.standing == Standing::failed || seen.standing == Standing::skipped; }
 };
 
 Indices in_order(const Graph& graph, Direction direction) {
@@ -119,7 +118,8 @@ class Planner {
     if (applies_ ? plan_.services[service].is_changed && old_.find(node.name())
                  : is_named(service) && request_.verb != Verb::start)
       cause = service;
-    if (is_caller(service) || (applies_ ? node.is_builtin() : node.name() == definitions::builtin::legacy_services))
+    if (request_.spares_dependants || is_caller(service) ||
+        (applies_ ? node.is_builtin() : node.name() == definitions::builtin::legacy_services))
       return;
     for (const size_t need : node.needs) {
       // A changed service that stays stopped takes nothing with it.
@@ -142,7 +142,7 @@ class Planner {
     candidate.is_leaving = candidate.was_in_boot && !in_boot_[service] && !candidate.is_kept;
     // A restart runs the oneshots above it again, and `apply` does not.
     const bool is_disturbed = successor.is_changed || candidate.cause == service ||
-                              (candidate.cause && !candidate.has_ended() && (node.is_longrun() || !applies_));
+                              (candidate.cause && !candidate.seen.has_ended() && (node.is_longrun() || !applies_));
     const bool is_at_rest = candidate.is_stopped() && !seen.is_active && (applies_ || seen.record.state == State::down);
     candidate.stops = successor.former && (candidate.is_leaving || is_disturbed) && (!is_at_rest || is_named(service));
     if (candidate.is_leaving) return;
@@ -156,7 +156,8 @@ class Planner {
     if (request_.verb == Verb::stop) return "";
     if (is_named(service)) return "it was named";
     if (candidate.stops && seen.is_wanted()) return "it depends on " + name(*candidate.cause);
-    const bool is_there = seen.standing == Standing::up && seen.record.state == State::up && !candidate.stops;
+    const bool is_there = seen.standing == Standing::done ||
+                          (seen.standing == Standing::up && seen.record.state == State::up && !candidate.stops);
     return candidate.asker && !is_there && !is_caller(service) ? name(*candidate.asker) + " needs it" : "";
   }
 
@@ -171,7 +172,7 @@ class Planner {
     if (successor.is_changed) return "changed";
     if (joins_boot) return "now part of the boot";
     if (is_disturbed) return "it depends on " + name(*candidate.cause);
-    if (seen.is_serving() || candidate.has_ended()) return "";
+    if (seen.is_serving() || candidate.seen.has_ended()) return "";
     if (seen.record.state == State::failed) return "its last start failed";
     // Someone else is seeing to it, or its supervisor is.
     if (seen.is_wanted() || seen.owed == Owed::request || (seen.owed == Owed::boot && request_.is_booting)) return need;
@@ -252,7 +253,7 @@ class Planner {
     };
     if (successor.starts) return add(candidate.stops && is_running ? Action::restart : Action::start, candidate.reason);
     if (!candidate.reason.empty()) {
-      const bool has_failed = candidates_[*candidate.obstacle].has_ended();
+      const bool has_failed = candidates_[*candidate.obstacle].seen.has_ended();
       plan_.is_held_by_failure = plan_.is_held_by_failure || has_failed;
       return add(Action::wait,
                  text("it needs {}, which {}", name(*candidate.obstacle), has_failed ? "has failed" : "is stopped"));

@@ -19,6 +19,7 @@ Standing standing_of_longrun(const Record& record, const control::Observation& s
   const control::Diagnosis found = control::judge(seen, record.changed_at);
   if (seen.status.want_up) return found.state == control::State::up ? Standing::up : Standing::starting;
   if (found.state == control::State::skipped) return Standing::skipped;
+  if (found.state == control::State::done) return Standing::done;
   // A start that has failed leaves a `down` file, unless the restart policy has stayed in force.
   const bool start_has_failed = record.state == State::failed && seen.has_down_file && !has_run_since(record, seen);
   return start_has_failed || found.reason == control::Diagnosis::Reason::gave_up ? Standing::failed : Standing::stopped;

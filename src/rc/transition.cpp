@@ -151,7 +151,7 @@ void Transition::visit_to_start(size_t service) {
   const bool is_as_planned = !goals_[service] && record.generation <= context_.planned_at && record.mover == 0;
   if (const auto running = running_.find(node.name()); running != running_.end())
     return running->second.is_trial ? pass(service) : void();
-  if (failures_.contains(node.name())) return record.counts_as_up() ? pass(service) : end_step(node.name(), true);
+  if (failures_.contains(node.name())) return record.counts_as_up() ? pass(service) : hold_back(service);
   if (is_caller || (is_as_planned && !record.is_held_down())) return pass(service);
   if (record.is_held_down() || (record.is_moving() && record.is_busy() && !node.is_longrun()))
     return followed_.push_back(node.name());
@@ -170,7 +170,7 @@ void Transition::visit_to_start(size_t service) {
   // A command gives up at the first crash. The boot waits for as long as the supervisor tries.
   if (context_.is_boot() && live_.assess(service).ignoring_error().is_wanted()) return begin_in_turn(service);
   failures_[node.name()] = {live_.problem(service), record.generation};
-  end_step(node.name(), true);
+  hold_back(service);
 }
 
 void Transition::visit_to_stop(size_t service) {
@@ -179,7 +179,7 @@ void Transition::visit_to_stop(size_t service) {
   if (const auto running = running_.find(node.name()); running != running_.end())
     return running->second.is_overtaken ? pass(service) : void();
   if (failures_.contains(node.name()))
-    return context_.is_shutdown() || record.state == State::down ? pass(service) : void();
+    return context_.is_shutdown() || record.state == State::down ? pass(service) : hold_back(service);
   if (record.is_busy() && !node.is_longrun()) {
     const bool is_spared = !goals_[service] && (node.is_builtin() || record.command == context_.caller);
     // At a shutdown, a worker ends its oneshot's `up` by itself. One that has lost its worker is left to the sweep.
@@ -205,6 +205,11 @@ void Transition::visit_to_stop(size_t service) {
 void Transition::pass(size_t service) {
   if (!passed_[service]) order_->done(service);
   passed_[service] = true;
+}
+
+void Transition::hold_back(size_t service) {
+  end_step(live_.graph().services[service].name(), true);
+  if (!passed_[service]) order_->abandon(service);
 }
 
 void Transition::overrule(size_t service) {

@@ -525,7 +525,7 @@ class Reaction {
       follow(verdict);
     }
     if (is_permanent) status_.want_up = false;
-    if (is_permanent && (was_wanted || state_.cause != Cause::stop)) history_.gave_up = "finish exited 125";
+    if (is_permanent && (was_wanted || state_.cause != Cause::stop)) history_.gave_up = gave_up_by_finish;
     tell_of_death();
     if (is_permanent || (was_wanted && !verdict.delay)) notify("O");
     notify("D");

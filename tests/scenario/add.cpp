@@ -105,7 +105,7 @@ TEST_CASE("a request that is refused writes nothing", "[add]") {
       {"b --instances 1001", 2, "0 to 1000"},
       {"b --secret A=hunter2", 2, "only the name"},
       {"b --backoff 5s,1s", 2, "MIN,MAX"},
-      {"b --env A=hunter2", 2, "unknown option --env"},
+      {"b --env hunter2", 2, "needs NAME=VALUE"},
       {"b --crit", 2, "unknown option --crit"},
       {"b --backoff 1,30", 2, "1s or 1ms"},
       {"b --stop-timeout 10", 2, "10s or 10ms"},

@@ -1,7 +1,7 @@
 // The spec of an added service, written and read back.
 #include <set>
 
-#include "senary/definitions/adding.hpp"
+#include "senary/definitions/editing.hpp"
 #include "senary/launch/spec_script.hpp"
 #include "support/shell.hpp"
 #include "support/test.hpp"
@@ -14,7 +14,7 @@ using namespace launch;
 class RandomSpecs {
  public:
   ServiceSpec next() {
-    ServiceSpec spec{.name = "a", .command = {"x" + word(), word(), word()}};
+    ServiceSpec spec{.name = "web", .command = {"x" + word(), word(), word()}};
     for (int count = 0; count < 12; ++count) {
       const SpecOption& option = spec_options[random_() % spec_options.size()];
       ServiceSpec changed = spec;
@@ -37,8 +37,8 @@ class RandomSpecs {
 
   std::string value_for(const SpecOption& option) {
     if (option.value == nullptr) return "";
-    const Strings usual{"b,c", "B",     "app:www", "tcp://db:5432", "file:/a b", "1500",
-                        "90s", "1s,2m", "usr1",    "@daily",        "3"};
+    const Strings usual{"b,c",  "B",      "app:www", "tcp://db:5432", "file:/a b", "1500",  "90s", "1s,2m",
+                        "usr1", "@daily", "3",       "A=b c",         "B=${A:-x}", "never", "${X}"};
     const auto kind = random_() % 4;
     return kind == 0 ? word() : kind == 1 ? '/' + word() : usual[random_() % usual.size()];
   }
@@ -57,13 +57,29 @@ TEST_CASE("reading an added service returns what was written", "[add]") {
   RandomSpecs specs;
   const Scratch image;
   const std::string source = image.dir() + "/etc/s6-overlay/s6-rc.d/";
-  for (int round = 0; round < 300; ++round) {
+  for (int round = 0; round < 400; ++round) {
     const ServiceSpec spec = specs.next();
     CAPTURE(round, write_spec_script(spec, "run"));
     must(definitions::add_service(spec, image.dir(), true));
-    REQUIRE((must(definitions::read_service_spec(source + "a")) == spec));
+    REQUIRE((must(definitions::read_service_spec(source + "web")) == spec));
   }
   CHECK(specs.used.size() == spec_options.size());
+}
+
+TEST_CASE("changing an added service gives the files that adding it would", "[add]") {
+  RandomSpecs specs;
+  Scratch images({{"changed/", ""}, {"added/", ""}});
+  must(definitions::add_service(specs.next(), images.dir() + "/changed", false));
+  for (int round = 0; round < 60; ++round) {
+    const ServiceSpec spec = specs.next();
+    CAPTURE(round, write_spec_script(spec, "run"));
+    must(definitions::add_service(spec, images.dir() + "/added", true));
+    must(definitions::change_service("web", images.dir() + "/changed", [&](ServiceSpec& former) -> Result<> {
+      former = spec;
+      return {};
+    }));
+    REQUIRE(images.run("diff -r added changed").out.empty());
+  }
 }
 
 TEST_CASE("a spec is read however it was saved, or its fault is named with the line", "[add]") {

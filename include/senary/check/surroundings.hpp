@@ -13,8 +13,12 @@ struct Start {
   bool is_certain = false;
 };
 
+/// Replaces the variables that have a default or are set here, and leaves the rest. Returns whether there were none.
+bool resolve_as_far_as_known(launch::ServiceSpec& spec);
+
 /// Checks the `.env` files, the directory and the zone of an added service, whose `run` is at `path`. Returns the PATH
-/// that those files give it, which is empty if they give none, or nothing if one of them is not in the image.
+/// that those files and `--env` give it, which is empty if they give none, or nothing if one of them is not in the
+/// image.
 std::optional<std::string> check_surroundings(const Image& image, const std::string& path,
                                               const launch::ServiceSpec& spec, const Start& start, Report& report);
 

@@ -5,13 +5,15 @@
 
 namespace senary {
 
-/// A flat JSON object on one line. Any bytes make a valid string: invalid UTF-8 reads as \xNN, as in messages.
+/// A JSON object on one line. Any bytes make a valid string: invalid UTF-8 reads as \xNN, as in messages.
 class JsonObject {
  public:
   /// A value that is absent is written as null.
   JsonObject& string(const char* key, std::optional<std::string_view> value);
   JsonObject& number(const char* key, std::optional<int64_t> value);
   JsonObject& boolean(const char* key, bool value);
+  JsonObject& strings(const char* key, const Strings& values);
+  JsonObject& object(const char* key, const JsonObject& value);
   /// The object and a newline, for a stream of them.
   std::string line() const;
 

@@ -6,7 +6,7 @@ namespace senary::control {
 
 struct Event {
   /// `died` is any end of `run`. `down` and `failed` follow it only if no restart does.
-  enum class Kind { up, ready, died, down, failed, missed };
+  enum class Kind { up, ready, died, down, failed, missed, job_start, job_end };
   Kind kind;
   WallTime time;
   /// 0 if it is not known.
@@ -41,6 +41,7 @@ class EventDecoder {
   /// How it has come to rest, if it has.
   std::optional<Event::Kind> verdict_ = Event::Kind::down;
   pid_t pid_ = 0;
+  pid_t job_pid_ = 0;
   std::optional<int> last_exit_;
   WallTime last_death_;
   unsigned restarts_ = 0;

@@ -1,13 +1,15 @@
 #pragma once
 
 #include "senary/client/service_dir.hpp"
+#include "senary/protocol/job_record.hpp"
 #include "senary/protocol/notes.hpp"
 
 /// The one place that says how a supervised service is doing. `observe` reads its files, and `judge` is a pure function
 /// of what was read. docs/architecture.md has the rules on one screen.
 namespace senary::control {
 
-/// `done` is for oneshots, and `unknown` for a service whose files the caller may not read.
+/// `done` is for a oneshot, and a longrun that `--restart` lets end. `unknown` is for a service whose files the caller
+/// may not read.
 enum class State { up, starting, stopping, backoff, down, failed, skipped, done, unsupervised, unknown };
 
 std::string_view name_of(State state);
@@ -32,6 +34,13 @@ struct Observation {
   std::string fault = {};
   /// What `check_failure_file` says of it.
   std::string check_failure = {};
+
+  /// Its `finish` has kept it down, and it has `flag-may-end`.
+  bool may_end = false;
+  /// For a scheduled job.
+  std::optional<JobRecord> job = std::nullopt;
+  bool is_job_running = false;
+  std::optional<WallTime> next_run = std::nullopt;
 
   bool has_died() const { return !deaths.empty() || status.wait_status != 0 || history.restarts > 0; }
 };
@@ -58,6 +67,10 @@ struct Diagnosis {
   std::string note = {};
   /// It fails `senary health`.
   bool unwell = false;
+  /// It is a scheduled job, whose `last_exit` is that of its last run unless its scheduler is unwell.
+  bool is_job = false;
+  std::optional<WallTime> last_success = std::nullopt;
+  std::optional<WallTime> next_run = std::nullopt;
 };
 
 Diagnosis judge(const Observation& seen, WallTime now);

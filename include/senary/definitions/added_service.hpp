@@ -17,11 +17,13 @@ DefinitionFiles service_files_of(const ServiceSpec& spec);
 /// For a spec that has a `log_dir`.
 DefinitionFiles logger_files_of(const ServiceSpec& spec);
 
-/// Reads such a definition back, with its logger. Nothing if it is hand-written. An error names a file in `dir`.
+/// Reads such a definition back, with its logger. Nothing if it is hand-written.
 Result<std::optional<ServiceSpec>> read_service_spec(const std::string& dir);
 
 /// Where the logger in a definition or a live directory writes, if `senary add` has made it.
 std::optional<std::string> added_log_directory(const std::string& dir);
+/// The same with its variables replaced.
+std::optional<std::string> resolved_log_directory(const std::string& dir);
 
 /// Whether this command of a oneshot is the `up` of such a definition.
 bool launches_spec(const Strings& command);

@@ -26,6 +26,8 @@ struct Definition {
   bool is_added = false;
   std::vector<Reference> contents = {};
   std::vector<Reference> dependencies = {};
+  std::vector<Reference> after = {};
+  bool is_manual = false;
   Millis timeout_up = 0ms;
   Millis timeout_down = 0ms;
   Strings up = {};
@@ -71,10 +73,17 @@ struct Sources {
 /// The sources that the container's variables choose.
 Sources configured_sources();
 
-/// In s6-rc.d, the part of a change by `senary add` that is not in its place yet. A directory in it stands for the
-/// definition of that name and is a member of `user`. A file in it says that there is no such definition.
+/// In s6-rc.d, the part of a change that is not in its place yet. A directory in it stands for the definition of that
+/// name, which joins `user` unless it is a logger or has `unlisted_mark`. A file in it says that there is no such
+/// definition, and that no bundle has it.
 inline constexpr const char* pending_directory = ".senary-pending";
+inline constexpr const char* unlisted_mark = ".senary-unlisted";
 
+/// The same for an image that lies at `root`, which is empty for our own. A longrun has at least one copy there.
+Sources sources_of_image(const std::string& root);
+
+/// Where `user` and `user2` may be, besides s6-rc.d.
+std::string bundles_directory(const Sources& sources);
 std::string services_directory(const Sources& sources);
 
 /// Keeps `senary add` from changing the definitions while they are read, for as long as the result is open.

@@ -19,6 +19,9 @@ struct Node {
   /// What must be up before it; what must be down before it stops.
   Indices needs = {};
   Indices needed_by = {};
+  /// The same for those with which it only keeps the order.
+  Indices after = {};
+  Indices before = {};
   /// The place of its record in the live state.
   size_t slot = 0;
   /// It differs between two definitions if the service has to be restarted to go from one to the other.
@@ -28,6 +31,7 @@ struct Node {
   bool is_longrun() const { return definition.type == Type::longrun; }
   bool is_builtin() const { return definition.dir.empty(); }
   const Indices& prerequisites(Direction direction) const { return direction == Direction::up ? needs : needed_by; }
+  const Indices& predecessors(Direction direction) const { return direction == Direction::up ? after : before; }
 };
 
 struct Graph {
@@ -61,16 +65,21 @@ class DependencyOrder {
   std::optional<size_t> next();
   /// Frees what waited for `service`.
   void done(size_t service);
+  /// It is not going to be done, and so neither is what needs it. Frees what only comes after those.
+  void abandon(size_t service);
   /// False too for one that is not moving.
   bool has_handed_out(size_t service) const { return moving_[service] && !unstarted_[service]; }
   /// The services that have not been handed out.
   Indices left() const;
 
  private:
+  void release(const Indices& waiters);
+
   const Graph& graph_;
   Direction direction_;
   Selection moving_;
   Selection unstarted_;
+  Selection abandoned_;
   Indices waiting_for_;
   Indices free_;
   size_t handed_out_ = 0;

@@ -13,4 +13,7 @@ Result<> refuse_foreign_definitions(const Sources& sources);
 /// The same for the scripts that count as part of a oneshot.
 Result<> refuse_foreign_scripts(const Definition& definition);
 
+/// The same for one file.
+Result<> refuse_foreign_file(const std::string& path);
+
 }  // namespace senary::definitions

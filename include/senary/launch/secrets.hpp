@@ -26,7 +26,11 @@ struct Withheld {
 Result<Strings> load_env_files(Environment& environment, Withheld& withheld, const Strings& files,
                                const std::string& directory);
 
-/// The same, which prints the warnings, and then adds the secrets.
+/// Adds the secrets, once the files have been loaded.
+Result<> load_secrets(Environment& environment, Withheld& withheld, const Strings& secrets,
+                      const std::string& directory);
+
+/// Both, and prints the warnings.
 Result<> load_files_and_secrets(Environment& environment, Withheld& withheld, const Strings& files,
                                 const Strings& secrets, const std::string& directory);
 

@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "senary/protocol/settings.hpp"
+#include "senary/sys/environment.hpp"
 
 namespace senary::launch {
 
@@ -13,6 +14,8 @@ struct ServiceSpec {
   bool is_oneshot = false;
   /// In byte order, and without `base`, which every added service needs.
   Strings needs = {};
+  Strings after = {};
+  bool is_manual = false;
   std::string user = {};
   std::string directory = {};
   std::string ready_target = {};
@@ -21,6 +24,9 @@ struct ServiceSpec {
   std::string health_command = {};
   bool uses_sd_notify = false;
   std::string pid_file = {};
+  /// `on-failure` or `never`.
+  std::string restart = {};
+  std::string restart_limit = {};
   bool is_critical = false;
   std::string condition = {};
   std::optional<Backoff> backoff = std::nullopt;
@@ -29,6 +35,8 @@ struct ServiceSpec {
   std::optional<int> reload_signal = std::nullopt;
   bool kills_leftovers = false;
   std::string log_dir = {};
+  /// NAME=VALUE, with each name once.
+  Strings variables = {};
   Strings secrets = {};
   Strings env_files = {};
   std::string schedule = {};
@@ -46,7 +54,7 @@ struct SpecOption {
                              std::optional<Millis> ServiceSpec::*, std::optional<int> ServiceSpec::*,
                              std::optional<Backoff> ServiceSpec::*>;
   /// What a text has to be.
-  enum Form { any, names, user, absolute_path, target, variable, schedule, count };
+  enum Form { any, names, user, absolute_path, target, variable, schedule, count, number, assignment, policy };
 
   const char* name;
   /// What its value is called; nullptr if it takes none.
@@ -58,6 +66,9 @@ struct SpecOption {
   Form form = any;
   /// The options that make no sense beside it.
   const char* conflicts = "";
+
+  /// Whether `${NAME}` in its value stands for a variable.
+  bool expands() const { return is_listed(name, "env user cwd ready health schedule log env-file pid-file"); }
 };
 
 /// Where `log` is stored: in the `run` of the service's logger.
@@ -70,8 +81,10 @@ inline constexpr auto spec_options = [] {
       {"once", nullptr, &Spec::is_oneshot, "type",
        "Run it once at the boot, and let its dependants wait for its success", any,
        "ready ready-cmd health health-cmd sd-notify pid-file backoff stop-signal stop-timeout reload-signal "
-       "kill-leftovers log schedule instances"},
+       "kill-leftovers log schedule instances restart restart-limit"},
       {"needs", "NAME,...", &Spec::needs, "dependencies.d", "Start it after these; may be repeated", names},
+      {"after", "NAME,...", &Spec::after, "after.d", "Only keep the order with these, at a start and a stop", names},
+      {"manual", nullptr, &Spec::is_manual, "flag-manual", "Leave it down until senary start"},
       {"user", "USER", &Spec::user, "run", "Run it as this user, or user:group", user},
       {"cwd", "DIR", &Spec::directory, "run", "Run it there (default: the container's working directory)",
        absolute_path},
@@ -85,6 +98,9 @@ inline constexpr auto spec_options = [] {
        "ready ready-cmd"},
       {"pid-file", "FILE", &Spec::pid_file, "run", "It starts a daemon, which writes its pid there", any,
        "kill-leftovers instances"},
+      {"restart", "WHEN", &Spec::restart, "finish", "always (the default), on-failure or never", policy, "schedule"},
+      {"restart-limit", "N", &Spec::restart_limit, "restart-limit", "Give up after N restarts for crashes in a row",
+       number, "schedule"},
       {"critical", nullptr, &Spec::is_critical, "flag-critical", "Stop the container if it crashes or fails"},
       {"if", "VARIABLE", &Spec::condition, "condition-env", "Skip it unless this variable is 1, true or yes", variable},
       {"backoff", "MIN,MAX", &Spec::backoff, "restart-backoff", "Double the delay after each crash, from MIN to MAX"},
@@ -95,6 +111,7 @@ inline constexpr auto spec_options = [] {
       {"kill-leftovers", nullptr, &Spec::kills_leftovers, "flag-kill-leftovers",
        "When it ends, kill at once what it has left behind"},
       {"log", "DIR", &Spec::log_dir, logger_script, "Keep its output in rotated files there", absolute_path},
+      {"env", "NAME=VALUE", &Spec::variables, "run", "Give it this variable; may be repeated", assignment},
       {"secret", "NAME", &Spec::secrets, "run", "Give it this secret as a variable; may be repeated", variable},
       {"env-file", "FILE", &Spec::env_files, "run", "Give it the variables of this .env file; may be repeated"},
       {"schedule", "SPEC", &Spec::schedule, "run", "Run it at these times; see senary schedule", schedule,
@@ -114,6 +131,14 @@ enum class Times { typed, milliseconds };
 
 /// Checks a value, which is empty for a flag, and stores it. An error's message is to follow the option's name.
 Result<> set_option(ServiceSpec& spec, const SpecOption& option, const std::string& value, Times times = Times::typed);
+
+/// Takes an option away, or with an `item` only that of a list: a name, a variable or a file. Returns whether it was
+/// there.
+bool unset_option(ServiceSpec& spec, const SpecOption& option, const std::optional<std::string>& item = std::nullopt);
+
+/// Replaces the variables in an option's values, and checks the results. An error names the option. `--env` is not
+/// among these, since each of its values may use the earlier ones.
+Result<> expand_option(ServiceSpec& spec, const SpecOption& option, const Environment& variables);
 
 /// What `set_option` would have to be given to arrive at `spec`; nothing if the option is absent.
 Strings values_of(const ServiceSpec& spec, const SpecOption& option, Times times = Times::typed);

@@ -13,6 +13,9 @@ inline constexpr char died = 'd';
 inline constexpr char finished = 'D';
 inline constexpr char failed_for_good = 'O';
 inline constexpr char released = 'x';
+/// These two come from whoever runs a scheduled job.
+inline constexpr char job_started = 'j';
+inline constexpr char job_ended = 'J';
 }  // namespace event
 
 inline constexpr mode_t event_directory_mode = 03730;

@@ -46,6 +46,8 @@ struct History {
   bool operator==(const History&) const = default;
 };
 
+inline constexpr const char* gave_up_by_finish = "finish exited 125";
+
 /// Lines of `key=value`.
 std::string pack_history(const History& history);
 /// Ignores what it does not know, so that later releases can add keys.

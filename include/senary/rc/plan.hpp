@@ -12,6 +12,7 @@ struct Request {
   Verb verb = Verb::apply;
   /// Empty for `apply`, the only verb whose new graph is not the old one.
   Selection named = {};
+  bool spares_dependants = false;
   /// The oneshot whose command makes the request. It cannot be waited for, so it stays as it is.
   std::optional<size_t> caller = std::nullopt;
   /// The boot is still going to start what it owes.

@@ -63,7 +63,7 @@ struct Record {
 };
 
 /// In the order of liveliness.
-enum class Standing { stopped, owed, failed, skipped, starting, up };
+enum class Standing { stopped, owed, failed, skipped, done, starting, up };
 
 struct Assessment {
   Standing standing = Standing::stopped;
@@ -77,7 +77,9 @@ struct Assessment {
 
   bool is_wanted() const { return standing >= Standing::starting; }
   /// What needs it may start.
-  bool is_serving() const { return standing == Standing::up || standing == Standing::skipped; }
+  bool is_serving() const { return standing == Standing::up || (has_ended() && standing != Standing::failed); }
+  /// It stays as it is unless it changes or someone names it.
+  bool has_ended() const { return standing >= Standing::failed && !is_wanted(); }
 };
 
 /// `seen` is null for a oneshot. The first row that fits counts.
@@ -89,6 +91,7 @@ struct Assessment {
 /// | Wanted up                              | Its `up` runs      | `starting`                        |
 /// | A start is owed                        | The same           | `owed`                            |
 /// | Left out by `condition-env`            | The same           | `skipped`                         |
+/// | Has ended, as `--restart` lets it      |                    | `done`                            |
 /// | Given up on, or its start has failed   | Its `up` has failed| `failed`                          |
 /// | Otherwise                              | Otherwise          | `stopped`                         |
 Assessment assess(const Record& record, const control::Observation* seen);

@@ -61,6 +61,8 @@ class Transition {
   void visit(size_t service) { is_up_ ? visit_to_start(service) : visit_to_stop(service); }
   /// Frees what waits for the service, once.
   void pass(size_t service);
+  /// It has failed, so only what merely keeps the order with it goes on.
+  void hold_back(size_t service);
   void overrule(size_t service);
   void begin_in_turn(size_t service);
   void launch(size_t service, Task task);

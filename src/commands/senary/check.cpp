@@ -2,6 +2,7 @@
 
 #include "senary/check/word.hpp"
 #include "senary/commands/catalog.hpp"
+#include "senary/commands/definition_options.hpp"
 #include "senary/protocol/execline.hpp"
 
 namespace senary::commands {
@@ -32,7 +33,7 @@ Result<int> run(const Invocation& call) {
 
 constinit const Command senary_check{
     .name = "senary check",
-    .group = "Images and accounts",
+    .group = definitions_group,
     .summary = "Find what is wrong with an image's services and boot scripts",
     .operands = "[ROOT]",
     .most_operands = 1,

@@ -43,6 +43,7 @@ constinit const Command senary_events{
     .options = options,
     .details =
         "The events are up, ready, died, down and failed; the last two come only if no restart follows.\n"
+        "job-start and job-end are the runs of a scheduled job.\n"
         "missed says that some were lost because the output was not read.",
     .run = [](const Invocation& call) -> Result<int> {
       TRY(operations::follow_events(call.value("scandir"), call.operands, call.has("json") ? as_json : as_text));

@@ -6,10 +6,11 @@ namespace {
 
 Result<int> run(const Invocation& call) {
   const std::string& path = call.operands[0];
-  // The supervisor passes a longrun's name, and a oneshot's is that of its definition.
-  const std::string name = call.operands.size() > 1 ? call.operands[1] : std::string(base_name(dir_name(path)));
+  // The supervisor passes a longrun's name, third to `finish`. A oneshot's is that of its definition.
+  const size_t place = call.operands.size() > 3 ? 3 : 1;
+  const std::string name = call.operands.size() > place ? call.operands[place] : std::string(base_name(dir_name(path)));
   report::set_program(text("senary launch {}", name));
-  return launch::launch_script(path);
+  return launch::launch_script(path, call.operands_from(1));
 }
 
 }  // namespace
@@ -17,9 +18,9 @@ Result<int> run(const Invocation& call) {
 constinit const Command senary_launch{
     .name = "senary launch",
     .summary = "Run a script that senary add has written, which names this command in its #! line",
-    .operands = "SCRIPT [NAME]",
+    .operands = "SCRIPT [ARGUMENT]...",
     .least_operands = 1,
-    .most_operands = 2,
+    .most_operands = unlimited,
     .raw_arguments = true,
     .run = run,
 };

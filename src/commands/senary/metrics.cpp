@@ -20,10 +20,12 @@ constexpr auto families = std::to_array<Family>({
     {"up", "1 if a longrun has a process, or a oneshot has succeeded."},
     {"ready", "1 if it is up and ready."},
     {"restarts_total", "Starts that followed a death by themselves."},
-    {"last_exit_code", "How it last ended; 128 plus the number of a signal."},
+    {"last_exit_code", "How it or the last run of its job ended; 128 plus the number of a signal."},
     {"last_change_timestamp_seconds", "When it last started or ended."},
     {"cpu_seconds_total", "CPU time of the present run and its children."},
     {"resident_memory_bytes", "Resident memory of the present run and its children."},
+    {"last_success_timestamp_seconds", "When a run of a scheduled job last succeeded."},
+    {"next_run_timestamp_seconds", "When a scheduled job is next due."},
 });
 /// An empty one is left out.
 using Samples = std::array<std::string, families.size()>;
@@ -43,7 +45,9 @@ Samples samples_of(const Row& row) {
           found.last_exit ? text("{}", *found.last_exit) : "",
           found.changed_at > WallTime() ? seconds(found.changed_at.time_since_epoch()) : "",
           row.usage ? seconds(row.usage->cpu_time) : "",
-          row.usage ? text("{}", row.usage->resident_bytes) : ""};
+          row.usage ? text("{}", row.usage->resident_bytes) : "",
+          found.last_success ? seconds(found.last_success->time_since_epoch()) : "",
+          found.next_run ? seconds(found.next_run->time_since_epoch()) : ""};
 }
 
 /// The format has an escape for a newline. Other control characters and invalid UTF-8 read as \xNN, as in messages.

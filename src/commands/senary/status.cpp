@@ -29,6 +29,11 @@ std::string to_json(const std::vector<Row>& rows, bool with_usage) {
         .number("seconds", whole_seconds(found.age))
         .number("restarts", found.restarts)
         .number("last_exit", found.last_exit);
+    const auto time_of = [](std::optional<WallTime> time) {
+      return time ? std::optional(json_time(*time)) : std::nullopt;
+    };
+    if (found.is_job)
+      objects.back().string("last_success", time_of(found.last_success)).string("next_run", time_of(found.next_run));
     if (!with_usage) continue;
     objects.back()
         .number("cpu_ms", usage ? std::optional(usage->cpu_time / 1ms) : std::nullopt)
