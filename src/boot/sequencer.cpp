@@ -159,8 +159,12 @@ class Sequencer {
     const bool needs_shell = hook.find_first_of("\"'$&();<>\\`|*?\n") != std::string::npos;
     std::optional<int> code;
     rc::Process process(loop_);
-    SpawnRequest request{.arguments =
-                             needs_shell ? Strings{"/bin/sh", "-c", hook} : definitions::runnable(split(hook))};
+    // As on s6-overlay, it runs in the root directory.
+    const Fd root = enter_directory(cwd, "/").ignoring_error();
+    Strings words = split(hook);
+    if (words[0].find('/') != std::string::npos && words[0][0] != '/') words[0].insert(0, "/");
+    SpawnRequest request{.arguments = needs_shell ? Strings{"/bin/sh", "-c", hook} : definitions::runnable(words),
+                         .directory = root.get()};
     timeline_->begin(rc::hook_step, "");
     const auto started = process.start(
         std::move(request), [&](int wait_status) { code = shell_exit_code(wait_status); },

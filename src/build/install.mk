@@ -1,4 +1,4 @@
-# Installation. Every link is relative, so a tree works wherever it is unpacked.
+# Installation. Every link is relative, so a tree with a PREFIX works wherever it is unpacked.
 ROOT = $(DESTDIR)$(PREFIX)
 # An image keeps bin, share and lib under /usr; a relocated tree keeps them at its top.
 USR = $(if $(PREFIX),$(ROOT),$(ROOT)/usr)
@@ -19,9 +19,18 @@ LIBRARY_HEADER := include/senary/client/waiting.hpp
 # $(call link_all,TARGET,DIRECTORY,NAMES). In TARGET, $$name is the link's own name.
 link_all = for name in $(3); do ln -sfn "$(1)" "$(2)/$$name" || exit; done
 
+# $(call link_commands,DIRECTORY,NAMES). Each link leads through a second one, which keeps the name if the first is renamed.
+link_commands = umask 022 && mkdir -p "$(1)/.names" && $(call link_all,../senary,$(1)/.names,$(2)) && \
+  $(call link_all,.names/$$name,$(1),$(2))
+
+# $(call write_script,NAME,PATH). See include/senary/container/command_script.hpp.
+write_script = rm -f "$(2)" && printf '$(HASH)!/command/senary --as=%s\nexec /command/senary %s "$$@"\n' $(1) $(1) >"$(2)" && \
+  chmod 755 "$(2)"
+HASH := \#
+
 # $(call install_commands,DIRECTORY,DOCUMENTS) adds the links and execline to a directory that holds senary.
 define install_commands
-	@$(call link_all,senary,$(1),$(PROGRAMS))
+	@$(call link_commands,$(1),$(PROGRAMS))
 	@install -m 755 $(EXECLINE)/execline "$(1)/execline"
 	@$(call link_all,execline,$(1),$$(cat $(EXECLINE)/programs))
 	@umask 022 && install -D -m 644 $(EXECLINE)/LICENSE "$(2)/LICENSE.execline"
@@ -58,13 +67,13 @@ install: install-runtime install-manuals
 install-clients: $(EXECUTABLE)
 	@umask 022 && mkdir -p "$(ROOT)/command" "$(USR)/bin"
 	@install -m 755 $(EXECUTABLE) "$(ROOT)/command/senary"
-	@$(call link_all,senary,$(ROOT)/command,$(SHORT_NAMES))
+	@$(call link_commands,$(ROOT)/command,$(SHORT_NAMES))
 	@ln -sfn $(UP_FROM_BIN)/command/senary "$(USR)/bin/senary"
 	$(call install_tree,src/image/gateway,$(ROOT)/etc/senary/gateway)
 
 install-programs: install-clients $(EXECLINE)/execline
 	$(call install_commands,$(ROOT)/command,$(USR)/share/doc/senary)
-	@ln -sfn command/senary "$(ROOT)/init"
+	@ln -sfn ../senary "$(ROOT)/command/.names/init" && ln -sfn command/.names/init "$(ROOT)/init"
 
 # All that an image needs. A tree with a PREFIX is on a host, so it gets no setuid helper and nothing for a Dockerfile.
 install-runtime: install-programs $(if $(PREFIX),,$(SUEXEC))
@@ -72,6 +81,8 @@ install-runtime: install-programs $(if $(PREFIX),,$(SUEXEC))
 	@umask 022 && for name in $(OVERLAY_PACKAGES); do mkdir -p "$(ROOT)/package/admin/$$name" && \
 	  ln -sfn ../../../command "$(ROOT)/package/admin/$$name/command" || exit; done
 ifeq ($(PREFIX),)
+	@$(call write_script,init,$(ROOT)/init)
+	@for name in $(OVERLAY_HELPERS); do $(call write_script,$$name,$(ROOT)/command/$$name) || exit; done
 	@ln -sfn execline "$(ROOT)/package/admin/execline-$(EXECLINE_VERSION)"
 	@for name in $(addprefix s6-overlay-,$(OVERLAY_VERSIONS)); do [ -e "$(ROOT)/package/admin/$$name" ] || \
 	  ln -sfn s6-overlay "$(ROOT)/package/admin/$$name" || exit; done
@@ -108,7 +119,7 @@ install-sandbox-programs: $(SANDBOX) $(EXECUTABLE) $(EXECLINE)/execline
 	@umask 022 && mkdir -p "$(USR)/bin" "$(SUPERVISOR)"
 	@install -m 755 $(SANDBOX) "$(USR)/bin/senary-sandbox"
 	@install -m 755 $(EXECUTABLE) "$(SUPERVISOR)/senary"
-	@$(call link_all,senary,$(SUPERVISOR),$(SHORT_NAMES))
+	@$(call link_commands,$(SUPERVISOR),$(SHORT_NAMES))
 	$(call install_commands,$(SUPERVISOR),$(USR)/share/doc/senary-sandbox)
 
 install-dev: $(BUILD)/libsenary.a

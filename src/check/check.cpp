@@ -89,7 +89,7 @@ class Services {
       legacy_service(dir);
       const auto namesake = graph.find(std::string(base_name(dir)));
       if (namesake && graph.services[*namesake].is_longrun()) {
-        report_.warning(dir, "a longrun of s6-rc.d has the same name, so this one is not started",
+        report_.warning(dir, "a longrun of s6-rc.d has the same name; both run, and /run/service has only this one",
                         "rename one of them");
       }
     }
@@ -141,6 +141,9 @@ class Services {
   /// The scripts that the boot is told of by variables.
   static Strings hook_paths() {
     Strings paths = split(text("{} {}", variable("S6_STAGE2_HOOK"), variable("S6_CMD_ARG0")));
+    // The hook runs in the root directory.
+    if (!trim(variable("S6_STAGE2_HOOK")).empty() && paths[0].find('/') != std::string::npos && paths[0][0] != '/')
+      paths[0] = '/' + paths[0].substr(paths[0].starts_with("./") ? 2 : 0);
     std::erase_if(paths, [](const std::string& word) { return !word.starts_with('/'); });
     return paths;
   }

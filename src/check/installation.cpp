@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "senary/container/command_script.hpp"
 #include "senary/sys/environment.hpp"
 #include "senary/sys/trust.hpp"
 
@@ -10,7 +11,8 @@ namespace {
 
 constexpr const char* executable_path = "/command/senary";
 constexpr const char* helper_path = "/command/s6-overlay-suexec";
-constexpr size_t largest_executable = size_t{256} << 20U;
+constexpr size_t largest_script = 65536;
+constexpr const char* remove_the_link = "remove the link before you write a command of your own in its place";
 constexpr const char* use_a_hook =
     "leave /init as senary's tarball has it, and make the change in S6_STAGE2_HOOK, in /etc/cont-init.d or in an "
     "entry point that ends with exec /init";
@@ -21,35 +23,37 @@ constexpr std::string_view inner_scripts =
     "etc/s6-rc/scripts/cont-init etc/s6-rc/scripts/cont-finish etc/s6-rc/scripts/services-up "
     "etc/s6-rc/scripts/services-down etc/s6-rc/scripts/fix-attrs";
 
-/// /init is a link to the executable, so `cp` onto it and `>>` change the executable itself.
-void check_executable(const Image& image, const ImageFile& executable, Report& report) {
-  const auto start = image.read(executable, 4);
-  const std::string end = image.tail(executable, 4);
+/// Most commands are links to one of the two executables, so `cp` onto one of them and `>>` change the executable.
+void check_executable(const Image& image, const char* path, Report& report) {
+  const auto executable = image.find(path);
+  if (!executable) return;
+  const auto start = image.read(*executable, 4);
+  const std::string end = image.tail(*executable, 4);
   const bool ends_in_text = std::all_of(end.begin(), end.end(), [](char byte) { return byte >= '\t' && byte <= '~'; });
   if (start && *start != "\177ELF") {
-    report.error("/init", "it is a link, so writing to it has replaced senary itself", use_a_hook);
+    report.error(path, "it has been overwritten through one of the links to it, so all of its commands are gone",
+                 remove_the_link);
   } else if (start && ends_in_text) {
-    report.warning("/init", "it was edited: text was appended to the executable, where it has no effect", use_a_hook);
+    report.warning(path, "text was appended to it through one of the links to it, and has no effect", remove_the_link);
   }
 }
 
-/// `sed -i` and COPY put a file in the link's place.
-void check_replacement(const Image& image, const ImageFile& init, const std::optional<ImageFile>& executable,
-                       Report& report) {
-  const std::string content = image.read(init, largest_executable).ignoring_error();
+/// An image may put a script of its own in the place of one of senary's.
+void check_script(const Image& image, const std::string& path, bool has_senary, Report& report) {
+  const auto file = image.find(path);
+  if (!file) return;
+  const std::string content = image.read(*file, largest_script).ignoring_error();
   const auto has = [&](std::string_view part) { return content.find(part) != std::string::npos; };
-  const bool is_script = content.starts_with("#!") && !has("\177ELF");
-  if (is_script && (has("s6-overlay-suexec") || has("/libexec/stage0") || has("/etc/s6/init"))) {
-    if (!executable) return report.warning("/init", "it is s6-overlay's script", "add senary's tarball to the image");
-    report.error("/init", "it was replaced by s6-overlay's script, or an edited copy, which cannot start senary",
+  const std::string_view name = base_name(path);
+  if (content.starts_with(command_script::first_line(name)) && content != command_script::content(name)) {
+    if (!image.find("/bin/sh")) return report.error(path, "it was edited, so it needs /bin/sh", use_a_hook);
+    report.warning(path, "it was edited, and /bin/sh runs it; it does not have the lines of s6-overlay's script",
+                   "make sure that the edit does what you meant");
+  } else if (name == "init" && content.starts_with("#!") &&
+             (has("s6-overlay-suexec") || has("/libexec/stage0") || has("/etc/s6/init"))) {
+    if (!has_senary) return report.warning(path, "it is s6-overlay's script", "add senary's tarball to the image");
+    report.error(path, "it was replaced by s6-overlay's script, or an edited copy, which cannot start senary",
                  use_a_hook);
-  } else if (is_script || !executable || !has("SENARY_RUN_DIR")) {
-    report.warning("/init", "it was edited or replaced, and does not lead to senary", use_a_hook);
-  } else if (content == image.read(*executable, largest_executable).ignoring_error()) {
-    report.warning("/init", "it is a copy of the executable and not a link; if it was edited, the edit changed nothing",
-                   use_a_hook);
-  } else {
-    report.error("/init", "it was edited as if it were a script, which has damaged the executable", use_a_hook);
   }
 }
 
@@ -71,16 +75,8 @@ bool is_open_to_users(const Image& image, std::string dir) {
 
 void check_init(const Image& image, Report& report) {
   const auto executable = image.find(executable_path);
-  const auto init = image.find("/init");
-  if (!init) {
-    // The tree of clients has no scanner and no /init.
-    if (executable && image.find("/command/s6-svscan"))
-      report.warning("/init", "it was moved or removed, and senary boots only under the name init", use_a_hook);
-  } else if (executable && FileId::of(init->info) == FileId::of(executable->info)) {
-    check_executable(image, *executable, report);
-  } else {
-    check_replacement(image, *init, executable, report);
-  }
+  for (const char* path : {executable_path, "/command/execline"}) check_executable(image, path, report);
+  for (const auto& path : split(command_script::paths)) check_script(image, path, executable.has_value(), report);
   // Where senary was laid over s6-overlay, these files are merely left over.
   if (!executable || image.find("/package/admin/s6-linux-init")) return;
   for (const auto& package : image.entries("/package/admin")) {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "senary/sys/memory.hpp"
-
 namespace senary::commands {
 namespace {
 
@@ -98,8 +96,6 @@ const Command* find_program(std::string_view name) {
 }
 
 int dispatch(std::span<char*> arguments) {
-  if (arguments.empty()) return 2;
-  exit_when_memory_runs_out(1);
   if (const Command* program = find_program(base_name(arguments[0]))) return run_command(*program, arguments);
   return dispatch_subcommand("", arguments.subspan(1));
 }

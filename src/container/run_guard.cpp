@@ -42,6 +42,7 @@ constexpr Guarded own_files{.path = "s6", .files = {"workdir"}};
 constexpr Guarded variables{.path = container_environment, .others = Others::removed};
 constexpr Guarded boot_files{.path = "s6/basedir", .others = Others::taken, .files = {"cmd", "init-pid"}};
 constexpr Guarded programs{.path = "s6/basedir/bin", .others = Others::removed};
+constexpr Guarded kept_variables{.path = "s6/basedir/env", .others = Others::removed};
 constexpr Guarded database{.path = "s6-rc", .others = Others::taken, .files = {"database", "environment"}};
 
 /// Each comes after its parent.
@@ -49,6 +50,7 @@ constexpr std::array guarded{own_files,
                              variables,
                              boot_files,
                              programs,
+                             kept_variables,
                              Guarded{.path = "s6/cleaned", .others = Others::removed},
                              Guarded{.path = "s6/legacy-services"},
                              database,
@@ -256,7 +258,7 @@ Result<> begin() {
   // A run directory that /init could not make root's at the start will not become so later.
   if (geteuid() != 0 || is_any_exposed()) return {};
   TRY(originals::create());
-  for (const Guarded& place : {own_files, variables, boot_files, programs}) TRY(remember(place));
+  for (const Guarded& place : {own_files, variables, boot_files, programs, kept_variables}) TRY(remember(place));
   return {};
 }
 

@@ -70,13 +70,12 @@ Result<Fd> fresh_directory(FdView run, const std::string& name) {
   return make_directory(run, name, 0755);
 }
 
-Result<> write_container_environment(FdView s6, const Environment& container) {
-  const Fd dir = TRY(make_directory(s6, "container_environment", 0755));
+Result<> write_variables(FdView dir, const Environment& container, std::string (*encode)(std::string_view)) {
   for (const auto& [name, value] : container.values()) {
-    if (name.empty() || name[0] == '.' || name.find('/') != std::string::npos || name.size() > 255) {
+    if (!name.empty() && name[0] != '.' && name.find('/') == std::string::npos && name.size() <= 255) {
+      TRY(create_file(dir, name, encode(value), 0644));
+    } else if (!keeps_environment()) {
       report::warning("the variable {} cannot be a file's name, so with-contenv will not pass it on", quote(name));
-    } else {
-      TRY(create_file(dir, name, encode_variable(value), 0644));
     }
   }
   return {};
@@ -86,10 +85,16 @@ Result<> populate(FdView run, const Environment& container, const Strings& comma
   for (const char* name : {"service", "s6-rc", results_directory}) TRY(fresh_directory(run, name));
   best_effort(remove_tree(run, "uncaught-logs"));
   const Fd s6 = TRY(fresh_directory(run, "s6"));
-  const Fd bin = TRY(make_directory(TRY(make_directory(s6, "basedir", 0755)), "bin", 0755));
+  const Fd basedir = TRY(make_directory(s6, "basedir", 0755));
+  const Fd bin = TRY(make_directory(basedir, "bin", 0755));
   const std::string executable = own_executable();
   for (const char* name : {"halt", "poweroff", "reboot", "shutdown"}) TRY(make_link(executable, bin, name));
-  if (!keeps_environment()) TRY(write_container_environment(s6, container));
+  const Fd kept = TRY(make_directory(basedir, "env", 0755));
+  if (keeps_environment()) {
+    TRY(write_variables(kept, container, [](std::string_view value) { return text("{}\n", value); }));
+  } else {
+    TRY(write_variables(TRY(make_directory(s6, "container_environment", 0755)), container, encode_variable));
+  }
   TRY(create_file(s6, "workdir", text("{}\n", real_path(".").value_or("/")), 0644));
   TRY(create_file(run, boot_state::command_file, pack_strings(command), 0644));
   TRY(create_file(run, boot_state::init_pid_file, text("{}\n", getpid()), 0644));

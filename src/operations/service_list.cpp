@@ -8,6 +8,10 @@
 namespace senary::operations {
 namespace {
 
+constexpr const char* legacy_directory = "s6/legacy-services";
+/// Tells a service of services.d from its namesake in s6-rc.d.
+constexpr std::string_view legacy_prefix = "services.d/";
+
 /// Whether `path` is the container's own directory `own`. One that we may not look at is of no use to us.
 Result<bool> is_own(const std::string& path, const std::string& own) {
   if (path == own) return true;
@@ -46,6 +50,9 @@ Result<Strings> ServiceList::names() const {
   }
   for (size_t index = 0; live_ && index < live_->graph().services.size(); ++index)
     names.push_back(live_->graph().services[index].name());
+  for (const auto& name : live_ ? list_visible(cwd, run_path(legacy_directory)).ignoring_error() : Strings()) {
+    if (live_->graph().find(name)) names.push_back(text("{}{}", legacy_prefix, name));
+  }
   std::sort(names.begin(), names.end());
   names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
@@ -68,6 +75,8 @@ Result<Entry> ServiceList::find(const std::string& name) const {
   for (const auto& scan_dir : scan_dirs_) {
     if (may_be_name && is_absent(dir)) dir = ServiceDir::open(text("{}/{}", scan_dir, name));
   }
+  if (live_ && is_absent(dir) && name.starts_with(legacy_prefix))
+    dir = ServiceDir::open(text("{}/{}", run_path(legacy_directory), name.substr(legacy_prefix.size())));
   const bool is_unknown = is_absent(dir) || dir.failed_with(ENAMETOOLONG);
   // Among the definitions, the name of a bundle of instances is also the path of a directory with a `run`.
   const bool may_be_path = !name.empty() && !(live_ && live_->graph().names.contains(name));

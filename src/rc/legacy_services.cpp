@@ -19,6 +19,26 @@ namespace {
 using control::Order;
 using report::Level;
 
+/// A service that is enabled by a link runs where it is kept, as on s6-overlay. It is copied like any other if a user
+/// could change it, if the supervisor could not write there, or if a script needs cleaning.
+bool runs_in_place(const std::string& path) {
+  if (!read_link(cwd, path) || access(path.c_str(), W_OK) != 0) return false;
+  for (const char* part : {".", "run", "finish", "log/.", "log/run", "log/finish"}) {
+    const std::string inner = text("{}/{}", path, part);
+    if (!exists(cwd, inner, Links::refuse)) continue;
+    const auto traced = trace_path(cwd, inner);
+    if (!traced || traced->writers.any() || definitions::is_windows_script(cwd, inner).value_or(false)) return false;
+  }
+  return true;
+}
+
+/// The name is never absent in between, so no scan takes the service for removed.
+Result<> replace_link(const std::string& target, const std::string& path) {
+  const std::string draft = text("{}/.link-{}", dir_name(path), random_suffix(6));
+  TRY(make_link(target, cwd, draft));
+  return rename_at(cwd, draft, path);
+}
+
 struct Member {
   Member(EventLoop& loop, std::string service_name, ServiceDir dir)
       : name(std::move(service_name)), move(loop, std::move(dir)) {}
@@ -112,14 +132,19 @@ class StartJob final : public GroupJob {
     say(Level::info, text("copying legacy longrun {}{}", name,
                           exists(cwd, from + "/notification-fd") ? "" : " (no readiness notification)"));
     const std::string link = text("{}/{}", scan_path_, name);
-    if (exists(cwd, link, Links::refuse))
+    if (read_link(cwd, link).failed_with(EINVAL))
       return failure(EEXIST, "{} exists already; rename one of the two services", link);
     TRY(run_guard::restore());
     TRY(make_directories(cwd, run_path("s6/legacy-services")));
     const Fd parent = TRY(enter_directory(cwd, run_path("s6/legacy-services")));
     TRY(remove_tree(parent, name));
-    TRY(definitions::copy_legacy_service(from, TRY(make_directory(parent, name, 0755))));
-    return make_link("../s6/legacy-services/" + name, cwd, link);
+    if (runs_in_place(from)) {
+      TRY(make_link(TRY(real_path(from)), parent, name));
+    } else {
+      TRY(definitions::copy_legacy_service(from, TRY(make_directory(parent, name, 0755))));
+    }
+    // A namesake of s6-rc's loses its link and runs on, as on s6-overlay.
+    return replace_link("../s6/legacy-services/" + name, link);
   }
 
   /// Returns whether the service is now being waited for.
@@ -189,11 +214,18 @@ class StopJob final : public GroupJob {
         if (reached.failed_with(EPERM)) reached = reach_unredirected(cwd, run_path("s6/legacy-services/" + name));
         if (reached && !is_s6_rc_service(path, reached->info)) stop(name, ServiceDir(std::move(reached->file), path));
       }
-      if (!context_.is_shutdown()) report::check(remove_file(cwd, text("{}/{}", scan_path_, name)));
+      if (!context_.is_shutdown()) report::check(unlist(name));
     }
     // Outside a shutdown, the scanner lets go only of what has left its directory.
     if (!context_.is_shutdown()) report::check(tell_scanner("an"));
     settle();
+  }
+
+  /// A namesake of s6-rc's gets its link back.
+  Result<> unlist(const std::string& name) const {
+    const std::string link = text("{}/{}", scan_path_, name);
+    if (!exists(cwd, context_.live.service_path(name))) return remove_file(cwd, link);
+    return replace_link(ServiceDirectories::link_target(name), link);
   }
 
   bool is_s6_rc_service(const std::string& path, const FileInfo& info) const {

@@ -109,6 +109,8 @@ Result<bool> ServiceDirectories::is_linked(const std::string& name) const {
 Result<> ServiceDirectories::check_name(const std::string& name) const {
   const auto target = read_link(scan_dir_, name);
   if (target.failed_with(ENOENT) || (target && *target == link_target(name))) return {};
+  // It has run beside its namesake of services.d since the boot.
+  if (target && exists(parent_, name)) return {};
   if (!target && !target.failed_with(EINVAL)) return target.error();
   return failure(EEXIST, "{}/{} exists already; rename one of the two services", run_path("service"), name);
 }

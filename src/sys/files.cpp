@@ -12,6 +12,7 @@
 #include "senary/sys/clock.hpp"
 #include "senary/sys/lock.hpp"
 #include "senary/sys/trust.hpp"
+#include "senary/sys/strings.hpp"
 
 namespace senary {
 namespace {
@@ -182,11 +183,17 @@ std::string random_suffix(size_t length) {
   return suffix;
 }
 
-std::string own_executable() {
-  if (auto path = real_path("/proc/self/exe")) return *path;
+std::string executed_path() {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector holds pointers as integers.
   const auto* invoked = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
-  return real_path(invoked != nullptr ? invoked : "").value_or("/command/senary");
+  return invoked != nullptr ? invoked : "";
+}
+
+std::string own_executable() {
+  if (auto path = real_path("/proc/self/exe")) return *path;
+  const std::string executed = real_path(executed_path()).ignoring_error();
+  // What was executed may be a script that names the executable in its first line.
+  return base_name(executed).starts_with("senary") ? executed : "/command/senary";
 }
 
 }  // namespace senary

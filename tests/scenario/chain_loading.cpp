@@ -134,7 +134,7 @@ TEST_CASE("with-contenv swaps the environment for the container's", "[chain]") {
 }
 
 TEST_CASE("with-contenv starts scripts", "[chain]") {
-  const std::string shebang = "#!" + staged() + "/usr/bin/with-contenv";
+  const std::string shebang = "#!" + staged() + "/command/.names/with-contenv";
   Scratch here({{"flags", shebang + " sh -e\necho \"$1\"; false; echo unreached\n"},
                 {"crlf", shebang + " sh\r\n"},
                 {"alone", shebang + "\n"},

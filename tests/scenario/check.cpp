@@ -197,24 +197,24 @@ TEST_CASE("check says when a user needs the setuid helper", "[check][root]") {
   says_only(check_after("rm /command/s6-overlay-suexec; senary check --user hermes").out, {"user 10000 cannot boot"});
 }
 
-TEST_CASE("check says when /init was edited", "[check][root]") {
+TEST_CASE("check says when one of senary's own files was edited", "[check][root]") {
   struct Edit {
     const char* step;
     const char* finding;
   };
   for (const auto& [step, finding] : std::vector<Edit>{
-           {"sed -i '1a export A=b' /init", "/init: error: it was edited as if it were a script"},
-           {"rm /init; cp /command/senary /init", "/init: warning: it is a copy of the executable"},
-           {"echo 'export A=b' >>/init", "/init: warning: it was edited: text was appended"},
-           {"rm /init; printf '#!/bin/sh\\nexec s6-overlay-suexec x' >/init", "/init: error: it was replaced by s6-"},
-           {"rm /init; printf '#!/bin/sh\\nexec app' >/init", "/init: warning: it was edited or replaced"},
-           {"mv /init /start", "/init: warning: it was moved or removed"},
+           {"sed -i '1a export A=b' /init", "/init: warning: it was edited, and /bin/sh runs it"},
+           {"echo A=b >>/command/with-contenv", "/command/with-contenv: warning: it was edited"},
+           {"printf '#!/bin/sh\\nexec s6-overlay-suexec x' >/init", "/init: error: it was replaced by s6-"},
+           {"echo 'export A=b' >>/command/s6-svc", "/command/senary: warning: text was appended"},
+           {"echo '#!/bin/sh' >/command/foreground", "/command/execline: error: it has been overwritten"},
            {"cd /package/admin/s6-overlay; mkdir libexec; echo >libexec/preinit", "senary does not run it"}}) {
     CAPTURE(step);
     says_only(check_after(step).out, {finding});
   }
-  CHECK_THAT(check({{"command/senary", script("")}}, "ln -s command/senary init;").out,
-             Contains("./init: error: it is a link, so writing to it has replaced senary"));
+  says_only(check_after("mv /init /start; printf '#!/bin/sh\\nexec /start' >/init").out, {});
+  CHECK_THAT(check({{"command/senary", script("")}}, "").out,
+             Contains("./command/senary: error: it has been overwritten"));
 }
 
 TEST_CASE("check follows absolute links within the image and never out of it", "[check]") {

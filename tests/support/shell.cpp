@@ -161,7 +161,8 @@ Strings Scratch::shell_for(const std::string& commands) const {
           "-i",
           "-C",
           dir(),
-          text("PATH={}/command:/usr/lib/execline/bin:/usr/bin:/bin:/usr/sbin", staged()),
+          // The helpers in `command` are scripts that need an image's /command/senary, and those in `.names` are not.
+          text("PATH={0}/command/.names:{0}/command:/usr/lib/execline/bin:/usr/bin:/bin:/usr/sbin", staged()),
           "JOURNAL=" + dir() + "/journal",
           "SENARY_RUN_DIR=" + dir() + "/state",
           "/bin/sh",

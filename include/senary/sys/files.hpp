@@ -76,5 +76,7 @@ std::string random_suffix(size_t length);
 
 /// The absolute path of the running executable.
 std::string own_executable();
+/// The path that was given to execve for this process.
+std::string executed_path();
 
 }  // namespace senary
