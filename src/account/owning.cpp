@@ -6,6 +6,7 @@
 #include <set>
 
 #include "senary/sys/directory.hpp"
+#include "senary/sys/mounts.hpp"
 #include "senary/sys/report.hpp"
 #include "senary/sys/trust.hpp"
 
@@ -29,25 +30,6 @@ std::optional<uint64_t> mount_of(FdView file) {
   if (syscall(SYS_statx, int{file}, "", AT_EMPTY_PATH, mount_id_bit, &answer) != 0) return std::nullopt;
   // qemu-user passes on the bit, but leaves the number 0.
   return (answer.mask & mount_id_bit) != 0 && answer.mount_id != 0 ? std::optional(answer.mount_id) : std::nullopt;
-}
-
-/// The paths on which something is mounted, as /proc writes them. Empty without /proc.
-std::set<std::string> mount_points() {
-  std::set<std::string> points;
-  for (const auto& line : split(read_file(cwd, "/proc/self/mountinfo", size_t{64} << 20U).ignoring_error(), "\n")) {
-    if (Strings fields = split(line, " "); fields.size() > 4) points.insert(std::move(fields[4]));
-  }
-  return points;
-}
-
-/// A file's path as mountinfo would write it.
-std::string escaped_path(FdView file) {
-  std::string path;
-  for (const char letter : read_link(cwd, text("/proc/self/fd/{}", int{file})).ignoring_error()) {
-    const bool is_special = std::string_view(" \t\n\\").find(letter) != std::string_view::npos;
-    path += is_special ? text("\\{:03o}", int{letter}) : std::string(1, letter);
-  }
-  return path;
 }
 
 class Walk {

@@ -23,6 +23,7 @@ namespace {
 using rc::Direction;
 
 constexpr Millis lock_retry = 1ms;
+constexpr Millis stopped_step_interval = 100ms;
 /// With thousands of services on a busy machine, the first scan takes longer than a client would wait.
 constexpr Millis boot_scan_timeout = 120s;
 
@@ -190,37 +191,73 @@ class Sequencer {
     boot_.emplace(*context_, rc::Selection(), Direction::up);
     const Instant deadline = deadline_after(tuning_time("S6_CMD_WAIT_FOR_SERVICES_MAXTIME", 0ms));
     std::string verdict;
-    while (!stop_requested_ && (verdict = judge_failures()).empty() && !boot_->over() && now() < deadline)
-      loop_.turn(deadline);
-    if (boot_->succeeded() || stopping()) return;
+    while (!stop_requested_ && (verdict = judge_failures()).empty() && now() < deadline && turn_boot(deadline))
+      continue;
+    const std::string step = missing_step();
+    has_failed_ = has_failed_ || context_->has_unready_services;
+    if ((boot_->succeeded() && step.empty()) || stopping()) return;
     has_failed_ = true;
-    const bool is_late = verdict.empty() && !boot_->over();
+    const bool is_late = verdict.empty() && now() >= deadline;
     if (is_late) {
-      report::warning("S6_CMD_WAIT_FOR_SERVICES_MAXTIME has passed; timed out waiting for {}", boot_->activity());
+      report::warning("S6_CMD_WAIT_FOR_SERVICES_MAXTIME has passed; timed out waiting for {}",
+                      boot_->over() ? step : boot_->activity());
       boot_->freeze();
     }
     const OnFailure policy = failure_policy();
     if (policy == OnFailure::warn) report::warning("not all services could be brought up; going on");
-    if (policy == OnFailure::stop) verdict = stop_policy_verdict;
+    if (verdict.empty() && !step.empty() && guards_command()) verdict = step_verdict(step);
+    if (policy == OnFailure::stop && (is_late || !boot_->succeeded())) verdict = stop_policy_verdict;
     if (verdict.empty()) return;
     fail_boot(failure(0, "{}", verdict));
-    stop_with(is_late ? timed_out : incomplete);
+    stop_with(is_late && policy == OnFailure::stop ? timed_out : incomplete);
+  }
+
+  /// Returns whether the boot goes on. A step that someone has stopped holds CMD up until they start it again.
+  bool turn_boot(Instant deadline) {
+    if (!boot_->over()) {
+      loop_.turn(deadline);
+      return true;
+    }
+    const std::string step = guards_command() ? missing_step() : "";
+    if (step.empty()) return false;
+    if (std::exchange(awaited_step_, step) != step)
+      report::warning("CMD waits for the step {0}, which has been stopped; senary start {0} runs it", step);
+    loop_.turn(std::min<Instant>(deadline, now() + stopped_step_interval));
+    if (!stop_requested_) boot_->advance();
+    return true;
+  }
+
+  /// Whether CMD may run only once every added step of the boot has succeeded.
+  bool guards_command() const {
+    return !plan_.command.empty() &&
+           (trim(tuning_text("S6_BEHAVIOUR_IF_STAGE2_FAILS")).empty() || failure_policy() == OnFailure::stop);
+  }
+
+  /// An added step of the boot that has not succeeded, or with `only_doomed` one that is not going to; else empty.
+  std::string missing_step(bool only_doomed = false) const {
+    const rc::Graph& graph = live_->graph();
+    const rc::Selection in_boot = graph.boot_selection();
+    for (size_t service = 0; service < in_boot.size(); ++service) {
+      const rc::Node& node = graph.services[service];
+      if (in_boot[service] && node.definition.is_added && !node.is_longrun() &&
+          !live_->record(service).counts_as_up() &&
+          (!only_doomed || boot_->failures().contains(node.name()) || boot_->is_doomed(service)))
+        return node.name();
+    }
+    return "";
+  }
+
+  static std::string step_verdict(const std::string& step) {
+    return text("the step {} has not succeeded, so CMD is not run (with S6_BEHAVIOUR_IF_STAGE2_FAILS=0 it would be)",
+                step);
   }
 
   /// Why the failures so far stop the container; empty if they do not.
   std::string judge_failures() const {
     if (boot_->failures().empty()) return "";
     if (failure_policy() == OnFailure::stop) return stop_policy_verdict;
-    if (plan_.command.empty() || !trim(tuning_text("S6_BEHAVIOUR_IF_STAGE2_FAILS")).empty()) return "";
-    const rc::Graph& graph = live_->graph();
-    rc::Indices missing = boot_->over() ? boot_->held_back() : rc::Indices();
-    for (const auto& [name, cause] : boot_->failures()) missing.insert(missing.begin(), graph.find(name).value_or(0));
-    for (const size_t service : missing) {
-      if (!graph.services[service].definition.is_added || graph.services[service].is_longrun()) continue;
-      return text("the step {} has not succeeded, so CMD is not run (with S6_BEHAVIOUR_IF_STAGE2_FAILS=0 it would be)",
-                  graph.services[service].name());
-    }
-    return "";
+    const std::string step = guards_command() ? missing_step(true) : "";
+    return step.empty() ? "" : step_verdict(step);
   }
 
   /// Takes the lock, unless a stop is requested first.
@@ -313,6 +350,8 @@ class Sequencer {
   bool stop_requested_ = false;
   /// Some part of the boot has failed, and the container runs all the same.
   bool has_failed_ = false;
+  /// The stopped step that the log has named last.
+  std::string awaited_step_;
   bool diverts_signals_ = false;
   bool shares_group_with_command_ = false;
   /// An exit code that could not be written to its file.

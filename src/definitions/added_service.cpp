@@ -111,11 +111,14 @@ bool launches_spec(const Strings& command) {
 std::string program_of(const Strings& command) {
   ServiceSpec spec;
   if (launches_spec(command)) best_effort(read_script(dir_name(command[2]), "run", spec));
+  bool is_operand = false;
   for (const std::string& word : spec.command.empty() ? command : spec.command) {
     const std::string name(base_name(word));
-    if (name == "with-contenv" || name == "exec") continue;
-    const bool is_wrapper = is_listed(name, usual_shells) || name == "env" || word.starts_with('-') ||
-                            exists(cwd, text("{}/{}", dir_name(own_executable()), name));
+    if (word.starts_with('-')) return "";
+    if (std::exchange(is_operand, false)) continue;
+    is_operand = is_listed(name, "cd s6-envuidgid s6-setuidgid umask");
+    if (is_operand || is_listed(name, "exec with-contenv") || is_listed(name, usual_shells)) continue;
+    const bool is_wrapper = name == "env" || exists(cwd, text("{}/{}", dir_name(own_executable()), name));
     return is_wrapper ? "" : word;
   }
   return "";

@@ -7,6 +7,7 @@
 
 #include "senary/sys/directory.hpp"
 #include "senary/sys/lock.hpp"
+#include "senary/sys/mounts.hpp"
 
 namespace senary::definitions {
 namespace {
@@ -44,20 +45,31 @@ Result<> strike_out(const std::string& dir, const std::string& kind, const std::
 }
 
 /// Makes a second tree of the same files, which so keep their owners, modes and times.
-Result<> link_tree(FdView from_parent, const std::string& from_name, FdView to_parent, const std::string& to_name,
-                   Links links) {
-  const Fd from = TRY(open_directory(from_parent, from_name, links));
+Result<> link_tree(FdView from_parent, const std::string& from_name, FdView to_parent, const std::string& to_name) {
+  const Fd from = TRY(open_directory(from_parent, from_name, Links::refuse));
   const FileInfo info = TRY(inspect(from));
   const Fd to = TRY(make_directory(to_parent, to_name, 0700));
   for (const auto& name : TRY(list_directory(from))) {
     if (S_ISDIR(TRY(inspect(from, name, Links::refuse)).st_mode)) {
-      TRY(link_tree(from, name, to, name, Links::refuse));
+      TRY(link_tree(from, name, to, name));
     } else if (linkat(from.get(), name.c_str(), to.get(), name.c_str(), 0) != 0) {
       return os_error("keep {}/{}", from_name, name);
     }
   }
   if (geteuid() == 0) TRY(set_owner(to, {.uid = info.st_uid, .gid = info.st_gid}, to_name));
   return set_mode(to, info.st_mode & 07777U, to_name);
+}
+
+/// Replacing or removing the definition would delete the files of a volume.
+Result<> refuse_mounts(FdView source, const std::string& name) {
+  const auto dir = enter_directory(source, name, Links::refuse);
+  if (!dir) return {};
+  const std::string path = escaped_path(*dir);
+  for (const std::string& point : mount_points()) {
+    if (point == path || point.starts_with(path + '/'))
+      return failure(EBUSY, "something is mounted on {}, so {} can be neither changed nor removed", point, name);
+  }
+  return {};
 }
 
 std::string in_draft(const std::string& name, const std::string& file) {
@@ -95,8 +107,12 @@ Result<> Draft::write(const std::string& name, const DefinitionFiles& files) {
 }
 
 Result<> Draft::rewrite(const std::string& name, const DefinitionFiles& before, const DefinitionFiles& after) {
+  if (const auto target = read_link(source_, name))
+    return failure(EINVAL, "{}/{} is a link to {}; edit the files there, or use senary add --replace", path_, name,
+                   *target);
+  TRY(refuse_mounts(source_, name));
   TRY(in_source(make_directories(source_, draft_name)));
-  TRY(in_source(link_tree(source_, name, source_, text("{}/{}", draft_name, name), Links::follow)));
+  TRY(in_source(link_tree(source_, name, source_, text("{}/{}", draft_name, name))));
   TRY(remove_file(source_, in_draft(name, unlisted_mark)));
   for (const auto& [file, content] : before) {
     if (after.contains(file)) continue;
@@ -126,6 +142,7 @@ Result<> Draft::remove(const std::string& name) {
 }
 
 Result<> Draft::commit() {
+  for (const auto& name : TRY(list_visible(source_, draft_name))) TRY(refuse_mounts(source_, name));
   TRY(in_source(rename_directory(source_, draft_name, pending_directory)));
   return in_source(move_pending_into_place());
 }

@@ -5,6 +5,8 @@
 
 #include "senary/definitions/draft.hpp"
 #include "senary/definitions/graph.hpp"
+#include "senary/launch/expansion.hpp"
+#include "senary/launch/surroundings.hpp"
 #include "senary/protocol/command_line.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/report.hpp"
@@ -15,6 +17,13 @@ namespace {
 constexpr size_t largest_list = size_t{1} << 20U;
 
 bool is_user_bundle(const std::string& name) { return name == "user" || name == "user2"; }
+
+/// The log directory as far as the definition itself tells; empty if there is none.
+std::string likely_log_directory(const ServiceSpec& spec) {
+  Environment variables;
+  launch::set_known_variables(spec, variables);
+  return launch::expand(spec.log_dir, variables).value_or(spec.log_dir);
+}
 
 /// The definitions that an image has, and what adding a spec would do to them.
 class Image {
@@ -37,10 +46,7 @@ class Image {
     for (const Definition& one : definitions_) {
       if (names_instance(one.name) && one.dir != path_of(spec_.name)) return taken(one.name, one.dir);
       const bool is_other_logger = !one.consumer_for.empty() && one.name != spec_.logger_name();
-      if (is_other_logger && !spec_.log_dir.empty() &&
-          (added_log_directory(one.dir) == spec_.log_dir || read_file(cwd, one.dir + "/run", largest_list)
-                                                                .ignoring_error()
-                                                                .ends_with(text(" {}\n", quote_word(spec_.log_dir)))))
+      if (is_other_logger && !spec_.log_dir.empty() && logs_to(one.dir, likely_log_directory(spec_)))
         return failure(EEXIST, "{} already logs to {}, and two loggers cannot share a directory", one.name,
                        spec_.log_dir);
     }
@@ -54,16 +60,45 @@ class Image {
     return failure(EEXIST, "{} is part of a pipeline, which replacing it would break", spec_.name);
   }
 
+  /// Refuses if others name a copy or the logger that the change would take away.
+  Result<> check_references(bool has_logger) const {
+    std::set<std::string> copies;
+    const auto count = spec_.instances.empty() ? 0 : parse_unsigned(spec_.instances).value_or(UINT32_MAX);
+    for (const Definition& one : definitions_) {
+      if (one.dir == path_of(spec_.name) && one.instance > count) copies.insert(one.name);
+    }
+    const bool loses_logger = has_logger && spec_.log_dir.empty();
+    for (const Definition& one : definitions_) {
+      if (one.dir == path_of(spec_.name) || one.name == spec_.logger_name()) continue;
+      Strings needs{one.producer_for};
+      for (const Reference& need : one.dependencies) needs.push_back(need.name);
+      if (loses_logger && std::count(needs.begin(), needs.end(), spec_.logger_name()) != 0)
+        return needed(one, spec_.logger_name());
+      for (const auto* list : {&one.dependencies, &one.after, &one.contents}) {
+        for (const Reference& other : *list) {
+          if (copies.contains(other.name)) return needed(one, other.name);
+        }
+      }
+    }
+    return {};
+  }
+
   Result<> check_order() {
     std::vector<Definition> all = definitions_;
     std::erase_if(all, [&](const Definition& one) { return one.dir == path_of(spec_.name); });
     Definition added{.name = spec_.name, .dir = path_of(spec_.name), .type = Type::oneshot};
     for (const auto& need : spec_.needs) added.dependencies.push_back({need, added.dir});
     for (const auto& earlier : spec_.after) added.after.push_back({earlier, added.dir});
+    for (Definition& one : all) {
+      if (one.name == "user")
+        std::erase_if(one.contents, [&](const Reference& member) { return member.name == spec_.name; });
+    }
     if (!spec_.is_manual) all[0].contents.push_back({added.name, added.dir});
     all.push_back(added);
     Findings findings;
     Graph graph = build_graph(all, findings);
+    const auto place = graph.find(spec_.name);
+    starts_regardless_ = spec_.is_manual && place && graph.boot_selection()[*place];
     for (Node& node : graph.services) node.needs.insert(node.needs.end(), node.after.begin(), node.after.end());
     for (const auto& [option, names] : {std::pair("needs", spec_.needs), {"after", spec_.after}}) {
       for (const auto& name : names) {
@@ -77,12 +112,23 @@ class Image {
     return {};
   }
 
-  void warn_of_unknown_names() const {
+  void warn() const {
     for (const auto& name : unknown_) report::warning("{} is not defined yet; add it before the boot", quote(name));
+    if (starts_regardless_)
+      report::warning("the boot still starts {}, since one of its bundles or services has it", spec_.name);
   }
 
  private:
   std::string path_of(const std::string& name) const { return text("{}/{}", source_, name); }
+
+  static bool logs_to(const std::string& logger, const std::string& log_dir) {
+    if (const auto spec = read_service_spec(logger).ignoring_error()) return likely_log_directory(*spec) == log_dir;
+    return read_file(cwd, logger + "/run", largest_list).ignoring_error().ends_with(text(" {}\n", quote_word(log_dir)));
+  }
+
+  static Error needed(const Definition& one, const std::string& name) {
+    return failure(EBUSY, "{} needs {}; remove or change that first", base_name(one.dir), name);
+  }
 
   static Error taken(const std::string& name, const std::string& dir) {
     return failure(EEXIST, "the name {} is already taken by {}", name, dir.empty() ? "a built-in service" : dir);
@@ -116,6 +162,7 @@ class Image {
   const ServiceSpec& spec_;
   std::vector<Definition> definitions_;
   Strings unknown_;
+  bool starts_regardless_ = false;
 };
 
 /// The definitions as they are written, where a longrun with copies is the bundle of those.
@@ -195,8 +242,9 @@ Result<> add_service(const ServiceSpec& spec, const std::string& root, bool may_
   Image image(sources, spec);
   TRY(image.check_names(may_replace));
   TRY(image.check_pipeline());
+  TRY(image.check_references(TRY(image.has_own_logger())));
   TRY(image.check_order());
-  image.warn_of_unknown_names();
+  image.warn();
   TRY(draft.write(spec.name, service_files_of(spec)));
   if (!spec.log_dir.empty()) TRY(draft.write(spec.logger_name(), logger_files_of(spec)));
   if (spec.log_dir.empty() && TRY(image.has_own_logger())) TRY(draft.remove(spec.logger_name()));
@@ -217,9 +265,13 @@ Result<> change_service(const std::string& name, const std::string& root,
   ServiceSpec spec = *before;
   TRY(edit(spec));
   Image image(sources, spec);
+  const std::string logger = text("{}/{}", dir_name(dir), spec.logger_name());
+  if (before->log_dir.empty() && !spec.log_dir.empty() && exists(cwd, logger, Links::refuse))
+    return failure(EEXIST, "{} is your own, and would be replaced; move it away first", logger);
   TRY(image.check_names(true));
+  TRY(image.check_references(!before->log_dir.empty()));
   TRY(image.check_order());
-  image.warn_of_unknown_names();
+  image.warn();
   TRY(draft.rewrite(name, service_files_of(*before), service_files_of(spec)));
   if (spec.is_manual || !before->is_manual) TRY(draft.leave_unlisted(name));
   if (!spec.log_dir.empty()) {

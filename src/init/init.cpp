@@ -25,6 +25,7 @@ namespace {
 constexpr int internal_failure = 111;
 constexpr int most_replacement_sequencers = 3;
 constexpr Millis wait_after_kill = 1s;
+constexpr Millis slow_reader_timeout = 55s;
 constexpr Millis message_timeout = 100ms;
 
 /// Where senary's links are: /command, unless the tree is installed elsewhere.
@@ -68,6 +69,11 @@ class Init {
     TRY(set_up());
     while (!sequence_over_) turn();
     sweep();
+    // Unless someone is waiting for the container to stop, a slow reader of its log gets more time.
+    relayed_output_.close();
+    for (const Instant limit = now() + slow_reader_timeout;
+         relayed_output_.pid() != 0 && !is_signalled_ && now() < limit;)
+      turn(limit);
     relayed_output_.stop();
     catch_all_.stop();
     if (tuning_number("S6_SYNC_DISKS", 0) != 0) sync();
@@ -198,6 +204,7 @@ class Init {
   void on_signal(int signal) {
     if (signal == SIGCHLD) return;
     if (signal == SIGALRM || signal == SIGABRT) return scanner_.control(signal == SIGALRM ? "a" : "b");
+    is_signalled_ = is_signalled_ || (signal != SIGHUP && signal != SIGWINCH);
     if (signal == halt_signal || signal == poweroff_signal) return request_shutdown();
     if (scanner_.run_signal_script(signal)) return;
     if (signal == SIGHUP) scanner_.control("h");
@@ -273,6 +280,7 @@ class Init {
   pid_t command_group_ = 0;
   int replacements_ = 0;
   bool sequence_over_ = false;
+  bool is_signalled_ = false;
   /// The exit code if its file says 0: one that could not be written, or that of a boot cut short.
   int unrecorded_code_ = 0;
 };

@@ -154,7 +154,10 @@ void RelayedOutput::close() {
 
 void RelayedOutput::stop() {
   close();
-  if (relay_) relay_->await_exit(now() + drain_timeout);
+  const Instant deadline = now() + drain_timeout;
+  while (pid() != 0 && now() < deadline) loop_.turn(deadline);
+  if (pid() != 0) report::warning("the container's log is not being read, so the services' last output is lost");
+  if (relay_) relay_->await_exit(now());
   // These may lead to the catch-all logger, which waits for the end of its input.
   console_ = {};
 }

@@ -26,6 +26,8 @@ namespace {
 constexpr Millis starter_patience = 2s;
 /// A daemon that a signal has ended seldom has a successor. gunicorn's takes the file within a second.
 constexpr Millis patience_after_signal = 1500ms;
+/// A service that has been without its daemon for longer than this is unwell.
+constexpr Millis successor_time = 1200ms;
 /// How long the rest of a daemon has to stop when no stop was asked for, and how long to die of SIGKILL.
 constexpr Millis rest_grace = 5s;
 constexpr Millis wait_after_kill = 2s;
@@ -72,6 +74,9 @@ class Monitor {
       wait_for_child(exit->pid);
     }
     if (daemon_ != 0 && !pid_file_.is_ours(daemon_)) lose_daemon(std::nullopt);
+    const bool is_absent = is_ready_ && daemon_ == 0 && stop_signal_ == 0 && now() >= changed_at_ + successor_time;
+    if (std::exchange(is_absent_, is_absent) != is_absent)
+      files_.fault.write(is_absent ? "the daemon has ended, and no successor is in its pid file yet" : "");
     if (daemon_ == 0 || starter_failure_) return;
     const bool has_settled = starter_ == 0 || starter_ == daemon_ || now() >= changed_at_ + starter_patience;
     // MariaDB hangs if it is told to stop just after it has written the file.
@@ -207,6 +212,7 @@ class Monitor {
   std::optional<int> daemon_status_;
   bool has_had_daemon_ = false;
   bool is_ready_ = false;
+  bool is_absent_ = false;
   /// The signal by which we have been told to stop, if we have.
   int stop_signal_ = 0;
   /// The daemon has appeared since then, and has yet to be told.
@@ -226,6 +232,7 @@ MonitorFiles MonitorFiles::open() {
   return {.stop_signal = static_cast<int>(*stop_signal),
           .reload_signal = static_cast<int>(*reload_signal),
           .note = NoteFile(note_file, getpid()),
+          .fault = NoteFile(fault_file, getpid()),
           .turn = std::move(turn)};
 }
 

@@ -59,7 +59,7 @@ Result<> JobRunner::claim(Instant deadline) {
 void JobRunner::start() {
   const Instant began = now();
   SpawnRequest request = job_.request;
-  request.grouping = Grouping::own_group;
+  if (request.grouping == Grouping::inherited) request.grouping = Grouping::own_group;
   const auto job = spawn(request);
   record_.pid = run_ = job ? *job : 0;
   if (!report::check(job))
@@ -127,6 +127,7 @@ Result<int> run_job_now(const Job& job) {
     report::info("waiting for the run that is under way");
     claimed = runner.claim(never);
   }
+  if (claimed.failed_with(EACCES)) return failure(EACCES, "only the user that /init runs as can run a job by hand");
   TRY(claimed);
   TRY(runner.open());
   runner.start();

@@ -121,6 +121,7 @@ Job job_of(const ServiceSpec& written, Environment& environment) {
 /// The spec is not read again, since only the supervisor knows whether the file can still be trusted.
 Result<int> run_jobs(const ServiceSpec& written) {
   const ServiceSpec spec = TRY(resolve(written));
+  TRY(check_variables(spec));
   const Schedule schedule = TRY(parse_schedule(spec.schedule));
   // An interval needs the zone only to show the next time.
   const auto tz = schedule.interval != 0s ? zone_of_jobs(spec).ignoring_error() : TRY(zone_of_jobs(spec));
@@ -194,6 +195,8 @@ Result<int> launch_job_now(const ServiceSpec& spec) {
   Environment environment;
   Job job = job_of(spec, environment);
   job.request.redirections = {{no_input.get(), STDIN_FILENO}};
+  // The job's user gets no hold on the caller's terminal.
+  job.request.grouping = Grouping::own_session;
   job.grace = 0ms;
   return run_job_now(job);
 }

@@ -188,9 +188,11 @@ Result<> expand_option(ServiceSpec& spec, const SpecOption& option, const Enviro
     const auto expanded = expand(value, variables);
     if (!expanded) return within(text("--{}", option.name), expanded.error());
     // An empty value would pass for an absent option, and so for root.
-    const auto checked =
-        trim(*expanded).empty() ? failure(EINVAL, "needs a value") : check_form(option.form, *expanded);
-    if (!checked) return failure(EINVAL, "--{} {}, from {}", option.name, checked.error().message, quote(value));
+    if (trim(*expanded).empty()) return failure(EINVAL, "--{} needs a value, from {}", option.name, quote(value));
+    // What the variables hold may be a secret.
+    if (!check_form(option.form, *expanded))
+      return failure(EINVAL, "--{} has no valid {} once the variables in {} are replaced", option.name, option.value,
+                     quote(value));
     value = *expanded;
   }
   return {};
@@ -221,6 +223,9 @@ Result<> check_command(const Strings& command) {
 Result<> check_conflicts(const ServiceSpec& spec) {
   if (spec.restart == "never" && !spec.restart_limit.empty())
     return failure(EINVAL, "--restart-limit does not go with --restart never");
+  if (!spec.log_dir.empty() && (spec.log_dir + spec.user).find("${SENARY_INSTANCE") != std::string::npos)
+    return failure(EINVAL,
+                   "all copies share one logger, so with --log neither that nor --user can use SENARY_INSTANCE");
   for (const SpecOption& option : spec_options) {
     if (values_of(spec, option).empty()) continue;
     for (const auto& other : split(option.conflicts)) {

@@ -33,11 +33,17 @@ bool steers_launcher(const ServiceSpec& spec, const std::string& name) {
 
 /// Sets those of `--env` that steer the launcher, or the rest.
 Result<> set_variables(const ServiceSpec& spec, bool those_that_steer, Environment& environment, Withheld& withheld) {
+  // The former may refer to earlier ones of the rest, as far as those can be had yet.
+  Environment known = environment;
   for (const std::string& assignment : spec.variables) {
     const auto [name, written] = split_assignment(assignment);
-    if (steers_launcher(spec, name) != those_that_steer) continue;
-    const auto value = expand(written, environment);
-    if (!value) return within("--env " + name, value.error());
+    const bool is_due = steers_launcher(spec, name) == those_that_steer;
+    if (!is_due && !those_that_steer) continue;
+    const auto value = expand(written, known);
+    if (!value && is_due) return within("--env " + name, value.error());
+    known.unset(name);
+    if (value) known.set(name, *value);
+    if (!is_due) continue;
     environment.set(name, *value);
     withheld.variables.unset(name);
   }
@@ -78,6 +84,8 @@ void set_known_variables(const ServiceSpec& spec, Environment& environment) {
 
 Result<Environment> option_variables(const ServiceSpec& spec, Withheld* with_files) {
   Environment environment = TRY(with_container_environment());
+  if (const auto user = has_variables(spec.user) ? std::nullopt : user_to_become(spec.user).ignoring_error())
+    describe_identity(*user, environment);
   if (with_files != nullptr) {
     TRY(load_env_files(environment, *with_files, spec.env_files,
                        spec.directory.empty() ? TRY(working_directory()) : spec.directory));
@@ -90,16 +98,31 @@ Result<Environment> option_variables(const ServiceSpec& spec, Withheld* with_fil
   return environment;
 }
 
+Result<> check_variables(const ServiceSpec& spec) {
+  Withheld all;
+  // A file that cannot be read yet may be there by the time of the run.
+  if (!option_variables(spec, &all)) return {};
+  for (const std::string& secret : spec.secrets) all.variables.set(secret, "secret");
+  for (const std::string& assignment : spec.variables) {
+    const auto [name, written] = split_assignment(assignment);
+    const auto value = expand(written, all.variables);
+    if (!value) return within("--env " + name, value.error());
+    all.variables.set(name, *value);
+  }
+  return {};
+}
+
 Result<ServiceSpec> resolve(ServiceSpec spec) {
   // The first ones say where the files are. The schedule is root's to keep, so it takes nothing from a user's file.
-  for (const char* stage : {"user cwd env-file log", "schedule", "ready health pid-file"}) {
+  for (const char* stage : {"user", "cwd env-file log", "schedule", "ready health pid-file"}) {
     std::optional<Environment> variables;
     for (const std::string& name : split(stage)) {
       const SpecOption& option = *find_spec_option(name);
       if (!has_variables(join(values_of(spec, option), " "))) continue;
       Withheld withheld;
       if (!variables) {
-        variables = TRY(option_variables(spec, is_listed("user", stage) ? nullptr : &withheld));
+        variables =
+            TRY(option_variables(spec, is_listed("user", stage) || is_listed("cwd", stage) ? nullptr : &withheld));
         if (is_listed("ready", stage)) variables = withheld.variables;
       }
       TRY(expand_option(spec, option, *variables));

@@ -3,6 +3,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "senary/sys/directory.hpp"
 
 namespace senary::log {
@@ -73,6 +75,8 @@ Result<> KeptLines::write(const std::string& label, Unwritten unwritten) const {
   if (label.find('/') != std::string::npos || label.starts_with('.')) return {};
   const size_t size = file_size_in(dir_);
   const bool follows_gap = keep_end(unwritten.lines, size == usual_size ? 2 * size : size) || unwritten.follows_gap;
+  // A reader takes a file with a NUL for a compressed one.
+  std::replace(unwritten.lines.begin(), unwritten.lines.end(), '\0', ' ');
   mkdirat(dir_.get(), label.c_str(), 0700);
   const Fd dir = TRY(enter_directory(dir_, label, Links::refuse));
   Fd file = TRY(open_current(dir));

@@ -33,10 +33,10 @@ std::string take_code(std::string_view& message) {
 
 std::string syslog_line(std::string_view message, const SyslogFormat& format) {
   const auto is_break = [](char byte) { return byte == '\0' || byte == '\n'; };
-  while (!message.empty() && is_break(message.back())) message.remove_suffix(1);
   if (message.empty()) return "";
   const bool is_cut = message.size() > format.longest;
-  message = message.substr(0, format.longest);
+  message = message.substr(0, format.longest + 1);
+  while (!message.empty() && is_break(message.back())) message.remove_suffix(1);
   std::string line = format.raw ? "" : take_code(message);
   line += message;
   std::replace_if(line.begin(), line.end(), is_break, '~');

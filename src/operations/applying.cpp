@@ -40,9 +40,9 @@ class Application {
   /// Returns whether all went well.
   Result<bool> carry_out() {
     const auto has_stopped = stop();
-    if (!has_stopped) execution_.give_up();
-    TRY(has_stopped);
-    TRY(install());
+    const auto installed = has_stopped ? install() : has_stopped.error();
+    if (!installed) execution_.give_up();
+    TRY(installed);
     rc::Selection starting;
     for (const rc::Plan::Successor& successor : execution_.plan().services) starting.push_back(successor.starts);
     if (!TRY(execution_.move(starting, Direction::up))) return failure(ECANCELED, "not every service could be started");
@@ -86,12 +86,12 @@ class Application {
   Result<> reserve_room() {
     room_.reset();
     if (execution_.plan().changes.empty()) return {};
-    size_t bytes = 3 * rc::pack_graph(graph_).size();
+    rc::Room room{.bytes = 3 * rc::pack_graph(graph_).size()};
     for (size_t service = 0; service < graph_.services.size(); ++service) {
       const rc::Node& node = graph_.services[service];
-      if (node.is_longrun() && is_changed(service)) bytes += directories_.room_for(node.name(), snapshots_[service]);
+      if (node.is_longrun() && is_changed(service)) directories_.add_room_for(node.name(), snapshots_[service], room);
     }
-    room_ = TRY(directories_.reserve(bytes));
+    room_ = TRY(directories_.reserve(room));
     return {};
   }
 

@@ -85,7 +85,14 @@ Result<> Execution::make_plan(rc::Request request, const rc::Graph& graph) {
   for (size_t service = 0; service < related.size(); ++service) {
     const rc::Record& record = live_.record(service);
     observed_.push_back(related[service] ? TRY(live_.assess(service)) : assess(record, nullptr));
-    if (record.command == worker_.context().caller) request.caller = service;
+  }
+  rc::Selection calling;
+  for (const rc::Assessment& seen : observed_) calling.push_back(seen.record.command == worker_.context().caller);
+  calling = live_graph.closure(calling, Direction::up);
+  for (size_t service = 0; service < calling.size(); ++service) {
+    if (!calling[service] || live_.record(service).command == 0) continue;
+    request.callers.push_back(service);
+    worker_.context().calling_steps.insert(live_.record(service).command);
   }
   request.is_booting = boot_state::phase() == boot_state::Phase::booting;
   plan_ = rc::make_plan(request, live_graph, observed_, graph);

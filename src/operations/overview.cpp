@@ -103,8 +103,11 @@ void Overview::add_record(size_t node, Diagnosis& found) {
     return;
   }
   if (!is_owed) {
+    const char* cause = live_->graph().services[node].definition.is_manual
+                            ? ": it is manual; senary start starts it"
+                            : ": it is in no bundle that the boot starts";
     if (found.reason == Diagnosis::Reason::never_started)
-      found.note = in_boot_[node] ? "not started" : "not started: it is in no bundle that the boot starts";
+      found.note = text("not started{}", in_boot_[node] ? "" : cause);
     return;
   }
   const auto obstacle = obstacles_.find(node);

@@ -63,6 +63,8 @@ class Switch {
     for (size_t service = 0; service < services.size(); ++service) {
       const rc::Plan::Successor& successor = plan.services[service];
       if (plan.to_stop[service]) execution_->request_stop(service, successor.owed);
+      if (successor.owed == rc::Owed::boot && live_->record(service).owed == rc::Owed::need)
+        live_->edit(service).owed = successor.owed;
       if (!successor.starts) continue;
       if (!plan.to_stop[service]) live_->request(service, execution_->observed()[service], false, successor.owed);
       starting_.push_back(services[service].name());

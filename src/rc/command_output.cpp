@@ -3,6 +3,8 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "senary/container/originals.hpp"
 #include "senary/container/run_directory.hpp"
 #include "senary/container/run_guard.hpp"
@@ -52,7 +54,7 @@ CommandOutput::CommandOutput(EventLoop& loop, const Relay& relay, const std::str
 }
 
 Result<> CommandOutput::connect(EventLoop& loop, const Relay& relay) {
-  for (const size_t count = relay.echoes ? 2 : count_output_pipes(relay.labels); writers_.size() < count;) {
+  for (const size_t count = count_output_pipes(relay.labels); writers_.size() < count;) {
     Pipe pipe = TRY(make_pipe());
     Pipe receipt = TRY(make_pipe());
     best_effort(set_mode(pipe.write, shared_pipe_mode, "a pipe"));
@@ -63,6 +65,13 @@ Result<> CommandOutput::connect(EventLoop& loop, const Relay& relay) {
   }
   wait_for(relay.socket, POLLOUT, now() + 1s);
   return pipes_.send(relay.socket);
+}
+
+bool CommandOutput::is_echoing_the_rest() const {
+  const auto has_writer = [](const Fd& input) { return (wait_for(input, POLLIN, now()) & POLLHUP) == 0; };
+  const auto has_bytes = [](const Receipt& one) { return !one.unwritten.empty() || unread_bytes(one.input) > 0; };
+  return std::none_of(pipes_.inputs.begin(), pipes_.inputs.end(), has_writer) &&
+         std::any_of(receipts_.begin(), receipts_.end(), has_bytes);
 }
 
 bool CommandOutput::is_passed_on() const {

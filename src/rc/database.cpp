@@ -19,6 +19,7 @@ std::string pack_graph(const Graph& graph) {
     add("longrun", int{service.is_longrun()});
     if (definition.essential) add("essential", int{definition.essential});
     if (definition.is_added) add("added", 1);
+    if (definition.is_manual) add("manual", 1);
     if (definition.is_critical) add("critical", 1);
     if (definition.timeout_up != 0ms) add("timeout-up", definition.timeout_up.count());
     if (definition.timeout_down != 0ms) add("timeout-down", definition.timeout_down.count());
@@ -61,6 +62,7 @@ Result<Graph> unpack_graph(std::string_view packed) {
     if (key == "longrun") definition.type = number != 0 ? definitions::Type::longrun : definitions::Type::oneshot;
     if (key == "essential") definition.essential = number != 0;
     if (key == "added") definition.is_added = number != 0;
+    if (key == "manual") definition.is_manual = number != 0;
     if (key == "critical") definition.is_critical = number != 0;
     if (key == "timeout-up") definition.timeout_up = Millis(number);
     if (key == "timeout-down") definition.timeout_down = Millis(number);

@@ -183,6 +183,7 @@ class StartJob final : public GroupJob {
 
   /// One that is installed and not ready speaks for itself from now on.
   void conclude() override {
+    context_.has_unready_services = !failed_.empty();
     const Strings& names = is_doomed() ? failed_ : not_installed_;
     if (names.empty()) return finish({.wait_status = 0, .last_step = last_step_});
     finish({"some legacy longruns failed to start: " + join(names, ", "), W_EXITCODE(1, 0),

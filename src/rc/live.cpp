@@ -52,15 +52,15 @@ std::string pack_record(const Record& record) {
 Record unpack_record(const char* bytes) {
   PackedRecord packed{};
   std::memcpy(&packed, bytes, record_size);
-  Record record{
-      .state = packed.state,
-      .wait_status = packed.wait_status < 0 ? std::nullopt : std::optional(packed.wait_status),
-      .changed_at = WallTime(std::chrono::floor<WallTime::duration>(std::chrono::nanoseconds(packed.changed_at))),
-      .generation = packed.generation,
-      .owed = std::min(packed.owed, Owed::need),
-      .requester = packed.requester,
-      .mover = packed.mover,
-      .command = static_cast<pid_t>(packed.command.pid)};
+  Record record{.state = packed.state,
+                .wait_status = packed.wait_status < 0 ? std::nullopt : std::optional(packed.wait_status),
+                .changed_at = WallTime(std::chrono::floor<WallTime::duration>(
+                    std::chrono::nanoseconds(std::max<int64_t>(packed.changed_at, 0)))),
+                .generation = packed.generation,
+                .owed = std::min(packed.owed, Owed::need),
+                .requester = packed.requester,
+                .mover = packed.mover,
+                .command = static_cast<pid_t>(packed.command.pid)};
   for (size_t bit = 0; bit < flag_members.size(); ++bit) record.*flag_members[bit] = (packed.flags & (1U << bit)) != 0;
   return record;
 }
@@ -126,7 +126,7 @@ Result<> Live::read_records() {
   if (state_) lseek(state_.get(), 0, SEEK_SET);
   std::string packed =
       TRY(state_ ? read_all(state_, largest_database, "the state") : read_file(cwd, dir_ + "/state", largest_database));
-  const auto is_missing = [&](const Node& node) { return node.slot + 1 >= packed.size() / record_size; };
+  const auto is_missing = [&](const Node& node) { return node.slot >= packed.size() / record_size - 1; };
   if (packed.size() < record_size || std::any_of(graph_.services.begin(), graph_.services.end(), is_missing))
     return failure(EPROTO, "{}/state is damaged", dir_);
   packed_ = std::move(packed);

@@ -27,6 +27,10 @@ struct Candidate {
   std::string reason = {};
   /// The service that keeps it from starting.
   std::optional<size_t> obstacle = std::nullopt;
+  /// The nearest service that it depends on and that is to start.
+  std::optional<size_t> opener = std::nullopt;
+  /// Something that it depends on stays down until someone starts it.
+  bool is_blocked = false;
 
   /// Someone has stopped it, or something that it needs.
   bool is_stopped() const {
@@ -71,7 +75,12 @@ class Planner {
  private:
   const std::string& name(size_t service) const { return new_.services[service].name(); }
   bool is_named(size_t service) const { return !applies_ && request_.named[service]; }
-  bool is_caller(size_t service) const { return request_.caller && plan_.services[service].former == request_.caller; }
+  bool is_caller(size_t service) const {
+    const Indices& callers = request_.callers;
+    return std::find(callers.begin(), callers.end(), plan_.services[service].former) != callers.end();
+  }
+  /// The boot has yet to come to it.
+  bool is_left_to_boot(const Assessment& seen) const { return seen.owed == Owed::boot && request_.is_booting; }
 
   /// Pairs the services of the two graphs, and removes the old ones that are left over.
   void match() {
@@ -118,7 +127,10 @@ class Planner {
     if (applies_ ? plan_.services[service].is_changed && old_.find(node.name())
                  : is_named(service) && request_.verb != Verb::start)
       cause = service;
-    if (request_.spares_dependants || is_caller(service) ||
+    // Two steps that restart what both need must not wait for each other.
+    const bool is_other_step =
+        !request_.callers.empty() && !node.is_longrun() && candidates_[service].seen.standing == Standing::starting;
+    if (request_.spares_dependants || is_caller(service) || is_other_step ||
         (applies_ ? node.is_builtin() : node.name() == definitions::builtin::legacy_services))
       return;
     for (const size_t need : node.needs) {
@@ -137,6 +149,8 @@ class Planner {
     for (const size_t dependant : node.needed_by) {
       const Candidate& other = candidates_[dependant];
       candidate.is_kept = candidate.is_kept || other.is_kept;
+      // What the boot has yet to start is no reason for `apply` to wait for a service that has not changed.
+      if (applies_ && is_left_to_boot(other.seen) && !other.seen.is_wanted() && !candidate.cause) continue;
       if (!other.reason.empty() || (!applies_ && other.asker)) candidate.asker = dependant;
     }
     candidate.is_leaving = candidate.was_in_boot && !in_boot_[service] && !candidate.is_kept;
@@ -175,7 +189,7 @@ class Planner {
     if (seen.is_serving() || candidate.seen.has_ended()) return "";
     if (seen.record.state == State::failed) return "its last start failed";
     // Someone else is seeing to it, or its supervisor is.
-    if (seen.is_wanted() || seen.owed == Owed::request || (seen.owed == Owed::boot && request_.is_booting)) return need;
+    if (seen.is_wanted() || seen.owed == Owed::request || is_left_to_boot(seen)) return need;
     return seen.owed == Owed::boot ? "it should be up" : "an earlier command did not get to it";
   }
 
@@ -184,7 +198,19 @@ class Planner {
     Candidate& candidate = candidates_[service];
     Plan::Successor& successor = plan_.services[service];
     const Assessment& seen = candidate.seen;
+    for (const size_t need : new_.services[service].needs) {
+      const Candidate& other = candidates_[need];
+      if (plan_.services[need].starts) candidate.opener = need;
+      if (!candidate.opener) candidate.opener = other.opener;
+      const bool is_coming = plan_.services[need].starts || plan_.services[need].owed == Owed::boot;
+      candidate.is_blocked =
+          candidate.is_blocked || (!is_coming && !other.seen.is_wanted() && !other.seen.is_serving());
+    }
     candidate.obstacle = find_obstacle(service);
+    if (candidate.obstacle && !request_.is_booting && !reason_to_return(service).empty() && can_follow(service)) {
+      follow(service);
+      candidate.obstacle.reset();
+    }
     if (candidate.reason.empty() && !candidate.obstacle) candidate.reason = reason_to_return(service);
     successor.starts = !candidate.reason.empty() && !candidate.obstacle;
     // What was out of reach before this run, and is still the same, is none of its concern.
@@ -206,19 +232,47 @@ class Planner {
   std::string reason_to_return(size_t service) const {
     const Candidate& candidate = candidates_[service];
     const Assessment& seen = candidate.seen;
-    const bool is_left_to_others = seen.owed == Owed::request || (seen.owed == Owed::boot && request_.is_booting);
+    const bool is_left_to_others = seen.owed == Owed::request || is_left_to_boot(seen);
     if (seen.standing != Standing::owed || is_left_to_others || candidate.is_leaving) return "";
-    for (const size_t need : new_.services[service].needs) {
-      if (plan_.services[need].starts) return "it was down for " + name(need);
-    }
+    if (candidate.opener) return "it was down for " + name(*candidate.opener);
     return applies_ ? "what it needs is up again" : "";
+  }
+
+  bool is_missing(size_t service) const {
+    return !plan_.services[service].starts && (candidates_[service].stops || !candidates_[service].seen.is_serving());
+  }
+
+  /// Whether another command is starting all that is in the way.
+  bool can_follow(size_t service) const {
+    const Indices& needs = new_.services[service].needs;
+    return std::all_of(needs.begin(), needs.end(), [&](size_t need) {
+      const Record& record = candidates_[need].seen.record;
+      return !is_missing(need) || (record.requester != 0 && !record.must_stop && !candidates_[need].stops &&
+                                   !candidates_[need].seen.has_ended() && !is_caller(need));
+    });
+  }
+
+  /// Joins that command in waiting for those.
+  void follow(size_t service) {
+    for (const size_t need : new_.services[service].needs) {
+      if (!is_missing(need) || candidates_[need].seen.record.requester == 0) continue;
+      plan_.services[need].starts = true;
+      follow(need);
+    }
   }
 
   std::optional<size_t> find_obstacle(size_t service) const {
     const Assessment& seen = candidates_[service].seen;
     for (const size_t need : new_.services[service].needs) {
       const Candidate& other = candidates_[need];
-      if (plan_.services[need].starts || is_caller(need)) continue;
+      // Only what a step asks for, or takes down on the way, goes ahead of that step.
+      const bool is_asked_for = is_named(service) || (!applies_ && candidates_[service].asker) || seen.is_wanted() ||
+                                seen.owed == Owed::restart;
+      if (plan_.services[need].starts || (is_caller(need) && is_asked_for)) continue;
+      // A oneshot that is done does not hide that `apply` leaves its need down.
+      const Node& node = new_.services[need];
+      if (applies_ && !node.is_longrun() && !node.is_builtin() && other.obstacle && candidates_[*other.obstacle].stops)
+        return other.obstacle;
       // What was running may do without a need that was stopped behind s6-rc's back.
       const bool was_done_without =
           (seen.is_wanted() || seen.owed == Owed::restart) && other.seen.record.counts_as_up();
@@ -235,6 +289,9 @@ class Planner {
     if (candidate.is_leaving) return Owed::none;
     if (request_.verb == Verb::stop && candidate.stops)
       return !is_named(service) && (seen.is_wanted() || is_owed) ? Owed::need : Owed::none;
+    if (seen.owed == Owed::need && request_.is_booting && in_boot_[service] && candidate.obstacle && candidate.opener &&
+        !candidate.is_blocked)
+      return Owed::boot;
     if (candidate.reason.empty()) return seen.owed;
     if (candidate.stops && (seen.is_wanted() || !applies_)) return Owed::restart;
     if (applies_ && seen.owed == Owed::boot && !request_.is_booting) return Owed::apply;
@@ -255,8 +312,10 @@ class Planner {
     if (!candidate.reason.empty()) {
       const bool has_failed = candidates_[*candidate.obstacle].seen.has_ended();
       plan_.is_held_by_failure = plan_.is_held_by_failure || has_failed;
-      return add(Action::wait,
-                 text("it needs {}, which {}", name(*candidate.obstacle), has_failed ? "has failed" : "is stopped"));
+      const Candidate& other = candidates_[*candidate.obstacle];
+      const bool is_coming = !other.stops && (other.seen.is_wanted() || is_left_to_boot(other.seen));
+      const char* state = has_failed ? "has failed" : is_coming ? "is not up yet" : "is stopped";
+      return add(Action::wait, text("it needs {}, which {}", name(*candidate.obstacle), state));
     }
     if (!successor.former)
       return add(Action::add, in_boot_[service] ? "new; it stays stopped" : "new, and not part of the boot");

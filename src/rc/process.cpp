@@ -60,6 +60,7 @@ Result<> Process::start(SpawnRequest request, std::function<void(int wait_status
 }
 
 void Process::terminate(Millis grace) {
+  is_hurried_ = pid_ != 0;
   if (pid_ == 0 || ended_at_ != never) return;
   if (kill_at_ == never && grace > 0ms) {
     signal(SIGTERM);
@@ -81,6 +82,8 @@ void Process::watch_group() {
 }
 
 void Process::await_output() {
+  // A command that wrote there itself would have waited for the reader too.
+  if (!is_hurried_ && output_->is_echoing_the_rest()) ended_at_ = now();
   const Duration waited = now() - ended_at_;
   if (waited >= output_timeout || output_->is_passed_on()) return conclude();
   output_timer_.set(now() + std::max<Duration>(waited / 4, 1ms));
@@ -91,7 +94,7 @@ void Process::conclude() {
   loop_.forget(std::exchange(pid_, 0));
   --running_processes;
   give_up_at = kill_at_ = ended_at_ = never;
-  is_killed_ = false;
+  is_killed_ = is_hurried_ = false;
   rest_.reset();
   timer_.set(never);
   report::check(run_guard::checkpoint());

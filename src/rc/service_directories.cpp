@@ -1,5 +1,6 @@
 #include "senary/rc/service_directories.hpp"
 
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "senary/client/scan_dir.hpp"
@@ -16,12 +17,18 @@ namespace {
 
 constexpr Millis longest_scan = 120s;
 
-size_t room_of_files(std::string_view snapshot) {
+/// What the supervisor and the relay make for a service, with some to spare.
+constexpr size_t files_of_new_service = 20;
+
+Room room_of_files(std::string_view snapshot) {
   const auto page_size = static_cast<size_t>(getpagesize());
-  size_t bytes = 0;
-  for (const SnapshotEntry& entry : unpack_snapshot(snapshot))
-    bytes += S_ISDIR(entry.mode) ? room_of_files(entry.content) : (entry.content.size() + page_size - 1) & -page_size;
-  return bytes;
+  Room room;
+  for (const SnapshotEntry& entry : unpack_snapshot(snapshot)) {
+    const Room inner = S_ISDIR(entry.mode) ? room_of_files(entry.content)
+                                           : Room{.bytes = (entry.content.size() + page_size - 1) & -page_size};
+    room = {.bytes = room.bytes + inner.bytes, .files = room.files + inner.files + 1};
+  }
+  return room;
 }
 
 /// Whether a definition can have put an entry of this name into a live directory.
@@ -76,18 +83,23 @@ Result<> ServiceDirectories::install(const std::string& name, std::string_view s
   return run_guard::install_service(*dir, name, 0755, snapshot);
 }
 
-size_t ServiceDirectories::room_for(const std::string& name, std::string_view snapshot) const {
+void ServiceDirectories::add_room_for(const std::string& name, std::string_view snapshot, Room& room) const {
   const Fd dir = open_directory(parent_, name, Links::refuse).ignoring_error();
   const std::string former = dir ? run_guard::original_of(dir, name).ignoring_error() : "";
+  const Room before = room_of_files(former);
+  const Room after = room_of_files(snapshot);
   // Each is there twice, as files and as an original. The two ends of an original may share their pages.
-  const size_t freed = room_of_files(former) + former.size();
-  const size_t taken = room_of_files(snapshot) + snapshot.size() + 2 * static_cast<size_t>(getpagesize());
-  return taken - std::min(taken, freed);
+  const size_t taken = after.bytes + snapshot.size() + 2 * static_cast<size_t>(getpagesize());
+  room.bytes += taken - std::min(taken, before.bytes + former.size());
+  room.files += after.files - std::min(after.files, before.files) + (dir ? 1 : files_of_new_service);
 }
 
-Result<Fd> ServiceDirectories::reserve(size_t bytes) const {
+Result<Fd> ServiceDirectories::reserve(Room room) const {
   constexpr const char* name = ".room";
-  bytes += 8 * static_cast<size_t>(getpagesize());
+  const size_t bytes = room.bytes + 8 * static_cast<size_t>(getpagesize());
+  const size_t files = room.files + 4;
+  if (struct statvfs disk{}; fstatvfs(parent_.get(), &disk) == 0 && disk.f_files != 0 && disk.f_favail < files)
+    return failure(ENOSPC, "{} has no room for the change, which needs {} inodes", run_path(), files);
   auto file = open_regular(parent_, name, O_WRONLY | O_CREAT, Links::refuse, 0600);
   TRY(remove_file(parent_, name));
   // A file system that cannot set room aside is given the benefit of the doubt.

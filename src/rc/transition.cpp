@@ -147,7 +147,8 @@ void Transition::start_over() {
 void Transition::visit_to_start(size_t service) {
   const Node& node = live_.graph().services[service];
   const Record& record = live_.record(service);
-  const bool is_caller = record.command != 0 && record.command == context_.caller;
+  const bool is_caller =
+      record.command != 0 && (record.command == context_.caller || context_.calling_steps.contains(record.command));
   const bool is_as_planned = !goals_[service] && record.generation <= context_.planned_at && record.mover == 0;
   if (const auto running = running_.find(node.name()); running != running_.end())
     return running->second.is_trial ? pass(service) : void();
@@ -181,7 +182,9 @@ void Transition::visit_to_stop(size_t service) {
   if (failures_.contains(node.name()))
     return context_.is_shutdown() || record.state == State::down ? pass(service) : hold_back(service);
   if (record.is_busy() && !node.is_longrun()) {
-    const bool is_spared = !goals_[service] && (node.is_builtin() || record.command == context_.caller);
+    // Two steps that restart what both need must not wait for each other.
+    const bool is_asked_by_step = record.command == context_.caller || !context_.calling_steps.empty();
+    const bool is_spared = !goals_[service] && (node.is_builtin() || is_asked_by_step);
     // At a shutdown, a worker ends its oneshot's `up` by itself. One that has lost its worker is left to the sweep.
     const bool is_overdue = context_.is_shutdown() && record.state != State::stopping &&
                             now() >= began_ + kill_grace() + 2 * control::wait_after_kill;
@@ -371,7 +374,13 @@ std::string Transition::activity() const {
     if (activities.size() < most_described) activities.push_back(running.job->activity());
   }
   for (const std::string& name : followed_) {
-    if (activities.size() < most_described) activities.push_back(name + ", which another command is moving");
+    const auto service = live_.graph().find(name);
+    const bool can_be_ended = service && !live_.graph().services[*service].is_builtin() && context_.applying &&
+                              live_.record(*service).command != 0 && live_.record(*service).state == State::starting;
+    if (activities.size() < most_described) {
+      activities.push_back(text("{}, which another command is moving{}", name,
+                                can_be_ended ? text(" (senary stop {} ends it)", name) : ""));
+    }
   }
   if (const size_t all = running_.size() + followed_.size(); all > most_described)
     activities.push_back(text("{} more", all - most_described));

@@ -1,5 +1,6 @@
 #include "fuzz/target.hpp"
 #include "senary/launch/env_file.hpp"
+#include "senary/launch/expansion.hpp"
 #include "senary/launch/instances.hpp"
 #include "senary/launch/probe.hpp"
 #include "senary/launch/spec_script.hpp"
@@ -49,7 +50,7 @@ void schedule(std::string_view input) {
 }
 
 void spec(std::string_view input) {
-  for (const char* file : {"run", "ready-check", "health-check"}) {
+  for (const char* file : {"run", "ready-check", "health-check", "finish"}) {
     launch::ServiceSpec read;
     if (!parse_spec_script(input, file, read)) continue;
     launch::ServiceSpec again;
@@ -58,6 +59,14 @@ void spec(std::string_view input) {
     ENSURE(again == read || !read.log_dir.empty());
     ENSURE(again.log_dir == read.log_dir && again.user == read.user);
   }
+}
+
+/// What a variable holds is never expanded again.
+void expansion(std::string_view input) {
+  const auto expanded = launch::expand(input, Environment::from({"A=${B}", "B=<b>", "EMPTY="}));
+  if (!expanded) return ENSURE(!expanded.error().message.empty());
+  if (input.find('$') == std::string_view::npos) ENSURE(*expanded == input);
+  if (input.find_first_of("B<") == std::string_view::npos) ENSURE(expanded->find("<b>") == std::string::npos);
 }
 
 void instances(std::string_view input) {

@@ -3,6 +3,7 @@
 #include "fuzz/target.hpp"
 #include "senary/log/lines.hpp"
 #include "senary/log/script.hpp"
+#include "senary/log/syslog_line.hpp"
 
 namespace senary::fuzz {
 namespace {
@@ -78,6 +79,18 @@ void log_lines(std::string_view input) {
   drain();
   for (size_t at = 0; (at = content.find('\0', at)) != std::string::npos;) content[at] = '\n';
   ENSURE(lines == split_plainly(content, limit));
+}
+
+/// No sender can make two lines of one message, or a longer one than the limit allows.
+void syslog(std::string_view input) {
+  constexpr size_t longest = 76;
+  constexpr size_t most_added = 24;
+  for (const bool raw : {false, true}) {
+    const std::string line = log::syslog_line(input, {.raw = raw, .longest = longest});
+    ENSURE(line.empty() == input.empty());
+    ENSURE(line.empty() || line.find('\n') == line.size() - 1);
+    ENSURE(line.find('\0') == std::string::npos && line.size() <= longest + most_added);
+  }
 }
 
 }  // namespace senary::fuzz

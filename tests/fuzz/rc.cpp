@@ -54,7 +54,8 @@ void command_line(std::string_view input) {
 void definitions(std::string_view input) {
   const Strings known = split(
       "type up down run contents dependencies timeout-up timeout-down producer-for consumer-for "
-      "instances pipeline-name flag-essential notification-fd down-signal contents.d/a dependencies.d/b");
+      "instances pipeline-name flag-essential notification-fd down-signal contents.d/a dependencies.d/b after "
+      "after.d/a flag-manual");
   std::map<std::string, std::string> files;
   while (!input.empty()) {
     std::string_view entry = take(input, ';');
@@ -84,6 +85,7 @@ void live(std::string_view input) {
   for (const auto& service : graph.services) {
     ENSURE(opened->record(edges.size()).changed_at >= WallTime());
     edges.push_back(service.needs);
+    edges.back().insert(edges.back().end(), service.after.begin(), service.after.end());
   }
   const bool has_order = definitions::find_cycles(edges).empty();
   ENSURE(walk(graph, Direction::up).empty() == has_order && walk(graph, Direction::down).empty() == has_order);

@@ -15,7 +15,7 @@ struct Target {
 };
 
 /// Each has its seeds in the directory of that name.
-constexpr std::array<Target, 16> targets{{{"status", status},
+constexpr std::array<Target, 18> targets{{{"status", status},
                                           {"history", history},
                                           {"settings", settings},
                                           {"command-line", command_line},
@@ -30,6 +30,8 @@ constexpr std::array<Target, 16> targets{{{"status", status},
                                           {"probe", probe},
                                           {"schedule", schedule},
                                           {"spec", spec},
+                                          {"expansion", expansion},
+                                          {"syslog", syslog},
                                           {"instances", instances}}};
 
 const Target& chosen() {

@@ -22,6 +22,8 @@ void env_file(std::string_view input);
 void probe(std::string_view input);
 void schedule(std::string_view input);
 void spec(std::string_view input);
+void expansion(std::string_view input);
+void syslog(std::string_view input);
 void instances(std::string_view input);
 
 [[noreturn]] void broken(const char* promise, const char* file, int line);

@@ -152,7 +152,7 @@ TEST_CASE("on a full disk s6-log buffers at most 1 MiB and loses nothing", "[log
     mount -t tmpfs -o size=6m none disk
     head -c 6000000 /dev/zero >disk/filler
     s6-log $1 r20 n99 s500000 ./disk/d <input 2>warnings &
-    until [ "$(grep -c 'No space left' warnings)" -ge 5 ]; do sleep 0.02; done
+    until [ "$(grep -c 'No space left' warnings)" -ge 2 ]; do sleep 0.02; done
     echo $(($(awk '/^pos/ {print $2}' /proc/$!/fdinfo/0) - $(cat disk/d/[@c]* | wc -c)))
     rm disk/filler
     wait $!

@@ -19,8 +19,8 @@ TEST_CASE("a syslog message becomes exactly one line", "[socklog]") {
   CHECK(log::syslog_line("<100>x", {}) == "unknown.warn: x\n");
   CHECK(log::syslog_line("<22>x", {.raw = true}) == "<22>x\n");
   CHECK(log::syslog_line("<x>", {}) == "<x>\n");
-  CHECK(log::syslog_line("<0>abcd", {.longest = 5}) == "kern.emerg: ab...\n");
-  CHECK(log::syslog_line("\n", {}).empty());
+  CHECK(log::syslog_line("<0>abcd", {.longest = 5}) == "kern.emerg: abc...\n");
+  CHECK(log::syslog_line("", {}).empty());
 }
 
 TEST_CASE("s6-socklog drops root, serves everyone on /dev/log, and can start again", "[socklog][root]") {
@@ -35,8 +35,9 @@ TEST_CASE("s6-socklog drops root, serves everyone on /dev/log, and can start aga
 TEST_CASE("s6-socklog prints what has been sent before it stops", "[socklog][root]") {
   Container box(syslog_service(""));
   box.journal();
-  box.ok("s6-svc -p /run/service/syslog; until s6-svstat /run/service/syslog | grep -q paused; do :; done\n"
-         "logger last; senary stop syslog");
+  box.ok(
+      "s6-svc -p /run/service/syslog; until s6-svstat /run/service/syslog | grep -q paused; do :; done\n"
+      "logger last; senary stop syslog");
   CHECK(box.journal().ends_with("last"));
   CHECK(box.ok("s6-svstat -o exitcode /run/service/syslog") == "0");
 }

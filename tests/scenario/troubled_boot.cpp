@@ -41,12 +41,78 @@ TEST_CASE("a boot goes on without a service that someone stops, and what needs i
 TEST_CASE("a step that holds the boot is ended if it is corrected or stopped", "[boot][root]") {
   const auto [remedy, journal] = GENERATE(table<std::string, std::string>(
       {{"senary add step --replace --once -- " + say("mended") + "; senary apply", "mended cmd"},
-       {"senary stop step", "cmd"}}));
+       {"senary stop step; senary remove step; senary apply", "cmd"}}));
   Container box({}, built("senary add step --once --critical -- sh -c 'echo step >/journal; exec sleep 1000'"));
   CHECK(box.journal() == "step");
   box.ok(remedy);
   CHECK(box.journal(split(journal).size()) == journal);
   box.ok("senary health");
+}
+
+TEST_CASE("CMD waits for a step that has been stopped, until it has been run", "[boot][root]") {
+  Container box({}, built(wrong_port + "\nsenary add migrate --once --needs web -- " + say("migrated")));
+  box.until("senary status web | grep starting");
+  box.ok("senary stop web proxy");
+  box.await_log("CMD waits for the step migrate");
+  box.ok("senary set web --ready tcp://localhost:8000; senary apply; senary start web");
+  CHECK(box.journal(2) == "migrated cmd");
+}
+
+TEST_CASE("CMD does not run without a step that is late, or whose need has failed", "[boot][root]") {
+  const auto [steps, variable] = GENERATE(table<std::string, std::string>(
+      {{"senary add migrate --once --needs web -- true", "S6_CMD_WAIT_FOR_SERVICES_MAXTIME=300"},
+       {"senary add bad --restart never --ready-cmd false -- false; senary add migrate --once --needs bad -- true",
+        "A=b"}}));
+  Container box({}, built(wrong_port + '\n' + steps, {.env = {variable}}));
+  CHECK(box.wait() == 1);
+  CHECK(box.rest_of_journal().empty());
+}
+
+TEST_CASE("the boot takes back what was stopped with one need while another was starting", "[boot][root]") {
+  Container box({}, built("senary add db --ready file:/tmp/ready -- sleep 1000; senary add cache -- sleep 1000\n"
+                          "senary add app --needs db,cache -- sh -c 'echo app >/journal; exec sleep 1000'"));
+  box.until("senary status cache | grep -w up");
+  box.ok(
+      "senary stop cache; senary start cache; senary set cache --env A=1; senary apply --timeout 10s; touch "
+      "/tmp/ready");
+  box.until("senary health");
+  CHECK(states(box) == "app=up cache=up db=up");
+}
+
+TEST_CASE("what needs a step waits for it, whatever commands the step gives", "[boot][root]") {
+  const std::string commands = GENERATE("senary stop web; senary start web", "senary set app --env A=1; senary apply");
+  Container box({}, built("senary add web -- sleep 1000\n"
+                          "senary add step --once --needs web -- sh -ec '" +
+                          commands +
+                          "; senary status app | grep -w down; echo step >/journal'\n"
+                          "senary add app --once --needs step,web -- " +
+                          say("app")));
+  CHECK(box.journal(3) == "step app cmd");
+}
+
+TEST_CASE("steps that give commands do not wait for each other", "[boot][root]") {
+  const auto step = [](const char* own, const char* other) {
+    return text(
+        "senary add {0} --once --needs web -- sh -c 'touch /tmp/{0}; until test -e /tmp/{1}; do :; done; senary "
+        "restart web'\n",
+        own, other);
+  };
+  Container box({{"etc/cont-init.d/1", script("senary start outer")}},
+                built("senary add web -- sleep 1000\n" + step("one", "two") + step("two", "one") +
+                      "senary add outer --once --manual -- senary start inner\n"
+                      "senary add inner --once --manual -- " +
+                      say("inner")));
+  CHECK(box.journal(2) == "inner cmd");
+}
+
+TEST_CASE("two starts at once bring back what needs both", "[boot][root]") {
+  Container box({}, built("senary add a --ready-cmd 'test ! -e /tmp/hold' -- sleep 1000; senary add b -- sleep 1000\n"
+                          "senary add app --needs a,b -- sleep 1000"));
+  box.journal();
+  box.ok(
+      "senary stop a b; touch /tmp/hold; senary start a & until senary status a | grep -q starting; do :; done\n"
+      "senary start b & until senary status b | grep -qw up; do :; done; rm /tmp/hold; wait");
+  CHECK(states(box) == "a=up app=up b=up");
 }
 
 TEST_CASE("a step of the boot can start and restart services, also those that it needs", "[boot][root]") {

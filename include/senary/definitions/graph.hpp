@@ -69,6 +69,7 @@ class DependencyOrder {
   void abandon(size_t service);
   /// False too for one that is not moving.
   bool has_handed_out(size_t service) const { return moving_[service] && !unstarted_[service]; }
+  bool is_abandoned(size_t service) const { return abandoned_[service]; }
   /// The services that have not been handed out.
   Indices left() const;
 

@@ -13,6 +13,7 @@ struct MonitorFiles {
   int stop_signal;
   int reload_signal;
   NoteFile note;
+  NoteFile fault;
   /// The lock that the next monitor waits for.
   Fd turn;
 };

@@ -22,6 +22,9 @@ void set_known_variables(const ServiceSpec& spec, Environment& environment);
 /// `with_files` adds the spec's files. It gets all the variables, and the result lacks those from other users' files.
 Result<Environment> option_variables(const ServiceSpec& spec, Withheld* with_files = nullptr);
 
+/// Fails if an `--env` refers to a name that is not going to be set. It reads no secret.
+Result<> check_variables(const ServiceSpec& spec);
+
 /// The spec with the variables in its options replaced, apart from `--env`.
 Result<ServiceSpec> resolve(ServiceSpec spec);
 

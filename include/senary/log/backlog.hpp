@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -33,11 +34,13 @@ class Cooldown {
  public:
   explicit Cooldown(Millis length) : length_(length) {}
 
-  /// Starts the pause, and warns of the failure unless it has just done so.
+  /// Starts the pause, and warns of the failure unless it has just done so. One that lasts is told of ever less often.
   void start(std::string_view place, const Error& error) {
     cause_ = text("{}: {}", place, error.message);
     end_ = now() + length_;
-    if (cause_ == warned_of_ && now() < warned_at_ + 2s) return;
+    const bool is_same = cause_ == warned_of_;
+    if (is_same && now() < warned_at_ + silence_) return;
+    silence_ = is_same && now() < warned_at_ + 2 * silence_ + length_ ? std::min<Millis>(4 * silence_, 600s) : 2s;
     report::warning("{}; trying again in {} ms", warned_of_ = cause_, length_.count());
     warned_at_ = now();
   }
@@ -56,6 +59,7 @@ class Cooldown {
 
  private:
   Millis length_;
+  Millis silence_ = 2s;
   Instant end_ = never;
   std::string cause_;
   std::string warned_of_;

@@ -30,6 +30,8 @@ class CommandOutput {
   void close_writers() { writers_.clear(); }
   /// Whether the relay has passed on all that has been written. What the command has left running may write more.
   bool is_passed_on() const;
+  /// Whether all writers have gone, and only the reader of this process's streams is behind.
+  bool is_echoing_the_rest() const;
 
  private:
   struct Receipt {

@@ -24,6 +24,8 @@ struct Context {
   uint32_t planned_at = 0;
   /// The session of the command that has asked. A oneshot that runs it is not waited for.
   pid_t caller = 0;
+  /// If a oneshot is asking: its command, and those of the running oneshots that it needs, which have started it.
+  std::set<pid_t> calling_steps = {};
   /// A stop is only the first half of a restart.
   bool restarting = false;
   /// The definitions have changed, so a oneshot's `down` may have left with its files. Its failure holds nothing up.
@@ -35,6 +37,8 @@ struct Context {
   bool is_all_added = false;
   /// Set for the boot.
   TimelineWriter* timeline = nullptr;
+  /// The boot has waited in vain for a service of services.d.
+  bool has_unready_services = false;
   /// For a command that a job starts at once; else -1.
   int birth_record = -1;
   Instant locked_out_since = never;

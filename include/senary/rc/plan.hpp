@@ -13,8 +13,9 @@ struct Request {
   /// Empty for `apply`, the only verb whose new graph is not the old one.
   Selection named = {};
   bool spares_dependants = false;
-  /// The oneshot whose command makes the request. It cannot be waited for, so it stays as it is.
-  std::optional<size_t> caller = std::nullopt;
+  /// The oneshot whose command makes the request, and those whose commands have started that one. They cannot be waited
+  /// for, so they stay as they are.
+  Indices callers = {};
   /// The boot is still going to start what it owes.
   bool is_booting = false;
 };

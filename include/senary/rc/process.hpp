@@ -44,6 +44,7 @@ class Process {
   std::optional<EndingGroup> rest_;
   Instant kill_at_ = never;
   bool is_killed_ = false;
+  bool is_hurried_ = false;
 };
 
 /// Repeats a step that failed for lack of pids, descriptors or memory, which other jobs give back as they end.

@@ -5,6 +5,11 @@
 
 namespace senary::rc {
 
+struct Room {
+  size_t bytes = 0;
+  size_t files = 0;
+};
+
 /// The live directories of longruns, in /run/s6-rc/servicedirs, and their links in the scan directory.
 class ServiceDirectories {
  public:
@@ -23,10 +28,10 @@ class ServiceDirectories {
   /// A new one is wanted down, and the scanner does not see it until it is linked. One that exists must be down. It
   /// stays the same directory, so it keeps its pipe, its history and its listeners.
   Result<> install(const std::string& name, std::string_view snapshot) const;
-  /// How many more bytes are taken after that, at most.
-  size_t room_for(const std::string& name, std::string_view snapshot) const;
-  /// Takes that much room, and some for the supervisor, until the result is closed.
-  Result<Fd> reserve(size_t bytes) const;
+  /// Adds how much more is taken after that, at most.
+  void add_room_for(const std::string& name, std::string_view snapshot, Room& room) const;
+  /// Takes the bytes, and some for the supervisor, until the result is closed. The files can only be counted.
+  Result<Fd> reserve(Room room) const;
   /// Fails if the scan directory has something else of that name.
   Result<> check_name(const std::string& name) const;
   /// Links the longruns of `graph`, removes every other directory, and waits until the scanner has followed. The

@@ -34,6 +34,8 @@ class Transition {
   const std::map<std::string, Failure>& failures() const { return failures_; }
   /// The services that have to move, and whose turn has not come.
   Indices held_back() const;
+  /// It has failed, or something that it needs has.
+  bool is_doomed(size_t service) const { return order_ && order_->is_abandoned(service); }
   /// What it is waiting for.
   std::string activity() const;
 

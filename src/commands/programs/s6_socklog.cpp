@@ -22,7 +22,7 @@ constexpr auto options = std::to_array<Option>({
     {'i', "address", "IP[_PORT]", "Listen on UDP instead (default port 514), and start each line with its sender"},
     {'d', "notify", "FD", "Write a newline to this descriptor when ready"},
     {'r', "raw", nullptr, "Leave <CODE> as it is"},
-    {'l', "length", "BYTES", "Cut messages to this length, from 76 to 1048576 (default 1024)"},
+    {'l', "length", "BYTES", "Cut messages that are longer, from 76 to 1048576 (default 1024)"},
     {'t', "timeout", "MS", "After SIGTERM, exit 99 if the rest cannot be written in this time (default: no limit)"},
     id_options[0],
     id_options[1],
@@ -123,8 +123,7 @@ Result<int> run(const Invocation& call) {
   if (notification) best_effort(write_all(notification, "\n", "the notification descriptor"));
   notification.reset();
 
-  // The bytes beyond the limit tell a message that is too long from one that only ends in a newline and a NUL.
-  std::string buffer(format.longest + 3, '\0');
+  std::string buffer(format.longest + 1, '\0');
   for (int late = 0; late < most_after_stop; late += stop.is_requested) {
     Address from{.v6 = {}};
     socklen_t length = sizeof from;

@@ -1,6 +1,6 @@
 #include "senary/operations/logs.hpp"
 
-#include <set>
+#include <map>
 
 #include "senary/commands/catalog.hpp"
 #include "senary/commands/service_options.hpp"
@@ -18,19 +18,21 @@ constexpr auto options = std::to_array<Option>({
 /// that have no log are passed over. Returns whether every name has one.
 bool find_sources(const operations::ServiceList& list, const Strings& names, std::vector<LogSource>& sources) {
   bool has_all = true;
-  std::set<std::string> dirs;
+  std::map<std::string, size_t> places;
   for (const auto& name : names) {
     const auto members = list.find_all({name});
     Result<> found = members ? failure(ENOENT, "{} stands for no service", name) : members.error();
     Strings without;
+    const size_t first = sources.size();
     for (size_t index = 0; members && index < members->size(); ++index) {
       const operations::Entry& member = (*members)[index];
       auto source = find_log(list, member);
       if (!source) without.push_back(member.name);
       if (source || !found) found = source ? Result<>() : source.error();
-      if (!source || !dirs.insert(source->dir).second) continue;
-      sources.push_back(std::move(*source));
-      sources.back().label = text("[{}] ", printable(member.name));
+      if (!source) continue;
+      const auto [place, is_new] = places.emplace(source->dir, sources.size());
+      if (is_new) sources.push_back(std::move(*source));
+      if (place->second >= first) sources[place->second].label = text("[{}] ", printable(is_new ? member.name : name));
     }
     if (found && !without.empty()) report::warning("no log is kept of {}", join(without, ", "));
     if (!found) report::error(found.error());

@@ -80,7 +80,11 @@ std::optional<std::string> content_of(const std::string& dir, const std::string&
   const FileInfo info = inspect(cwd, path).ignoring_error();
   if (S_ISREG(info.st_mode) && info.st_size == 0) return "";
   const bool is_known = find_service_file(file.starts_with("log/") ? file.substr(4) : file) != nullptr;
-  auto content = is_known && (info.st_mode & S_IROTH) != 0 ? read_file(cwd, path, largest_shown) : Error();
+  const auto is_open = [](const std::string& on_way) {
+    return (inspect(cwd, on_way).ignoring_error().st_mode & S_IXOTH) != 0;
+  };
+  const bool is_public = (info.st_mode & S_IROTH) != 0 && is_open(dir) && is_open(dir_name(path));
+  auto content = is_known && is_public ? read_file(cwd, path, largest_shown) : Error();
   if (content) content = clean_text(*content, path);
   return content && content->find('\0') == std::string::npos ? std::optional(*content) : std::nullopt;
 }
