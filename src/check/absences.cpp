@@ -20,6 +20,12 @@ bool tests_for_program(const Call& call) {
          call.name().starts_with("has_") || call.name() == "have";
 }
 
+/// Whether it is one of s6-overlay's programs that senary does not have.
+bool is_lacking(const Use& use, Programs& programs) {
+  return use.kind == Use::Kind::program && is_overlay_program(use.name) && !programs.find(use.name) &&
+         !programs.find(std::string(base_name(use.name)));
+}
+
 bool may_come_later(const Use& use, Programs& programs, const Provisions& provisions, const Report& report) {
   if (report.is_mentioned_at_boot(use.name, use.script)) return true;
   if (use.kind == Use::Kind::user || use.kind == Use::Kind::group)
@@ -118,10 +124,9 @@ std::optional<Obstacle> Absences::explain(const Use& use, Programs& programs) co
     }
     return Obstacle{.cause = text("it uses {}, which is not executable", *found), .remedy = "chmod +x it"};
   }
-  const bool is_lacking = is_overlay_program(use.name) && !programs.find(std::string(base_name(use.name)));
-  return Obstacle{
-      .cause = text("it uses {}, which {}", use.name, is_lacking ? "senary does not have" : "does not exist"),
-      .remedy = programs.remedy(use.name)};
+  return Obstacle{.cause = text("it uses {}, which {}", use.name,
+                                is_lacking(use, programs) ? "senary does not have" : "does not exist"),
+                  .remedy = programs.remedy(use.name)};
 }
 
 void Absences::report(Programs& programs, const Provisions& provisions, Report& report) {
@@ -139,8 +144,11 @@ void Absences::report(Programs& programs, const Provisions& provisions, Report& 
     const auto obstacle = explain(use, programs);
     if (!obstacle || !said.insert(pair(use.script, use.name)).second) continue;
     const std::string cause = use.line == 0 ? obstacle->cause : text("{} (line {})", obstacle->cause, use.line);
+    // What worked on s6-overlay must not stop working unnoticed. Scripts outside /etc are often helpers that never run.
+    const bool is_regression = is_lacking(use, programs) && !use.name.starts_with("/run/") &&
+                               use.script.starts_with("/etc/") && called.contains(use.library_function);
     report.obstacle(use.script, {.cause = cause, .remedy = obstacle->remedy},
-                    use.is_essential && !may_come_later(use, programs, provisions, report));
+                    is_regression || (use.is_essential && !may_come_later(use, programs, provisions, report)));
   }
 }
 

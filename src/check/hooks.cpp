@@ -16,7 +16,8 @@ constexpr std::string_view hook_trees =
     "/etc/cron.hourly /etc/cron.daily /etc/cron.weekly /etc/cron.monthly /etc/periodic /etc/letsencrypt/renewal-hooks "
     "/etc/entrypoint.d /docker-entrypoint.d /custom-cont-init.d /custom-services.d";
 /// Trees, and then directories, whose scripts may never run.
-constexpr std::string_view helper_trees = "/etc/s6-overlay /scripts /defaults /usr/local/bin /usr/local/sbin";
+constexpr std::string_view helper_trees =
+    "/etc/s6-overlay /etc/services.available /scripts /defaults /usr/local/bin /usr/local/sbin";
 constexpr std::string_view helper_directories = "/ /app /opt /root /usr/bin /usr/sbin";
 
 /// The commands of a crontab, each on its own line as before. `fields` come before a command.

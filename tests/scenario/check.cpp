@@ -14,7 +14,7 @@ Outcome check(const Files& files, const std::string& before = "") {
 /// What is said of an image with one service that runs `body`.
 std::string said_of(std::string_view body, const Files& files = {}, const std::string& before = "") {
   const Outcome outcome = check(longrun("a", {{"run", script(body)}}) + files, before);
-  CHECK(outcome.code == 0);
+  CHECK(outcome.code == (outcome.out.find("senary does not have") == std::string::npos ? 0 : 1));
   CHECK(outcome.err.empty());
   return outcome.out;
 }
@@ -65,7 +65,7 @@ TEST_CASE("check finds every error in one pass", "[check]") {
 TEST_CASE("what a boot survives is only a warning", "[check]") {
   const Outcome outcome = check(
       longrun("a",
-              {{"run", "#!/bin/sh\r\npgrep -f s6-supervise\r\ns6-svc -d /var/run/s6/services/b; s6-ipcserver x\r\n"},
+              {{"run", "#!/bin/sh\r\npgrep -f s6-supervise\r\ns6-svc -d /var/run/s6/services/b; absent-tool x; :\r\n"},
                {"restart-limit", "x"}}) +
           definition("spare", "longrun", {{"run", "#!/usr/bin/python9\n"}}) +
           oneshot("b", {{"up", ""}, {"run", idle()}}) + oneshot("c", {{"up", "#!/bin/sh\n/bin/sh -c true"}}) +
@@ -74,7 +74,7 @@ TEST_CASE("what a boot survives is only a warning", "[check]") {
       "chmod 777 opt/bin; PATH=/opt/bin:$PATH");
   CHECK(outcome.code == 0);
   for (const char* finding :
-       {"CRLF", "searches for an s6-supervise", "s6-overlay v2", "s6-ipcserver", "invalid restart-limit",
+       {"CRLF", "searches for an s6-supervise", "s6-overlay v2", "absent-tool", "invalid restart-limit",
         "spare is in no bundle", "python9", "run script beside it never runs", "shebang", "unknown user 'late'",
         "1: warning: it is not executable", "old/run: warning: it is missing",
         "./opt/bin: warning: users other than root"}) {
@@ -184,6 +184,19 @@ TEST_CASE("check says when an image needs the symlinks tarball", "[check][root]"
                           "/bin/export, which does not exist (line 2); add senary's symlinks tarball",
                           "/usr/bin/s6-svc, which does not exist (line 2); add senary's symlinks tarball"});
   says_only(check_after(steps, {.trees = {staged(), staged("symlinks")}}).out, {});
+}
+
+TEST_CASE("check fails for a program of s6-overlay's that senary lacks, wherever the boot may run it",
+          "[check][root]") {
+  const std::string path = GENERATE("cont-init.d/a", "services.d/a/run", "services.available/a/run");
+  const auto with = [&](const char* lines) {
+    return check_after(
+        text("mkdir -p $(dirname /etc/{0}); printf '#!/bin/sh\\n{1}' >/etc/{0}; chmod +x /etc/{0}", path, lines));
+  };
+  const Outcome outcome = with("s6-head -n1 /etc/passwd; sleep 1");
+  CHECK(outcome.code == 1);
+  CHECK_THAT(outcome.out, Contains("error: it uses s6-head"));
+  CHECK(with("command -v s6-head && s6-head -n1 /etc/passwd; sleep 1").code == 0);
 }
 
 TEST_CASE("check says when a user needs the setuid helper", "[check][root]") {
