@@ -144,9 +144,11 @@ void Absences::report(Programs& programs, const Provisions& provisions, Report& 
     const auto obstacle = explain(use, programs);
     if (!obstacle || !said.insert(pair(use.script, use.name)).second) continue;
     const std::string cause = use.line == 0 ? obstacle->cause : text("{} (line {})", obstacle->cause, use.line);
-    // What worked on s6-overlay must not stop working unnoticed. Scripts outside /etc are often helpers that never run.
+    // What worked on s6-overlay must not stop working unnoticed. A script that is merely found outside /etc may never
+    // run.
     const bool is_regression = is_lacking(use, programs) && !use.name.starts_with("/run/") &&
-                               use.script.starts_with("/etc/") && called.contains(use.library_function);
+                               (use.is_reached || use.script.starts_with("/etc/")) &&
+                               called.contains(use.library_function);
     report.obstacle(use.script, {.cause = cause, .remedy = obstacle->remedy},
                     is_regression || (use.is_essential && !may_come_later(use, programs, provisions, report)));
   }

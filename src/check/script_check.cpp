@@ -389,7 +389,8 @@ class ScriptCheck::Script final : ShellListener {
                           .name = word.text,
                           .library_function = std::string(library_function()),
                           .may_be_function = may_be_function,
-                          .is_essential = is_essential_ && is_sure});
+                          .is_essential = is_essential_ && is_sure,
+                          .is_reached = !overlay_only()});
   }
 
   void program(const Call& call) {

@@ -14,7 +14,10 @@ Outcome check(const Files& files, const std::string& before = "") {
 /// What is said of an image with one service that runs `body`.
 std::string said_of(std::string_view body, const Files& files = {}, const std::string& before = "") {
   const Outcome outcome = check(longrun("a", {{"run", script(body)}}) + files, before);
-  CHECK(outcome.code == (outcome.out.find("senary does not have") == std::string::npos ? 0 : 1));
+  Strings errors = split(outcome.out, "\n");
+  std::erase_if(errors, [](const std::string& line) { return line.find(": error: ") == std::string::npos; });
+  for (const std::string& error : errors) CHECK_THAT(error, Contains("senary does not have"));
+  CHECK(outcome.code == (errors.empty() ? 0 : 1));
   CHECK(outcome.err.empty());
   return outcome.out;
 }

@@ -20,6 +20,8 @@ struct Use {
   bool may_be_function = false;
   /// A service that the boot starts cannot start without it.
   bool is_essential = false;
+  /// Something is known to run the script.
+  bool is_reached = false;
 };
 
 /// Holds uses back until every script has been read, since another line may excuse them: by defining a function of
