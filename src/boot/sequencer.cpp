@@ -212,7 +212,7 @@ class Sequencer {
     stop_with(is_late && policy == OnFailure::stop ? timed_out : incomplete);
   }
 
-  /// Returns whether the boot goes on. A step that someone has stopped holds CMD up until they start it again.
+  /// Returns whether the boot goes on. A step that someone has stopped before its success holds CMD up.
   bool turn_boot(Instant deadline) {
     if (!boot_->over()) {
       loop_.turn(deadline);
@@ -239,8 +239,11 @@ class Sequencer {
     const rc::Selection in_boot = graph.boot_selection();
     for (size_t service = 0; service < in_boot.size(); ++service) {
       const rc::Node& node = graph.services[service];
-      if (in_boot[service] && node.definition.is_added && !node.is_longrun() &&
-          !live_->record(service).counts_as_up() &&
+      // Only a step that was up is given a stop of its own, so one that is stopping, or has been, had succeeded.
+      const rc::Record& record = live_->record(service);
+      const bool has_succeeded = record.counts_as_up() || record.state == rc::State::stopping ||
+                                 (record.state == rc::State::down && record.wait_status == 0);
+      if (in_boot[service] && node.definition.is_added && !node.is_longrun() && !has_succeeded &&
           (!only_doomed || boot_->failures().contains(node.name()) || boot_->is_doomed(service)))
         return node.name();
     }

@@ -110,6 +110,15 @@ Result<> Draft::rewrite(const std::string& name, const DefinitionFiles& before, 
   if (const auto target = read_link(source_, name))
     return failure(EINVAL, "{}/{} is a link to {}; edit the files there, or use senary add --replace", path_, name,
                    *target);
+  for (const char* list : {"dependencies.d", "after.d"}) {
+    const auto in_list = [&](const DefinitionFiles& files) {
+      DefinitionFiles part = files;
+      std::erase_if(part, [&](const auto& file) { return dir_name(file.first) != list; });
+      return part;
+    };
+    if (in_list(before) != in_list(after) && read_link(source_, text("{}/{}", name, list)))
+      return failure(EINVAL, "{}/{}/{} is a link, which others may share; edit it by hand", path_, name, list);
+  }
   TRY(refuse_mounts(source_, name));
   TRY(in_source(make_directories(source_, draft_name)));
   TRY(in_source(link_tree(source_, name, source_, text("{}/{}", draft_name, name))));

@@ -6,6 +6,7 @@
 #include "senary/definitions/draft.hpp"
 #include "senary/definitions/graph.hpp"
 #include "senary/launch/expansion.hpp"
+#include "senary/launch/instances.hpp"
 #include "senary/launch/surroundings.hpp"
 #include "senary/protocol/command_line.hpp"
 #include "senary/sys/directory.hpp"
@@ -18,11 +19,12 @@ constexpr size_t largest_list = size_t{1} << 20U;
 
 bool is_user_bundle(const std::string& name) { return name == "user" || name == "user2"; }
 
-/// The log directory as far as the definition itself tells; empty if there is none.
+/// The log directory as far as the definition itself tells; empty if there is none. What is unknown, such as HOME, may
+/// differ between users.
 std::string likely_log_directory(const ServiceSpec& spec) {
   Environment variables;
   launch::set_known_variables(spec, variables);
-  return launch::expand(spec.log_dir, variables).value_or(spec.log_dir);
+  return launch::expand(spec.log_dir, variables).value_or(text("{} of {}", spec.log_dir, spec.user));
 }
 
 /// The definitions that an image has, and what adding a spec would do to them.
@@ -63,7 +65,7 @@ class Image {
   /// Refuses if others name a copy or the logger that the change would take away.
   Result<> check_references(bool has_logger) const {
     std::set<std::string> copies;
-    const auto count = spec_.instances.empty() ? 0 : parse_unsigned(spec_.instances).value_or(UINT32_MAX);
+    const unsigned count = launch::parse_instance_count(spec_.instances).ignoring_error().resolve().value_or(0);
     for (const Definition& one : definitions_) {
       if (one.dir == path_of(spec_.name) && one.instance > count) copies.insert(one.name);
     }

@@ -25,4 +25,15 @@ Result<std::string> expand(std::string_view value, const Environment& variables)
   return unset ? Result<std::string>(*unset) : expanded.append(value);
 }
 
+Strings variables_behind(std::string written, const Strings& assignments) {
+  Strings needed;
+  for (auto one = assignments.rbegin(); one != assignments.rend(); ++one) {
+    const std::string start = "${" + one->substr(0, one->find('='));
+    if (written.find(start + '}') == std::string::npos && written.find(start + ':') == std::string::npos) continue;
+    needed.insert(needed.begin(), *one);
+    written += *one;
+  }
+  return needed;
+}
+
 }  // namespace senary::launch

@@ -223,7 +223,9 @@ Result<> check_command(const Strings& command) {
 Result<> check_conflicts(const ServiceSpec& spec) {
   if (spec.restart == "never" && !spec.restart_limit.empty())
     return failure(EINVAL, "--restart-limit does not go with --restart never");
-  if (!spec.log_dir.empty() && (spec.log_dir + spec.user).find("${SENARY_INSTANCE") != std::string::npos)
+  const std::string of_logger =
+      spec.log_dir + spec.user + join(variables_behind(spec.log_dir + spec.user, spec.variables), " ");
+  if (!spec.log_dir.empty() && of_logger.find("${SENARY_INSTANCE") != std::string::npos)
     return failure(EINVAL,
                    "all copies share one logger, so with --log neither that nor --user can use SENARY_INSTANCE");
   for (const SpecOption& option : spec_options) {

@@ -62,18 +62,6 @@ Result<> check_whole(const ServiceSpec& spec, std::string_view file) {
   return check_conflicts(spec);
 }
 
-/// The assignments that `written` refers to, directly or through one another. The rest may be private.
-Strings variables_behind(std::string written, const Strings& assignments) {
-  Strings needed;
-  for (auto one = assignments.rbegin(); one != assignments.rend(); ++one) {
-    const std::string start = "${" + one->substr(0, one->find('='));
-    if (written.find(start + '}') == std::string::npos && written.find(start + ':') == std::string::npos) continue;
-    needed.insert(needed.begin(), *one);
-    written += *one;
-  }
-  return needed;
-}
-
 }  // namespace
 
 bool is_spec_script(std::string_view content) {
@@ -92,6 +80,7 @@ std::string write_spec_script(const ServiceSpec& spec, std::string_view file) {
   if (file == "run") lines += line_of(command_key, spec.command);
   if (lines.empty()) return lines;
   if (file == logger_script) {
+    // The other variables may be private.
     for (const auto& assignment : variables_behind(spec.user + spec.log_dir, spec.variables))
       lines += line_of("env", {assignment});
   }

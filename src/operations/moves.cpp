@@ -90,9 +90,12 @@ Result<> Execution::make_plan(rc::Request request, const rc::Graph& graph) {
   for (const rc::Assessment& seen : observed_) calling.push_back(seen.record.command == worker_.context().caller);
   calling = live_graph.closure(calling, Direction::up);
   for (size_t service = 0; service < calling.size(); ++service) {
-    if (!calling[service] || live_.record(service).command == 0) continue;
+    const rc::Record& record = live_.record(service);
+    if (calling[service] && record.is_held_down() && record.requester != live_.ticket())
+      request.are_callers_awaited = worker_.context().are_callers_awaited = true;
+    if (!calling[service] || record.command == 0) continue;
     request.callers.push_back(service);
-    worker_.context().calling_steps.insert(live_.record(service).command);
+    worker_.context().calling_steps.insert(record.command);
   }
   request.is_booting = boot_state::phase() == boot_state::Phase::booting;
   plan_ = rc::make_plan(request, live_graph, observed_, graph);

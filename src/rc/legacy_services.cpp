@@ -1,6 +1,8 @@
 // The built-in oneshot legacy-services.
-#include <sys/wait.h>
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <list>
 
 #include "senary/client/scan_dir.hpp"
@@ -19,15 +21,39 @@ namespace {
 using control::Order;
 using report::Level;
 
-/// A service that is enabled by a link runs where it is kept, as on s6-overlay. It is copied like any other if a user
-/// could change it, if the supervisor could not write there, or if a script needs cleaning.
+/// Whether root alone can change what decides how a service runs, and no script needs cleaning.
+bool is_fit_to_run(const std::string& dir) {
+  Strings paths{dir + "/."};
+  for (const ServiceFile& file : service_files) {
+    if (run_guard::decides_identity(file)) paths.push_back(text("{}/{}", dir, file.name));
+  }
+  return std::all_of(paths.begin(), paths.end(), [](const std::string& path) {
+    if (!exists(cwd, path, Links::refuse)) return true;
+    const auto traced = trace_path(cwd, path);
+    return traced && traced->file && !traced->writers.any() &&
+           !definitions::is_windows_script(cwd, path).value_or(false);
+  });
+}
+
+/// A service that is enabled by a link runs where it is kept, as on s6-overlay. It is copied like any other if it is
+/// not fit for that, if the supervisor could not write there, or if it is on a volume, which other containers may
+/// share.
 bool runs_in_place(const std::string& path) {
   if (!read_link(cwd, path) || access(path.c_str(), W_OK) != 0) return false;
-  for (const char* part : {".", "run", "finish", "log/.", "log/run", "log/finish"}) {
-    const std::string inner = text("{}/{}", path, part);
-    if (!exists(cwd, inner, Links::refuse)) continue;
-    const auto traced = trace_path(cwd, inner);
-    if (!traced || traced->writers.any() || definitions::is_windows_script(cwd, inner).value_or(false)) return false;
+  const auto device_of = [](const std::string& dir) { return inspect(cwd, dir).ignoring_error().st_dev; };
+  const bool is_own = device_of(path) == device_of("/") || device_of(path) == device_of(run_path());
+  return is_own && is_fit_to_run(path) && is_fit_to_run(path + "/log");
+}
+
+/// Removes what an earlier boot has left there, such as rights that it gave. False if someone supervises it now.
+Result<bool> clear_supervision(const std::string& path) {
+  const ServiceDir service = TRY(ServiceDir::open(path));
+  if (TRY(service.supervised())) return false;
+  for (const std::string& dir : {path, path + "/log"}) {
+    const auto opened = open_directory(cwd, dir);
+    for (const char* name : {"supervise", "event"}) {
+      if (opened && !read_link(*opened, name)) TRY(remove_tree(*opened, name));
+    }
   }
   return true;
 }
@@ -138,7 +164,8 @@ class StartJob final : public GroupJob {
     TRY(make_directories(cwd, run_path("s6/legacy-services")));
     const Fd parent = TRY(enter_directory(cwd, run_path("s6/legacy-services")));
     TRY(remove_tree(parent, name));
-    if (runs_in_place(from)) {
+    const auto id_of = [](const std::string& path) { return FileId::of(inspect(cwd, path).ignoring_error()); };
+    if (runs_in_place(from) && (id_of(link) == id_of(from) || TRY(clear_supervision(from)))) {
       TRY(make_link(TRY(real_path(from)), parent, name));
     } else {
       TRY(definitions::copy_legacy_service(from, TRY(make_directory(parent, name, 0755))));
@@ -186,7 +213,7 @@ class StartJob final : public GroupJob {
     context_.has_unready_services = !failed_.empty();
     const Strings& names = is_doomed() ? failed_ : not_installed_;
     if (names.empty()) return finish({.wait_status = 0, .last_step = last_step_});
-    finish({"some legacy longruns failed to start: " + join(names, ", "), W_EXITCODE(1, 0),
+    finish({"some legacy longruns failed to start: " + join(names, ", "), 1 << 8,
             is_doomed() ? Outcome::completed : Outcome::flawed, last_step_});
   }
 

@@ -127,9 +127,10 @@ class Planner {
     if (applies_ ? plan_.services[service].is_changed && old_.find(node.name())
                  : is_named(service) && request_.verb != Verb::start)
       cause = service;
-    // Two steps that restart what both need must not wait for each other.
-    const bool is_other_step =
-        !request_.callers.empty() && !node.is_longrun() && candidates_[service].seen.standing == Standing::starting;
+    // A step does not have another one that is running run again, since that might do the same to it.
+    const bool is_other_step = !request_.callers.empty() && !node.is_longrun() &&
+                               candidates_[service].seen.standing == Standing::starting &&
+                               (request_.verb != Verb::stop || request_.are_callers_awaited);
     if (request_.spares_dependants || is_caller(service) || is_other_step ||
         (applies_ ? node.is_builtin() : node.name() == definitions::builtin::legacy_services))
       return;

@@ -182,9 +182,9 @@ void Transition::visit_to_stop(size_t service) {
   if (failures_.contains(node.name()))
     return context_.is_shutdown() || record.state == State::down ? pass(service) : hold_back(service);
   if (record.is_busy() && !node.is_longrun()) {
-    // Two steps that restart what both need must not wait for each other.
-    const bool is_asked_by_step = record.command == context_.caller || !context_.calling_steps.empty();
-    const bool is_spared = !goals_[service] && (node.is_builtin() || is_asked_by_step);
+    const bool is_spared =
+        !goals_[service] && (node.is_builtin() || record.command == context_.caller ||
+                             context_.calling_steps.contains(record.command) || context_.are_callers_awaited);
     // At a shutdown, a worker ends its oneshot's `up` by itself. One that has lost its worker is left to the sweep.
     const bool is_overdue = context_.is_shutdown() && record.state != State::stopping &&
                             now() >= began_ + kill_grace() + 2 * control::wait_after_kill;

@@ -31,13 +31,13 @@ Result<OtherWriters> Ownership::directory_writers() const {
 }
 
 Result<SharedIdentity> Ownership::file_identity() const {
-  if (!delegation_.active()) return SharedIdentity();
+  if (!is_judged()) return SharedIdentity();
   const auto owner = TRY(directory_writers()).owner;
   return owner ? shared_identity_of(*owner) : SharedIdentity();
 }
 
 Result<SharedIdentity> Ownership::reading_identity() const {
-  if (!delegation_.active()) return SharedIdentity();
+  if (!is_judged()) return SharedIdentity();
   const OtherWriters writers = TRY(directory_writers());
   if (!writers.any()) return SharedIdentity();
   return shared_identity_of(writers.owner.value_or(delegation_.delegate().value_or(nobody_uid)));
@@ -59,7 +59,7 @@ Result<OtherWriters> Ownership::writers() const {
 }
 
 Result<std::optional<uid_t>> Ownership::process_owner(const Ownership* inherited) const {
-  if (!delegation_.active()) return std::optional<uid_t>();
+  if (!is_judged()) return std::optional<uid_t>();
   OtherWriters all = TRY(writers());
   if (inherited != nullptr) all.include(TRY(inherited->writers()));
   if (all.owner || !all.shared) return all.owner;

@@ -239,6 +239,10 @@ Result<Scanner::Owned> Scanner::adopt(FdView parent, const std::string& entry, O
   if (parent == dir_.get()) deletions_.watch_parent_of(entry);
   auto service = std::make_unique<ScannedService>(*this, id, std::move(dir), writers, name);
   if (is_installed) service->installed_as_ = name;
+  // A link of services.d runs in place, where a later chown may reach it.
+  if (!is_installed && delegation_.possible() &&
+      read_link(cwd, run_path("s6/legacy-services/" + name.substr(0, name.find('/')))))
+    service->service_.ownership().always_judge();
   if (supervise_processes_) service->service_.use_supervise_process();
   TRY(service->service_.acquire());
   return service;

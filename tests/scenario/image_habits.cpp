@@ -65,6 +65,8 @@ TEST_CASE("a link in services.d runs where it leads, if root alone can change th
       {"", "/srv/web"},
       {"chown hermes /srv/web", "/run/s6/legacy-services/web"},
       {"chmod o+w /srv/web/run", "/run/s6/legacy-services/web"},
+      {"echo root >/srv/web/run-as; chown hermes /srv/web/run-as", "/run/s6/legacy-services/web"},
+      {"cp -a /srv/web /dev/shm; rm -r /srv/web; ln -s /dev/shm/web /srv", "/run/s6/legacy-services/web"},
       {"unix2dos /srv/web/run", "/run/s6/legacy-services/web"},
   }));
   CAPTURE(steps);
@@ -74,6 +76,20 @@ TEST_CASE("a link in services.d runs where it leads, if root alone can change th
   box.ok(text("s6-svc -wd -T 5000 -d {}; senary start web; senary health", place));
   CHECK(box.journal() == place);
   CHECK(box.stop() == 0);
+}
+
+TEST_CASE("a linked service that is given to a user runs as that user, and a boot takes rights back",
+          "[habits][root]") {
+  Container box({{"srv/web/run", script("id -u >/journal; exec sleep 1000")}, {"etc/services.d/", ""}},
+                {.args = {"/init"}, .prepare = "ln -s /srv/web etc/services.d"});
+  CHECK(box.journal() == "0");
+  box.ok("s6-svperms -G hermes /srv/web");
+  box.stop();
+  box.start();
+  CHECK(box.journal() == "0");
+  CHECK(box.run_as(hermes, "s6-svc -r /srv/web").code != 0);
+  box.ok("chown -R hermes /srv/web; s6-svc -r /srv/web");
+  CHECK(box.journal() == "10000");
 }
 
 TEST_CASE("a name in both s6-rc.d and services.d gives two services", "[habits][root]") {

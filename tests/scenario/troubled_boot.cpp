@@ -58,6 +58,17 @@ TEST_CASE("CMD waits for a step that has been stopped, until it has been run", "
   CHECK(box.journal(2) == "migrated cmd");
 }
 
+TEST_CASE("a step that stops a service waits for the steps that need it, and CMD follows", "[boot][root]") {
+  Container box(
+      {},
+      built(
+          "senary add db -- sh -c 'trap \"echo -db >/journal; exit\" TERM; touch /tmp/db; sleep 1000 & wait'\n"
+          "senary add migrate --once --needs db -- sh -c 'touch /tmp/begun; "
+          "until test -e /tmp/db && test -e /tmp/asked; do :; done; sleep 0.3; echo migrated >/journal'\n"
+          "senary add tidy --once -- sh -c 'until test -e /tmp/begun; do :; done; touch /tmp/asked; senary stop db'"));
+  CHECK(box.journal(3) == "migrated -db cmd");
+}
+
 TEST_CASE("CMD does not run without a step that is late, or whose need has failed", "[boot][root]") {
   const auto [steps, variable] = GENERATE(table<std::string, std::string>(
       {{"senary add migrate --once --needs web -- true", "S6_CMD_WAIT_FOR_SERVICES_MAXTIME=300"},

@@ -11,4 +11,7 @@ inline bool has_variables(std::string_view value) { return value.find("${") != s
 /// that the value is written wrongly. No message quotes the value.
 Result<std::string> expand(std::string_view value, const Environment& variables);
 
+/// The assignments, each NAME=VALUE, that `written` refers to directly or through one another.
+Strings variables_behind(std::string written, const Strings& assignments);
+
 }  // namespace senary::launch

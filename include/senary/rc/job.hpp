@@ -26,6 +26,8 @@ struct Context {
   pid_t caller = 0;
   /// If a oneshot is asking: its command, and those of the running oneshots that it needs, which have started it.
   std::set<pid_t> calling_steps = {};
+  /// Another step may be waiting for those, so a stop waits for no step in turn.
+  bool are_callers_awaited = false;
   /// A stop is only the first half of a restart.
   bool restarting = false;
   /// The definitions have changed, so a oneshot's `down` may have left with its files. Its failure holds nothing up.

@@ -16,6 +16,8 @@ struct Request {
   /// The oneshot whose command makes the request, and those whose commands have started that one. They cannot be waited
   /// for, so they stay as they are.
   Indices callers = {};
+  /// Another command is stopping something that the callers need, and so may be waiting for them.
+  bool are_callers_awaited = false;
   /// The boot is still going to start what it owes.
   bool is_booting = false;
 };

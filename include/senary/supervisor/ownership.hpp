@@ -35,6 +35,9 @@ class Ownership {
   Ownership(Delegation& delegation, FdView dir, OtherWriters entry)
       : delegation_(delegation), dir_(dir), entry_(entry) {}
 
+  /// From now on the service is judged as if the scan directory had been shared. That is for one that has no original.
+  void always_judge() { is_always_judged_ = true; }
+
   /// The user whose rights file operations get; null for the supervisor's own.
   Result<SharedIdentity> file_identity() const;
   /// The same for reading settings, which also distrusts a directory of root's that others can write.
@@ -49,9 +52,12 @@ class Ownership {
   Result<std::optional<uid_t>> process_owner(const Ownership* inherited) const;
 
  private:
+  bool is_judged() const { return is_always_judged_ || delegation_.active(); }
+
   Delegation& delegation_;
   FdView dir_;
   OtherWriters entry_;
+  bool is_always_judged_ = false;
 };
 
 Result<ActingAs> act_as(const SharedIdentity& identity);

@@ -68,6 +68,7 @@ class Service {
   void rename(std::string name);
   FdView dir() const { return dir_; }
   const Ownership& ownership() const { return ownership_; }
+  Ownership& ownership() { return ownership_; }
   const FileSettings& settings() const { return settings_; }
   void warn(std::string_view message) const;
 
