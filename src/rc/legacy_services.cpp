@@ -213,7 +213,7 @@ class StartJob final : public GroupJob {
     context_.has_unready_services = !failed_.empty();
     const Strings& names = is_doomed() ? failed_ : not_installed_;
     if (names.empty()) return finish({.wait_status = 0, .last_step = last_step_});
-    finish({"some legacy longruns failed to start: " + join(names, ", "), 1 << 8,
+    finish({"some legacy longruns failed to start: " + join(names, ", "), failed_wait_status,
             is_doomed() ? Outcome::completed : Outcome::flawed, last_step_});
   }
 

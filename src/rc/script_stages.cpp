@@ -1,5 +1,4 @@
 // The built-in oneshots that work through a directory: fix-attrs.d, cont-init.d and cont-finish.d.
-#include <sys/wait.h>
 
 #include <algorithm>
 
@@ -135,7 +134,7 @@ class ScriptStageJob final : public Job {
   /// Its name in the timeline and the log.
   std::string step_;
   Strings failed_;
-  int failure_status_ = W_EXITCODE(1, 0);
+  int failure_status_ = failed_wait_status;
   Process process_;
   Timer timer_;
   Retry retry_;

@@ -54,6 +54,9 @@ struct Context {
   bool lock();
 };
 
+/// That of a command which has exited 1.
+inline constexpr int failed_wait_status = 1 << 8;
+
 /// Why the jobs of a transition are told to hurry.
 enum class Interruption {
   /// Nobody waits any longer. Longruns are left on their way, and oneshots run to their end.
