@@ -140,7 +140,8 @@ Result<> create() {
 }
 
 int descriptor() {
-  if (held >= 0 && FileId::of(inspect(held).ignoring_error()) != held_id) held = -1;
+  if (held < 0) return held;
+  if (const auto info = inspect(held); info ? FileId::of(*info) != held_id : info.failed_with(EBADF)) held = -1;
   return held;
 }
 

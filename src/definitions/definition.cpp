@@ -32,7 +32,7 @@ class DefinitionReader {
 
   Definition read() {
     if (!read_type()) return definition_;
-    definition_.essential = settings_.flag("flag-essential");
+    definition_.essential = has("flag-essential");
     read_instances();
     if (definition_.type == Type::bundle) {
       definition_.contents = references("contents");
@@ -40,7 +40,7 @@ class DefinitionReader {
     }
     definition_.dependencies = references("dependencies");
     definition_.after = references("after");
-    definition_.is_manual = settings_.flag("flag-manual");
+    definition_.is_manual = has("flag-manual");
     definition_.timeout_up = timeout("timeout-up");
     definition_.timeout_down = timeout("timeout-down");
     if (definition_.type == Type::oneshot) read_oneshot();
@@ -55,7 +55,7 @@ class DefinitionReader {
     for (Reference& added : references(is_bundle ? Setting("contents") : Setting("dependencies")))
       list.push_back(std::move(added));
     for (const char* file : {"up", "down"}) {
-      if (!settings_.flag(file)) continue;
+      if (!has(file)) continue;
       findings_.warning(path(file), text("it is ignored, since {} is built into senary", builtin.name),
                         "move what it adds to a oneshot of its own");
     }
@@ -63,6 +63,13 @@ class DefinitionReader {
 
  private:
   std::string path(std::string_view file) const { return text("{}/{}", definition_.dir, file); }
+
+  /// A look that fails is an error, so that it does not pass for the file's absence.
+  bool has(const char* file) {
+    const auto found = inspect(dir_, file);
+    if (!found && may_be_there(found)) findings_.error(path(file), found.error().message, "make it readable");
+    return may_be_there(found);
+  }
 
   /// Nothing if the file is absent or unreadable.
   std::optional<std::string> content(const char* file) {
@@ -123,7 +130,7 @@ class DefinitionReader {
   std::vector<Reference> references(Setting kind) {
     std::vector<Reference> found;
     const std::string folder = text("{}.d", kind->name);
-    const bool has_folder = settings_.flag(folder.c_str());
+    const bool has_folder = has(folder.c_str());
     auto names = has_folder ? list_visible(dir_, folder) : Strings();
     // The empty directories that senary installs for the user bundles must not hide an image's file.
     if (!has_folder || (names && names->empty() && is_user_bundle(definition_.name))) {
@@ -167,8 +174,8 @@ class DefinitionReader {
     definition_.up = command("up");
     // A definition that has been copied or moved launches its own `run`.
     definition_.is_added = launches_spec(definition_.up);
-    if (definition_.is_added && settings_.flag("run")) definition_.up.back() = path("run");
-    definition_.is_critical = settings_.flag("flag-critical");
+    if (definition_.is_added && has("run")) definition_.up.back() = path("run");
+    definition_.is_critical = has("flag-critical");
     definition_.down = command("down");
     definition_.reload = command("reload");
     // A bad file is reported when the command runs. A shortage, though, must not pass for there being none.
@@ -176,7 +183,7 @@ class DefinitionReader {
     if (is_transient(user.error().code)) findings_.error(path("run-as"), user.error().message, "try again");
     definition_.run_as = std::move(user).ignoring_error().value_or("");
     for (const char* file : {"producer-for", "consumer-for"}) {
-      if (settings_.flag(file)) findings_.warning(path(file), "it is ignored in a oneshot", "remove it", false);
+      if (has(file)) findings_.warning(path(file), "it is ignored in a oneshot", "remove it", false);
     }
     if (const auto condition = settings_.condition()) {
       definition_.condition = condition->value_or("");
@@ -189,7 +196,7 @@ class DefinitionReader {
   }
 
   void read_longrun() {
-    if (!settings_.flag("run")) findings_.error(path("run"), "it is missing", "add the script that runs the service");
+    if (!has("run")) findings_.error(path("run"), "it is missing", "add the script that runs the service");
     for (const ServiceFile& file : service_files) {
       const char* script = file.name;
       if (file.type != ServiceFile::script || settings_.absent(script)) continue;

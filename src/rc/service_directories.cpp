@@ -3,6 +3,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <cstring>
+
 #include "senary/client/scan_dir.hpp"
 #include "senary/container/boot_state.hpp"
 #include "senary/container/run_directory.hpp"
@@ -105,7 +107,8 @@ Result<Fd> ServiceDirectories::reserve(Room room) const {
   // A file system that cannot set room aside is given the benefit of the doubt.
   const int error = file ? posix_fallocate(file->get(), 0, static_cast<off_t>(bytes)) : file.error().code;
   if (error != ENOSPC && error != EDQUOT) return file;
-  return failure(error, "{} has no room for the change, which needs {} KiB", run_path(), bytes >> 10U);
+  return failure(error, "{} has no room for the change, which needs {} KiB: {}", run_path(), bytes >> 10U,
+                 std::strerror(error));
 }
 
 Result<> ServiceDirectories::link(const std::string& name) const {
