@@ -26,7 +26,7 @@ struct PackedRecord {
   Ticket requester;
   Ticket mover;
   int32_t wait_status;
-  State state;
+  State state = State::down;
   Owed owed;
   uint16_t flags;
   std::array<char, 20> unused = {};
@@ -51,7 +51,7 @@ std::string pack_record(const Record& record) {
 
 Record unpack_record(const char* bytes) {
   PackedRecord packed{};
-  std::memcpy(&packed, bytes, record_size);
+  std::memcpy(static_cast<void*>(&packed), bytes, record_size);
   Record record{.state = packed.state,
                 .wait_status = packed.wait_status < 0 ? std::nullopt : std::optional(packed.wait_status),
                 .changed_at = WallTime(std::chrono::floor<WallTime::duration>(

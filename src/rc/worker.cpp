@@ -79,7 +79,8 @@ Result<> Worker::open(Live* live) {
                  [this](const ReceivedSignal& signal) { on_signal(signal.number); }));
   if (live == nullptr) return {};
   report::never_block(message_timeout);
-  context_.emplace(Context{.loop = loop_, .live = *live, .environment = TRY(live->environment())});
+  Environment environment = TRY(live->environment());
+  context_.emplace(Context{.loop = loop_, .live = *live, .environment = std::move(environment)});
   context_->attended = options_.attended;
   context_->caller = caller_;
   context_->relay = &(relay_ = Relay::open(true));
