@@ -78,7 +78,8 @@ Result<LogSource> find_log(const ServiceList& list, const Entry& entry) {
       return failure(ENOENT, "unable to tell where {} writes: it is not an s6-log with a plain path", logger.path());
   }
   const rc::Node* node = entry.node ? &list.live()->graph().services[*entry.node] : nullptr;
-  const bool is_relayed = entry.dir ? entry.dir->settings().flag("flag-relay-output") : node->definition.is_added;
+  const bool is_relayed =
+      entry.dir ? entry.dir->settings().flag("flag-relay-output") : node != nullptr && node->definition.is_added;
   const std::string name = node != nullptr ? node->name() : std::string(base_name(entry.name));
   if (list.live() != nullptr && (is_relayed || configured_labels() != Labels::none))
     return LogSource{text("{}/{}", run_path(boot_state::kept_lines_directory), name)};

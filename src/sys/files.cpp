@@ -11,8 +11,8 @@
 
 #include "senary/sys/clock.hpp"
 #include "senary/sys/lock.hpp"
-#include "senary/sys/trust.hpp"
 #include "senary/sys/strings.hpp"
+#include "senary/sys/trust.hpp"
 
 namespace senary {
 namespace {

@@ -13,7 +13,10 @@ TEST_CASE("every program has a link, and every link a program", "[layout]") {
     if (!command->is_subcommand() && name != "init" && name != "halt" && name != "shutdown") expected.push_back(name);
   }
   std::sort(expected.begin(), expected.end());
-  CHECK(split(Scratch().ok(text("cd {}/command; find . -lname '.names/*' -printf '%f\\n' -o -type f -size -2 -printf '%f\\n' | sort", staged())), "\n") == expected);
+  CHECK(split(Scratch().ok(text(
+                  "cd {}/command; find . -lname '.names/*' -printf '%f\\n' -o -type f -size -2 -printf '%f\\n' | sort",
+                  staged())),
+              "\n") == expected);
 }
 
 TEST_CASE("the paths that scripts call exist", "[layout]") {

@@ -157,17 +157,10 @@ Scratch::~Scratch() {
 }
 
 Strings Scratch::shell_for(const std::string& commands) const {
-  return {"/usr/bin/env",
-          "-i",
-          "-C",
-          dir(),
+  return {"/usr/bin/env", "-i", "-C", dir(),
           // The helpers in `command` are scripts that need an image's /command/senary, and those in `.names` are not.
           text("PATH={0}/command/.names:{0}/command:/usr/lib/execline/bin:/usr/bin:/bin:/usr/sbin", staged()),
-          "JOURNAL=" + dir() + "/journal",
-          "SENARY_RUN_DIR=" + dir() + "/state",
-          "/bin/sh",
-          "-ec",
-          prelude_ + commands};
+          "JOURNAL=" + dir() + "/journal", "SENARY_RUN_DIR=" + dir() + "/state", "/bin/sh", "-ec", prelude_ + commands};
 }
 
 Outcome Scratch::run(const std::string& commands) { return run_program(shell_for(commands)); }

@@ -109,8 +109,8 @@ void stop_on_term(FdView socket, Millis time_limit) {
 }
 
 Result<int> run(const Invocation& call) {
-  const log::SyslogFormat format{
-      .raw = call.has("raw"), .longest = std::clamp(TRY(call.number("length", 1024)), shortest_limit, longest_limit)};
+  const unsigned longest = std::clamp(TRY(call.number("length", 1024)), shortest_limit, longest_limit);
+  const log::SyslogFormat format{.raw = call.has("raw"), .longest = longest};
   const Millis time_limit = TRY(call.duration("timeout", 0ms));
   Fd notification(TRY(call.descriptor("notify")));
   const RequestedIds ids = TRY(requested_ids(call, Environment::current()));
