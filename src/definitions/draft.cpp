@@ -172,7 +172,7 @@ Result<> Draft::move_pending_into_place() {
   }
   for (const auto& name : names) {
     const auto has = [&](const char* file) { return exists(source_, text("{}/{}", pending(name), file)); };
-    // A logger is started because its service needs it.
+    // A logger joins no bundle, since it is started because its service needs it.
     if (has("flag-manual")) {
       for (const std::string& parent : {path_, bundles_path_}) TRY(strike_out(parent + "/user", "contents", {name}));
     } else if (!removed.contains(name) && !has("consumer-for") && !has(unlisted_mark)) {

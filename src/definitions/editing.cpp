@@ -45,10 +45,11 @@ class Image {
   Result<> check_names(bool may_replace) const {
     TRY(check_name(spec_.name, may_replace));
     if (!spec_.log_dir.empty()) TRY(check_name(spec_.logger_name(), TRY(has_own_logger())));
+    const std::string log_dir = likely_log_directory(spec_);
     for (const Definition& one : definitions_) {
       if (names_instance(one.name) && one.dir != path_of(spec_.name)) return taken(one.name, one.dir);
       const bool is_other_logger = !one.consumer_for.empty() && one.name != spec_.logger_name();
-      if (is_other_logger && !spec_.log_dir.empty() && logs_to(one.dir, likely_log_directory(spec_)))
+      if (is_other_logger && !spec_.log_dir.empty() && logs_to(one.dir, log_dir))
         return failure(EEXIST, "{} already logs to {}, and two loggers cannot share a directory", one.name,
                        spec_.log_dir);
     }
@@ -99,13 +100,12 @@ class Image {
     all.push_back(added);
     Findings findings;
     Graph graph = build_graph(all, findings);
-    const auto place = graph.find(spec_.name);
-    starts_regardless_ = spec_.is_manual && place && graph.boot_selection()[*place];
+    const auto self = graph.find(spec_.name);
+    starts_regardless_ = spec_.is_manual && self && graph.boot_selection()[*self];
     for (Node& node : graph.services) node.needs.insert(node.needs.end(), node.after.begin(), node.after.end());
     for (const auto& [option, names] : {std::pair("needs", spec_.needs), {"after", spec_.after}}) {
       for (const auto& name : names) {
         const auto chosen = graph.select({name});
-        const auto self = graph.find(spec_.name);
         if (names_instance(name) || (chosen && self && graph.closure(*chosen, Direction::up)[*self]))
           return failure(ELOOP, "--{} makes a cycle: {} would wait for itself", option, spec_.name);
         if (!chosen) unknown_.push_back(name);

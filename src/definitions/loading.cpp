@@ -58,7 +58,7 @@ Result<> refuse_foreign_definitions(const Sources& sources) {
     const auto [dir, depth] = std::move(pending.back());
     pending.pop_back();
     // Only the names in these are read.
-    if (depth == 2 && (is_listed(base_name(dir), "contents.d dependencies.d after.d"))) continue;
+    if (depth == 2 && is_listed(base_name(dir), "contents.d dependencies.d after.d")) continue;
     for (const auto& name : TRY(depth == 0 ? list_visible(cwd, dir) : list_directory(cwd, dir))) {
       const std::string path = text("{}/{}", dir, name);
       const FileInfo info = TRY(inspect(cwd, path, Links::refuse));

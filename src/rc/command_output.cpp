@@ -10,6 +10,11 @@
 #include "senary/container/run_guard.hpp"
 
 namespace senary::rc {
+namespace {
+
+bool has_writer(const Fd& input) { return (wait_for(input, POLLIN, now()) & POLLHUP) == 0; }
+
+}  // namespace
 
 Relay Relay::open(bool echoes) {
   Fd socket = connect_datagram_socket(run_path(relay_socket_file)).ignoring_error();
@@ -68,7 +73,6 @@ Result<> CommandOutput::connect(EventLoop& loop, const Relay& relay) {
 }
 
 bool CommandOutput::is_echoing_the_rest() const {
-  const auto has_writer = [](const Fd& input) { return (wait_for(input, POLLIN, now()) & POLLHUP) == 0; };
   const auto has_bytes = [](const Receipt& one) { return !one.unwritten.empty() || unread_bytes(one.input) > 0; };
   return std::none_of(pipes_.inputs.begin(), pipes_.inputs.end(), has_writer) &&
          std::any_of(receipts_.begin(), receipts_.end(), has_bytes);
@@ -77,9 +81,9 @@ bool CommandOutput::is_echoing_the_rest() const {
 bool CommandOutput::is_passed_on() const {
   auto receipt = receipts_.begin();
   for (const Fd& input : pipes_.inputs) {
-    const bool has_writer = (wait_for(input, POLLIN, now()) & POLLHUP) == 0;
+    const bool is_open = has_writer(input);
     const size_t on_its_way = unread_bytes(input) + unread_bytes(receipt->input);
-    if (!receipt->unwritten.empty() || (has_writer ? on_its_way > 0 : receipt->watch.active())) return false;
+    if (!receipt->unwritten.empty() || (is_open ? on_its_way > 0 : receipt->watch.active())) return false;
     ++receipt;
   }
   return true;

@@ -19,9 +19,9 @@ Result<int> run(const Invocation& call) {
   if (phase == boot_state::Phase::booting) problems += "the boot is not complete\n";
   if (phase == boot_state::Phase::closing) problems += "the container is shutting down\n";
   // The hook is no service, and only the timeline knows how it went.
-  const auto steps = phase ? rc::read_timeline().ignoring_error().steps : std::vector<rc::BootStep>();
-  if (!steps.empty() && steps[0].name == rc::hook_step && steps[0].outcome == rc::BootStep::Outcome::failed &&
-      !tuning_text("S6_STAGE2_HOOK").empty())
+  const bool has_hook = phase && !tuning_text("S6_STAGE2_HOOK").empty();
+  const auto steps = has_hook ? rc::read_timeline().ignoring_error().steps : std::vector<rc::BootStep>();
+  if (!steps.empty() && steps[0].name == rc::hook_step && steps[0].outcome == rc::BootStep::Outcome::failed)
     problems += "S6_STAGE2_HOOK has failed\n";
   bool can_list = true;
   for (const auto& path : list.scan_dirs()) {
