@@ -14,8 +14,8 @@ CODE_FLAGS := -ffunction-sections -fdata-sections -fstack-protector-strong
 LINK_MODE ?= -static
 # What stands in for parts of the C and C++ libraries that senary has no use for.
 STAND_INS ?= src/build/no_nss.cpp
-LDLIBS := -lcap-ng -lmd
-BUILD_PACKAGES := g++ libcap-ng-dev libfmt-dev libmd-dev nlohmann-json3-dev
+LDLIBS := -lcap-ng -lmd -lyaml
+BUILD_PACKAGES := g++ libcap-ng-dev libfmt-dev libmd-dev libyaml-dev nlohmann-json3-dev
 
 ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
 MAKEFLAGS += -j$(shell nproc)

@@ -3,8 +3,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <set>
-
 #include "senary/sys/directory.hpp"
 #include "senary/sys/mounts.hpp"
 #include "senary/sys/report.hpp"
@@ -64,8 +62,16 @@ class Walk {
 
   void note(const Result<>& result) { problems_.note(path_, result); }
 
+  Owner owner_for(const FileInfo& info) const {
+    if (!policy_.former) return policy_.owner;
+    if (info.st_uid != policy_.owner.uid && !policy_.former->uids.contains(info.st_uid))
+      return {info.st_uid, info.st_gid};
+    return {policy_.owner.uid, policy_.former->gids.contains(info.st_gid) ? policy_.owner.gid : info.st_gid};
+  }
+
   bool has_owner(const FileInfo& info) const {
-    return info.st_uid == policy_.owner.uid && info.st_gid == policy_.owner.gid;
+    const Owner owner = owner_for(info);
+    return info.st_uid == owner.uid && info.st_gid == owner.gid;
   }
 
   std::optional<mode_t> mode_for(const FileInfo& info) const {
@@ -80,12 +86,13 @@ class Walk {
   /// The mode is set second, because a change of owner clears the setuid and setgid bits.
   Result<> give(FdView file, const FileInfo& info) const {
     if (is_right(info)) return {};
-    if (!has_owner(info)) TRY(set_owner(file, policy_.owner, "it"));
+    if (!has_owner(info)) TRY(set_owner(file, owner_for(info), "it"));
     return mode_for(info) ? set_mode(file, *mode_for(info), "it") : Result<>();
   }
 
   /// Whether changing this file would give away someone else's, if a user has linked it here.
   bool needs_one_name(FdView dir, const FileInfo& info) const {
+    if (policy_.former) return false;
     if (!policy_.file_mode) return info.st_uid != policy_.owner.uid;
     // A file that root's own rule names in root's own directory is meant.
     const auto around = inspect(dir);

@@ -297,6 +297,8 @@ class Sequencer {
       originals::forget_index();
     }
     if (!plan_.command.empty()) {
+      // Until now it stayed in view, since boot scripts look for it there to tell the container's role.
+      init::hide_command(plan_.command);
       shares_group_with_command_ = true;
       command_.start(plan_.command, plan_.directory, plan_.console);
       loop_.turn(now());

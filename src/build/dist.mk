@@ -35,16 +35,19 @@ $(abspath $(BUILD))/toolchain/bin/zig:
 	@echo "Installing zig $(ZIG_VERSION) from conda-forge in $(BUILD)/toolchain"
 	@micromamba create -y -q -p $(abspath $(BUILD))/toolchain -c conda-forge zig=$(ZIG_VERSION) >/dev/null
 
-# Debian's binaries are for glibc, so two libraries are compiled again. The headers are set apart from glibc's.
-$(THIRD_PARTY)/ready: src/build/cap-ng-config.h src/build/md-config.h | dist-packages
-	@rm -rf $(@D) && mkdir -p $(@D)/include $(@D)/cap-ng $(@D)/md
+# Debian's binaries are for glibc, so three libraries are compiled again. The headers are set apart from glibc's.
+$(THIRD_PARTY)/ready: src/build/cap-ng-config.h src/build/md-config.h src/build/yaml-config.h | dist-packages
+	@rm -rf $(@D) && mkdir -p $(@D)/include $(@D)/cap-ng $(@D)/md $(@D)/yaml
 	@src/build/debian-source libcap-ng-dev $(@D)/download
 	@src/build/debian-source libmd-dev $(@D)/download
+	@src/build/debian-source libyaml-dev $(@D)/download
+	@tar -xf $(@D)/download/libyaml_*.orig.tar.*z -C $(@D)/yaml --strip-components=1
 	@tar -xf $(@D)/download/libmd_*.orig.tar.*z -C $(@D)/md --strip-components=1
 	@tar -xf $(@D)/download/libcap-ng_*.orig.tar.*z -C $(@D)/cap-ng --strip-components=1
-	@ln -s $(addprefix /usr/include/,catch2 fmt nlohmann cap-ng.h sha2.h) $(@D)/include
+	@ln -s $(addprefix /usr/include/,catch2 fmt nlohmann cap-ng.h sha2.h yaml.h) $(@D)/include
 	@cp $< $(@D)/cap-ng/config.h
 	@cp src/build/md-config.h $(@D)/md/config.h
+	@cp src/build/yaml-config.h $(@D)/yaml/config.h
 	@touch $@
 
 # $(call release_make,ARCH) runs this Makefile again with the cross compiler. zig turns a plain -Oz into -Os.
@@ -71,7 +74,8 @@ CODE_FLAGS += -Xclang -fmerge-functions -fno-threadsafe-statics -fno-c++-static-
 # Without exceptions, nlohmann-json would abort and say nothing.
 CODE_FLAGS += -D'JSON_THROW_USER(error)=std::__libcpp_verbose_abort("senary: internal error in reading JSON\n")'
 
-THIRD_PARTY_OBJECTS := $(addprefix $(BUILD)/obj/cap-ng/,cap-ng.o lookup_table.o) $(addprefix $(BUILD)/obj/md/,sha2.o sha256hl.o)
+THIRD_PARTY_OBJECTS := $(addprefix $(BUILD)/obj/cap-ng/,cap-ng.o lookup_table.o) $(addprefix $(BUILD)/obj/md/,sha2.o sha256hl.o) \
+  $(addprefix $(BUILD)/obj/yaml/,api.o parser.o reader.o scanner.o)
 
 # Around a page fault, Linux maps 64 KiB of addresses, and the whole of each cached piece of the file that they touch. If
 # addresses and file offsets agree in their low 16 bits, that is one piece and not two.
@@ -85,6 +89,10 @@ $(BUILD)/senary $(BUILD)/senary-sandbox $(BUILD)/tests: $(BUILD)/third-party.a
 $(BUILD)/obj/md/%.o: $(THIRD_PARTY)/md/src/%.c
 	@mkdir -p $(@D); echo "  CC $<"
 	@$(CC) -w -I$(THIRD_PARTY)/md $(CPPFLAGS) $(CODE_FLAGS) $(CXXFLAGS) -c $< -o $@
+
+$(BUILD)/obj/yaml/%.o: $(THIRD_PARTY)/yaml/src/%.c
+	@mkdir -p $(@D); echo "  CC $<"
+	@$(CC) -w -DHAVE_CONFIG_H -I$(THIRD_PARTY)/yaml $(CPPFLAGS) $(CODE_FLAGS) $(CXXFLAGS) -c $< -o $@
 
 $(BUILD)/obj/cap-ng/%.o: $(THIRD_PARTY)/cap-ng/src/%.c
 	@mkdir -p $(@D); echo "  CC $<"

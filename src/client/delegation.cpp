@@ -141,7 +141,7 @@ Result<> delegate_service(const std::string& path, Owner user) {
   return shared ? shared : about(path, shared.error());
 }
 
-std::vector<Error> delegate_scan_directory(const std::string& path, Owner user) {
+std::vector<Error> delegate_scan_directory(const std::string& path, Owner user, Share share) {
   const auto scan = reach_directory(cwd, path);
   if (!scan) return {about(path, scan.error())};
   if (scan->passed_through && scan->info.st_uid != user.uid) {
@@ -155,6 +155,7 @@ std::vector<Error> delegate_scan_directory(const std::string& path, Owner user) 
     if (!outcome) errors.push_back(about(place, outcome.error()));
   };
   for (const auto& name : *names) note(text("{}/{}", path, name), share_entry(scan->file, name, user));
+  if (share == Share::services) return errors;
   note(path, share_scanner(*scan, user));
   if (scan->info.st_uid != user.uid) note(path, set_owner(scan->file, user, "the directory"));
   return errors;

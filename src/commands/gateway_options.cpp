@@ -15,8 +15,8 @@ Result<hermes::Deployment> open_deployment(const Invocation& call, bool make_sca
   // A supervisor may close its FIFO between our open and our write.
   signal(SIGPIPE, SIG_IGN);
   raise_descriptor_limit();
-  return hermes::Deployment::open(
-      {call.value("home"), call.value("scandir"), call.value("user"), call.value("template"), make_scan_dir});
+  return hermes::Deployment::open({call.value("home"), call.value("scandir"), call.value("user"),
+                                   call.value("template"), make_scan_dir, call.has("multiplex")});
 }
 
 Result<> check_profile_names(const Strings& names) {
@@ -43,7 +43,10 @@ Result<int> run_switch(const Invocation& call, hermes::Switch change) {
   Strings profiles = call.operands;
   if (call.has("all")) {
     profiles = TRY(hermes::list_slots(deployment));
-    std::erase_if(profiles, [&](const std::string& profile) { return deployment.is_run_by_cmd(profile); });
+    std::erase_if(profiles, [&](const std::string& profile) {
+      const bool means_default = change == hermes::Switch::restart && hermes::is_multiplexed(deployment, profile);
+      return deployment.is_run_by_cmd(means_default ? hermes::default_profile : profile);
+    });
   }
   return hermes::switch_gateways(deployment, profiles, change, waiting) ? 0 : 1;
 }

@@ -2,8 +2,12 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <span>
+
 #include "senary/container/run_guard.hpp"
 #include "senary/sys/directory.hpp"
+#include "senary/sys/processes.hpp"
 #include "senary/sys/report.hpp"
 
 namespace senary {
@@ -16,6 +20,21 @@ std::string default_scan_path() {
 std::optional<std::string> guarded_path() {
   if (geteuid() != 0 || !exists(cwd, text("{}/{}", run_path(container_environment), user_path))) return std::nullopt;
   return container_variable("PATH").ignoring_error();
+}
+
+void restore_user_path(Environment& environment) {
+  const auto original = environment.get(user_path);
+  if (!original || own_uid() == 0) return;
+  environment.unset(user_path);
+  const Strings wanted = split(*original, ":");
+  Strings current = split(environment.get("PATH").value_or(""), ":");
+  // From the end, since scripts mostly add to the front.
+  for (size_t end = current.size(); end >= wanted.size() && end > 0; --end) {
+    const auto part = std::span(current).subspan(end - wanted.size(), wanted.size());
+    if (!std::is_permutation(part.begin(), part.end(), wanted.begin())) continue;
+    std::copy(wanted.begin(), wanted.end(), part.begin());
+    return environment.set("PATH", join(current, ":"));
+  }
 }
 
 bool keeps_environment() { return parse_unsigned(variable("S6_KEEP_ENV")).value_or(0) != 0; }
@@ -35,6 +54,7 @@ Result<Environment> with_container_environment() {
       if (const auto value = inherited.get(name)) environment.set(name, *value);
     }
   }
+  restore_user_path(environment);
   return environment;
 }
 

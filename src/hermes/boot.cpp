@@ -4,7 +4,6 @@
 
 #include "senary/container/boot_state.hpp"
 #include "senary/container/run_directory.hpp"
-#include "senary/hermes/profiles.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/processes.hpp"
 
@@ -27,21 +26,36 @@ Strings command_of_stock_init() {
   return {};
 }
 
-}  // namespace
-
-std::optional<std::string> Boot::gateway() const {
-  std::string profile = default_profile;
+struct Arguments {
+  std::string profile;
+  /// Without the options.
   Strings words;
+};
+
+Arguments parse_arguments(const Strings& arguments) {
+  Arguments parsed;
   for (size_t index = 0; index < arguments.size(); ++index) {
     const std::string& argument = arguments[index];
     if ((argument == "-p" || argument == "--profile") && index + 1 < arguments.size()) {
-      profile = arguments[++index];
+      parsed.profile = lowercase(arguments[++index]);
     } else if (argument.starts_with("--profile=")) {
-      profile = argument.substr(argument.find('=') + 1);
+      parsed.profile = lowercase(argument.substr(argument.find('=') + 1));
     } else if (!argument.starts_with('-')) {
-      words.push_back(argument);
+      parsed.words.push_back(argument);
     }
   }
+  return parsed;
+}
+
+}  // namespace
+
+bool Boot::is_web_server() const {
+  const Strings words = parse_arguments(arguments).words;
+  return !words.empty() && is_listed(words[0], "dashboard serve");
+}
+
+std::optional<std::string> Boot::gateway() const {
+  const auto [profile, words] = parse_arguments(arguments);
   // `run` is what `gateway` alone does.
   if (words.empty() || words[0] != "gateway" || (words.size() > 1 && words[1] != "run")) return std::nullopt;
   return profile;

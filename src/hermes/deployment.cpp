@@ -8,14 +8,14 @@
 #include "senary/container/run_directory.hpp"
 #include "senary/hermes/boot.hpp"
 #include "senary/hermes/profiles.hpp"
+#include "senary/hermes/slots.hpp"
+#include "senary/protocol/notes.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/processes.hpp"
 #include "senary/sys/report.hpp"
 
 namespace senary::hermes {
 namespace {
-
-constexpr const char* default_user = "hermes";
 
 std::string variable_or(const char* name, std::string_view fallback) {
   return std::string(variable(name).empty() ? fallback : variable(name));
@@ -33,7 +33,7 @@ Result<std::string> tidy_path(const std::string& path) {
 
 Result<Identity> find_user(const std::optional<std::string>& given) {
   if (own_uid() == 0) {
-    auto user = resolve_identity(given.value_or(default_user));
+    auto user = resolve_identity(given.value_or(service_user));
     if (user || given) return user;
     return failure(user.error().code, "{}; name the service user with --user", user.error().message);
   }
@@ -85,17 +85,28 @@ Result<std::string> find_home(const std::optional<std::string>& given) {
   return base_name(parent) == "profiles" ? dir_name(parent) : home;
 }
 
+Result<std::string> find_scan_path(const Release& release) {
+  if (release.scan_path == root_scan_path || !variable("S6_PROFILE_GATEWAY_SCANDIR").empty())
+    return default_scan_path();
+  if (!release.scan_path.empty()) return release.scan_path;
+  return failure(ENOTSUP, "unable to find the slots of this Hermes: {}: {}; use hermes gateway, or give --scandir",
+                 release.doubtful_file, release.doubt);
+}
+
 Result<Deployment> Deployment::open(const DeploymentOptions& options) {
   const std::string home = TRY(find_home(options.home));
   const Identity user = TRY(find_user(options.user));
   const std::string executable = own_executable();
   const std::string template_path = options.template_dir ? *options.template_dir : default_template(executable);
-  const std::string scan_path = options.scan_dir.value_or(default_scan_path());
+  const Release release = identify_release();
+  const std::string scan_path = options.scan_dir ? *options.scan_dir : TRY(find_scan_path(release));
   if (options.make_scan_dir) TRY(make_directories(cwd, scan_path));
   auto scan_dir = open_directory(cwd, scan_path);
   if (!scan_dir && !scan_dir.failed_with(ENOENT)) return scan_dir.error();
 
   Deployment deployment(TRY(Rights::of(user)));
+  deployment.release_ = release;
+  deployment.forces_multiplexing_ = options.forces_multiplexing;
   deployment.home_ = home;
   deployment.scan_path_ = scan_path;
   deployment.template_path_ = template_path;
@@ -126,12 +137,30 @@ std::map<std::string, std::string> Deployment::slot_data(const std::string& prof
   return data;
 }
 
-bool Deployment::is_run_by_cmd(const std::string& profile) {
-  if (!cmd_profile_) {
-    const auto caller = as(own_uid());
-    cmd_profile_ = home_ == find_home().ignoring_error() ? inspect_boot().unsupervised_gateway().value_or("") : "";
+std::string Deployment::find_cmd_profile() {
+  const auto caller = as(own_uid());
+  const auto named = home_ == find_home().ignoring_error() ? inspect_boot().unsupervised_gateway() : std::nullopt;
+  if (!named || !named->empty()) return named.value_or("");
+  const std::string own_home =
+      tidy_path(container_variable("HERMES_HOME").ignoring_error().value_or("")).ignoring_error();
+  if (dir_name(own_home) == home_ + "/profiles") return std::string(base_name(own_home));
+  if (!container_variable("HERMES_S6_SUPERVISED_CHILD").ignoring_error().value_or("").empty()) return default_profile;
+  const auto user = as(this->user().uid);
+  // The boot has marked the slot, and another profile may have become the active one since.
+  for (const auto& profile : list_slots(*this).ignoring_error()) {
+    if (exists(scan_dir_, text("{}/{}", slot_entry(profile), elsewhere_file))) return profile;
   }
-  return cmd_profile_ == profile;
+  return active_profile(home_);
+}
+
+const std::string& Deployment::cmd_profile() {
+  if (!cmd_profile_) cmd_profile_ = find_cmd_profile();
+  return *cmd_profile_;
+}
+
+const Multiplexing& Deployment::multiplexing() {
+  if (!multiplexing_) multiplexing_.emplace(home_, release_, forces_multiplexing_);
+  return *multiplexing_;
 }
 
 Result<bool> Deployment::tell_scanner(std::string_view letters) {

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstring>
 
 #include "senary/sys/lock.hpp"
 #include "senary/sys/processes.hpp"
@@ -17,7 +16,7 @@ namespace {
 
 /// Hermes has a `gateway.lock` of its own.
 constexpr const char* lock_file = ".senary-gateway.lock";
-constexpr std::string_view holder_name = "senary-lock";
+constexpr const char* holder_name = "senary-lock";
 
 /// What the holder tells the gateway.
 constexpr char is_waiting = 'w';
@@ -49,16 +48,6 @@ Result<Fd> take_lock(const std::string& path, FdView news) {
   }
 }
 
-/// Hermes finds gateways by their command lines, and would take the holder for one.
-void rename_process() {
-  prctl(PR_SET_NAME, std::string(holder_name).c_str(), 0, 0, 0);
-  const std::string line = pack_strings(process_arguments(getpid()));
-  char* const memory = program_invocation_name;
-  if (line.size() <= holder_name.size() || strcmp(memory, line.c_str()) != 0) return;
-  std::fill_n(memory, line.size(), '\0');
-  std::copy(holder_name.begin(), holder_name.end(), memory);
-}
-
 [[noreturn]] void be_holder(pid_t gateway, const std::string& path, Fd news) {
   // A signal to the gateway's process group must not free the lock while the gateway drains.
   sigset_t all;
@@ -66,7 +55,9 @@ void rename_process() {
   sigprocmask(SIG_SETMASK, &all, nullptr);
   prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
   if (getppid() != gateway) _exit(1);
-  rename_process();
+  // Hermes finds gateways by their command lines, and would take the holder for one.
+  prctl(PR_SET_NAME, holder_name, 0, 0, 0);
+  set_own_arguments({holder_name});
   const auto lock = take_lock(path, news);
   if (!lock) {
     report::error(lock.error());

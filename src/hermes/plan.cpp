@@ -23,10 +23,10 @@ bool is_bootstrapped(const FoundProfile& profile, const Policy& policy) {
   return policy.bootstrap && profile.name == default_profile && !profile.has_state_file;
 }
 
-bool starts(const FoundProfile& profile, const Policy& policy, bool any_wants_up) {
+bool starts(const FoundProfile& profile, const Policy& policy, bool is_default_needed) {
   if (profile.name == policy.run_by_cmd) return false;
-  if (profile.name != default_profile) return !policy.multiplex && profile.state.wants_up();
-  return profile.state.wants_up() || (policy.multiplex && any_wants_up) || is_bootstrapped(profile, policy);
+  if (profile.name != default_profile) return !policy.multiplexed.contains(profile.name) && profile.state.wants_up();
+  return profile.state.wants_up() || is_default_needed || is_bootstrapped(profile, policy);
 }
 
 }  // namespace
@@ -38,10 +38,11 @@ std::string_view action_name(Action action) {
 
 std::vector<PlanEntry> make_plan(const Survey& survey, const Policy& policy) {
   std::vector<const FoundProfile*> ordered;
-  bool any_wants_up = false;
+  bool is_default_needed = false;
   for (const auto& profile : survey.profiles) {
     ordered.push_back(&profile);
-    any_wants_up = any_wants_up || (profile.usable && profile.state.wants_up());
+    const bool needs_default = policy.multiplexed.contains(profile.name) && profile.name != policy.run_by_cmd;
+    is_default_needed = is_default_needed || (needs_default && profile.usable && profile.state.wants_up());
   }
   const auto rank = [](const FoundProfile* one) {
     return one->name == default_profile ? "" : std::string_view(one->name);
@@ -53,7 +54,7 @@ std::vector<PlanEntry> make_plan(const Survey& survey, const Policy& policy) {
   plan.reserve(survey.orphans.size() + ordered.size());
   for (const auto& orphan : survey.orphans) plan.push_back({.profile = orphan, .action = Action::removed});
   for (const FoundProfile* profile : ordered) {
-    Action action = starts(*profile, policy, any_wants_up) ? Action::started : Action::registered;
+    Action action = starts(*profile, policy, is_default_needed) ? Action::started : Action::registered;
     if (survey.slots.contains(profile->name)) action = Action::kept;
     if (!profile->usable) action = Action::skipped;
     const bool seeds = action == Action::started && is_bootstrapped(*profile, policy);

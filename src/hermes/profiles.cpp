@@ -37,6 +37,11 @@ Result<bool> profile_exists(const std::string& home, std::string_view name) {
   return static_cast<bool>(marker);
 }
 
+std::string active_profile(const std::string& home) {
+  const std::string name = lowercase(trim(read_file(cwd, home + "/active_profile", 4096).ignoring_error()));
+  return check_profile_name(name) ? name : default_profile;
+}
+
 Result<Fd> open_for_writing(const std::string& profile_dir) {
   Fd dir = TRY(open_directory(cwd, profile_dir));
   // Some network file systems cannot lock a directory, which is no reason to refuse the write.

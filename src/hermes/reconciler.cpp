@@ -16,7 +16,6 @@
 namespace senary::hermes {
 namespace {
 
-constexpr const char* boot_log = "container-boot.log";
 constexpr off_t largest_boot_log = off_t{256} << 10U;
 
 FoundProfile with_state(const std::string& home, const std::string& name) {

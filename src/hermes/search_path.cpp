@@ -6,7 +6,6 @@
 
 #include "senary/container/run_directory.hpp"
 #include "senary/sys/directory.hpp"
-#include "senary/sys/processes.hpp"
 #include "senary/sys/report.hpp"
 #include "senary/sys/trust.hpp"
 
@@ -49,19 +48,6 @@ Result<> guard_container_path(const std::string& home) {
   if (guarded == original) return {};
   TRY(replace_file(*variables, user_path, encode_variable(original)));
   return replace_file(*variables, "PATH", encode_variable(guarded));
-}
-
-void restore_user_path(Environment& environment) {
-  const auto original = environment.get(user_path);
-  if (!original || own_uid() == 0) return;
-  const Strings before = split(*original, ":");
-  const Strings current = split(environment.get("PATH").value_or(""), ":");
-  const auto covers = [](const Strings& all, const Strings& some) {
-    return std::all_of(some.begin(), some.end(),
-                       [&](const std::string& one) { return std::find(all.begin(), all.end(), one) != all.end(); });
-  };
-  if (covers(before, current) && covers(current, before)) environment.set("PATH", *original);
-  environment.unset(user_path);
 }
 
 }  // namespace senary::hermes

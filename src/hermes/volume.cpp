@@ -2,6 +2,7 @@
 
 #include "senary/account/acting_as.hpp"
 #include "senary/account/owning.hpp"
+#include "senary/hermes/profiles.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/report.hpp"
 
@@ -14,6 +15,18 @@ constexpr std::array files{"auth.json",          "config.yaml",         ".env",
                            "gateway_state.json", ".senary-gateway.env", ".senary-gateway.lock"};
 /// Hermes makes these when it needs them.
 constexpr std::array optional_directories{"pairing", "lazy-packages", "state"};
+
+/// The uid and gid of `hermes` in Hermes's image.
+constexpr uid_t image_id = 10000;
+/// Holds the ids that all files have gone along to. It is in the container's own root, and so lasts as long as the edit
+/// of /etc/passwd does.
+constexpr const char* record = "/var/lib/senary/hermes-remapped";
+
+void hand_over(const std::string& top, const ChownPolicy& policy, Problems& problems) {
+  const auto dir = reach_directory(top);
+  if (dir && real_path(top).value_or(top) != "/") chown_entry(*dir, ".", top, policy, problems);
+  if (!dir && !is_absent(dir)) problems.note(top, dir.error());
+}
 
 Result<Fd> open_home(const std::string& home) {
   auto dir = reach_directory(home);
@@ -44,12 +57,40 @@ void make_volume_directories(const std::string& home) {
   if (const auto dir = open_home(home); report::check(dir)) make_missing(*dir, home);
 }
 
+void take_files_along(const std::string& home, const Identity& user, const Identity& before) {
+  const std::string ids = text("{}:{}\n", user.uid, user.gid);
+  const bool has_moved = before.uid != user.uid || before.gid != user.gid;
+  const bool is_image_id = user.uid == image_id && user.gid == image_id;
+  ChownPolicy policy{.owner = {user.uid, user.gid}, .extent = Extent::tree};
+  Problems problems;
+  if (has_moved || (!is_image_id && read_file(cwd, record, 64).ignoring_error() != ids)) {
+    // Once /etc/passwd has been edited, only the image's ids are left to go by.
+    policy.former = has_moved ? FormerIds{{before.uid}, {before.gid}} : FormerIds{{image_id}, {image_id}};
+    policy.former->uids.erase(0);
+    policy.former->gids.erase(0);
+    policy.enters_mounts = true;
+    best_effort(remove_file(cwd, record));
+    hand_over(home, policy, problems);
+    if (user.home != home && user.home.starts_with('/')) hand_over(user.home, policy, problems);
+  }
+  // An earlier container, with another HERMES_UID, has left the home to that. It is a user of the host's too, so what
+  // is mounted below stays as it is. The home is changed last, and so tells until the end.
+  const FileInfo top = inspect(cwd, home).ignoring_error();
+  if (top.st_uid != 0 && top.st_uid != user.uid && exists(cwd, text("{}/logs/{}", home, boot_log))) {
+    policy.former = FormerIds{{top.st_uid}, {top.st_gid}};
+    policy.enters_mounts = false;
+    hand_over(home, policy, problems);
+  }
+  if (!problems.conclude(home) || !policy.former || !make_directories(cwd, dir_name(record))) return;
+  best_effort(replace_file(cwd, record, ids));
+}
+
 void repair_volume(const std::string& home, const Identity& user) {
   if (home == "/") return report::warning("the home is /, which is not given to {}; set HERMES_HOME", user.label());
   const auto dir = open_home(home);
   if (!report::check(dir)) return;
   const FileInfo info = inspect(*dir).ignoring_error();
-  const bool is_wrong = info.st_uid != user.uid || info.st_gid != user.gid;
+  const bool is_wrong = info.st_uid != user.uid;
   const auto give = [&](const std::string& name, Extent extent) {
     if (exists(*dir, name, Links::refuse)) chown_entry(*dir, name, home + '/' + name, {user.uid, user.gid}, extent);
   };

@@ -17,6 +17,7 @@
 #include "senary/supervisor/engine.hpp"
 #include "senary/supervisor/scanner.hpp"
 #include "senary/sys/directory.hpp"
+#include "senary/sys/processes.hpp"
 #include "senary/sys/report.hpp"
 
 namespace senary::init {
@@ -118,6 +119,7 @@ class Init {
       catch_all_.stop();
       return started;
     }
+    hide_command(plan_.command);
     // Input belongs to CMD and the boot scripts, and so does the descriptor that the boot may wait on.
     dup2(open_at(cwd, "/dev/null", O_RDONLY).ignoring_error().get(), STDIN_FILENO);
     if (const auto gate = static_cast<int>(tuning_number("S6_WAIT_FOR_CLOSING_FD", 0)); gate >= 3)
@@ -286,6 +288,10 @@ class Init {
 };
 
 }  // namespace
+
+void hide_command(const Strings& command) {
+  if (!command.empty()) set_own_arguments({"/init"});
+}
 
 Result<int> run_init(const Strings& command, Sequence sequence) { return Init(command, sequence).run(); }
 

@@ -144,6 +144,7 @@ Result<Environment> enter_surroundings(const ServiceSpec& spec, const std::optio
   TRY(load_secrets(environment, withheld, spec.secrets, directory));
   if (user) TRY(become(*user, {.keep_groups = is_true(environment.get("SENARY_KEEP_GROUPS").value_or(""))}));
   if (is_root() && !withheld.file.empty()) return withheld.refusal(spec.command.empty() ? "it" : spec.command[0]);
+  restore_user_path(environment);
   environment.update(withheld.variables);
   TRY(set_variables(spec, false, environment, withheld));
   if (!spec.directory.empty() && chdir(directory.c_str()) != 0) return os_error("enter {}", directory);

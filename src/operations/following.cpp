@@ -47,7 +47,6 @@ class Follower {
     if (!inotify_) return os_error("use inotify");
     Watch changes(loop_, [this] { take_changes(); });
     TRY(changes.start(inotify_));
-    for (const auto& dir : list_.scan_dirs()) scan_watches_.push_back(TRY(watch(dir, IN_CREATE | IN_DELETE | IN_MOVE)));
     live_watch_ = watch(run_path("s6-rc"), IN_MODIFY | IN_MOVED_TO).value_or(-1);
     TRY(relist());
     look_at_records();
@@ -98,9 +97,8 @@ class Follower {
       must_relist_ = must_relist_ || change.wd != live_watch_ || (change.mask & IN_MODIFY) == 0;
       const char* name = buffer.data() + offset + sizeof change;
       if ((change.mask & IN_Q_OVERFLOW) != 0) print("", {{Event::Kind::missed, wall_now()}});
-      const bool is_in_scan_dir =
-          std::find(scan_watches_.begin(), scan_watches_.end(), change.wd) != scan_watches_.end();
-      if (is_in_scan_dir && (change.mask & (IN_CREATE | IN_MOVED_TO)) != 0 && name[0] != '.' && names_.empty())
+      if (scan_watches_.contains(change.wd) && (change.mask & (IN_CREATE | IN_MOVED_TO)) != 0 && name[0] != '.' &&
+          names_.empty())
         arrivals_.insert(name);
     }
     look_at_ = pause_ends_at_;
@@ -124,6 +122,13 @@ class Follower {
 
   Result<> relist() {
     list_ = TRY(ServiceList::open(scan_dir_));
+    const Strings scan_dirs = list_.scan_dirs();
+    for (const auto& dir : scan_dirs) {
+      // A nested scanner's directory may be closed to us, or gone already.
+      const auto added = watch(dir, IN_CREATE | IN_DELETE | IN_MOVE);
+      if (added) scan_watches_.insert(*added);
+      if (!added && (dir == scan_dirs[0] || !(is_absent(added) || added.failed_with(EACCES)))) return added.error();
+    }
     std::set<std::string> present;
     nodes_.clear();
     for (const auto& name : names_.empty() ? TRY(list_.names()) : names_) {
@@ -139,7 +144,7 @@ class Follower {
     for (const auto& name : std::exchange(arrivals_, {})) {
       const auto is_in = [&](const std::string& dir) { return exists(cwd, text("{}/{}", dir, name), Links::refuse); };
       // It has come and gone between two looks.
-      if (!services_.contains(name) && std::none_of(list_.scan_dirs().begin(), list_.scan_dirs().end(), is_in))
+      if (!services_.contains(name) && std::none_of(scan_dirs.begin(), scan_dirs.end(), is_in))
         print(name, {{Event::Kind::missed, wall_now()}});
     }
     for (auto service = services_.begin(); service != services_.end();) {
@@ -281,7 +286,7 @@ class Follower {
   ServiceList list_;
   Fd inotify_;
   int live_watch_ = -1;
-  std::vector<int> scan_watches_;
+  std::set<int> scan_watches_;
   /// The names that have appeared in a scan directory since the last look.
   std::set<std::string> arrivals_;
   std::map<std::string, Followed> services_;

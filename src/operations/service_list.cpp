@@ -1,9 +1,10 @@
 #include "senary/operations/service_list.hpp"
 
-#include <algorithm>
+#include <set>
 
 #include "senary/container/run_directory.hpp"
 #include "senary/sys/directory.hpp"
+#include "senary/sys/processes.hpp"
 
 namespace senary::operations {
 namespace {
@@ -20,6 +21,21 @@ Result<bool> is_own(const std::string& path, const std::string& own) {
   const auto other = ours ? inspect(cwd, path) : ours;
   if (!other) return may_be_there(other) ? other.error() : Result<bool>(false);
   return FileId::of(*other) == FileId::of(*ours);
+}
+
+/// The directory that a service's process scans, if it is a scanner.
+std::optional<std::string> scanned_by(const ServiceDir& service) {
+  const Status status = service.status().ignoring_error();
+  const Strings words = status.up() ? process_arguments(status.pid) : Strings();
+  if (words.size() < 2 || base_name(words[0]) != "s6-svscan") return std::nullopt;
+  const std::string dir = words.back().starts_with('/') ? words.back() : text("{}/{}", service.path(), words.back());
+  return is_directory(cwd, dir + "/.s6-svscan") ? std::optional(dir) : std::nullopt;
+}
+
+Result<Strings> services_in(const std::string& dir) {
+  Strings names = TRY(list_visible(cwd, dir));
+  std::erase_if(names, [&](const std::string& name) { return !is_directory(cwd, text("{}/{}", dir, name)); });
+  return names;
 }
 
 }  // namespace
@@ -39,23 +55,58 @@ Result<ServiceList> ServiceList::open(const std::optional<std::string>& scan_dir
   return list;
 }
 
+const std::vector<ServiceList::NestedScanner>& ServiceList::nested() const {
+  if (nested_) return *nested_;
+  nested_.emplace();
+  std::set<FileId> known;
+  const auto is_new = [&](const std::string& dir) {
+    return known.insert(FileId::of(inspect(cwd, dir).ignoring_error())).second;
+  };
+  for (const auto& dir : scan_dirs_) is_new(dir);
+  for (const auto& outer : scan_dirs_) {
+    for (const auto& name : list_visible(cwd, outer).ignoring_error()) {
+      const auto service = ServiceDir::open(text("{}/{}", outer, name));
+      if (const auto dir = service ? scanned_by(*service) : std::nullopt; dir && is_new(*dir))
+        nested_->push_back({name, *dir});
+    }
+  }
+  return *nested_;
+}
+
+Strings ServiceList::scan_dirs() const {
+  Strings all = scan_dirs_;
+  for (const NestedScanner& scanner : nested()) all.push_back(scanner.dir);
+  return all;
+}
+
 Result<Strings> ServiceList::names() const {
-  Strings names;
+  std::set<std::string> names;
   for (const auto& dir : scan_dirs_) {
     if (!is_directory(cwd, dir))
       return failure(ENOENT, "there is no scan directory at {}; name one with --scandir, or set SENARY_RUN_DIR", dir);
-    for (auto& name : TRY(list_visible(cwd, dir))) {
-      if (is_directory(cwd, text("{}/{}", dir, name))) names.push_back(std::move(name));
-    }
+    for (auto& name : TRY(services_in(dir))) names.insert(std::move(name));
   }
   for (size_t index = 0; live_ && index < live_->graph().services.size(); ++index)
-    names.push_back(live_->graph().services[index].name());
+    names.insert(live_->graph().services[index].name());
   for (const auto& name : live_ ? list_visible(cwd, run_path(legacy_directory)).ignoring_error() : Strings()) {
-    if (live_->graph().find(name)) names.push_back(text("{}{}", legacy_prefix, name));
+    if (live_->graph().find(name)) names.insert(text("{}{}", legacy_prefix, name));
   }
-  std::sort(names.begin(), names.end());
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  return names;
+  for (const auto& [service, dir] : nested()) {
+    for (const auto& name : services_in(dir).ignoring_error()) {
+      const bool is_bundle = live_ && live_->graph().names.contains(name);
+      if (is_bundle || !names.insert(name).second) names.insert(text("{}/{}", service, name));
+    }
+  }
+  return Strings(names.begin(), names.end());
+}
+
+Result<ServiceDir> ServiceList::find_nested(const std::string& name) const {
+  for (const auto& [service, dir] : nested()) {
+    const bool is_qualified = name.starts_with(service + '/');
+    auto found = ServiceDir::open(text("{}/{}", dir, is_qualified ? name.substr(service.size() + 1) : name));
+    if (!is_absent(found)) return found;
+  }
+  return Error{ENOENT, ""};
 }
 
 Result<std::optional<size_t>> ServiceList::node_of(const ServiceDir& dir) const {
@@ -77,9 +128,11 @@ Result<Entry> ServiceList::find(const std::string& name) const {
   }
   if (live_ && is_absent(dir) && name.starts_with(legacy_prefix))
     dir = ServiceDir::open(text("{}/{}", run_path(legacy_directory), name.substr(legacy_prefix.size())));
+  const bool is_bundle = live_ && live_->graph().names.contains(name);
+  if (may_be_name && !is_bundle && is_absent(dir)) dir = find_nested(name);
   const bool is_unknown = is_absent(dir) || dir.failed_with(ENAMETOOLONG);
   // Among the definitions, the name of a bundle of instances is also the path of a directory with a `run`.
-  const bool may_be_path = !name.empty() && !(live_ && live_->graph().names.contains(name));
+  const bool may_be_path = !name.empty() && !is_bundle;
   if (is_unknown && may_be_path && (exists(cwd, name + "/run") || exists(cwd, name + "/supervise"))) {
     dir = ServiceDir::open(name);
   } else if (is_unknown) {

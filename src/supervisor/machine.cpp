@@ -120,6 +120,9 @@ class Reaction {
 
   // Commands.
 
+  /// These do nothing to a service that is not up, which under s6 starts within a second anyway. A backoff may be long.
+  static bool is_restart_letter(char letter) { return letter == 't' || letter == 'r'; }
+
   /// What the state letters do in every phase.
   void change_wish(char letter) {
     if (letter == 'x') state_.leaving = true;
@@ -137,6 +140,12 @@ class Reaction {
   void command_while_down(char letter) {
     change_wish(letter);
     if (letter == 'x') return release();
+    const bool is_backing_off =
+        state_.restarting && now_ < state_.deadline && state_.deadline != never && settings_.backoff();
+    if (is_backing_off && is_restart_letter(letter)) {
+      change_wish('u');
+      letter = 'u';
+    }
     if (letter == 'u' || letter == 'U' || letter == 'o') {
       state_.restarting = false;
       return start();
@@ -169,6 +178,7 @@ class Reaction {
 
   void command_while_finishing(char letter) {
     change_wish(letter);
+    if (state_.cause == Cause::none && is_restart_letter(letter) && settings_.backoff()) state_.cause = Cause::signal;
     if (history_.awaits_group && (letter == 'k' || letter == 'K')) kill_leftovers();
   }
 
@@ -421,7 +431,10 @@ class Reaction {
     if (!status_.want_up && state_.cause == Cause::signal) state_.cause = Cause::stop;
     state_.grace_ends_at = never;
     state_.is_death_untold = true;
-    history_.has_ended_well = wait_status == 0 && state_.cause == Cause::none && has_worked();
+    const bool is_own_end = state_.cause == Cause::none && has_worked();
+    const bool asks_for_restart = is_own_end && is_restart_request(wait_status, settings_);
+    history_.has_ended_well = asks_for_restart || (is_own_end && wait_status == 0);
+    if (asks_for_restart) state_.cause = Cause::signal;
     history_.awaits_health = false;
     if (state_.cause != Cause::health_check) history_.problem.clear();
     history_.check_problem.clear();

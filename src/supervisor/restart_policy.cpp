@@ -28,6 +28,10 @@ bool is_permanent_failure(int run_status, int finish_status, Cause cause, const 
   return run_status != 0 || cause == Cause::none || !settings.has("flag-restart-if-signalled");
 }
 
+bool is_restart_request(int wait_status, const Settings& settings) {
+  return WIFEXITED(wait_status) && settings.number("restart-code") == static_cast<unsigned>(WEXITSTATUS(wait_status));
+}
+
 Verdict judge_exit(const Exit& exit, const Settings& settings) {
   const Duration usual = std::max<Duration>(restart_delay - exit.since_ready, 0ms);
   Verdict verdict;

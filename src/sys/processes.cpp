@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstring>
 #include <map>
 
 #include "senary/sys/directory.hpp"
@@ -137,6 +138,15 @@ std::optional<uid_t> process_uid(pid_t pid) {
 }
 
 Strings process_arguments(pid_t pid) { return unpack_strings(read_entry(pid, "cmdline")); }
+
+void set_own_arguments(const Strings& arguments) {
+  const std::string old = pack_strings(process_arguments(getpid()));
+  const std::string wanted = pack_strings(arguments);
+  char* const memory = program_invocation_name;
+  // An emulator shows other arguments than those in our memory.
+  if (wanted.size() > old.size() || strcmp(memory, old.c_str()) != 0) return;
+  std::fill(std::copy(wanted.begin(), wanted.end(), memory), memory + old.size(), '\0');
+}
 
 Result<Fd> open_process(pid_t pid) {
   Fd process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));

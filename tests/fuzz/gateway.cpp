@@ -1,5 +1,6 @@
 #include "fuzz/target.hpp"
 #include "senary/hermes/state_file.hpp"
+#include "senary/hermes/yaml_document.hpp"
 
 namespace senary::fuzz {
 
@@ -16,6 +17,13 @@ void gateway_state(std::string_view input) {
   const auto stopped = hermes::with_wish(*running, Wish::stopped, WallTime());
   ENSURE(stopped && hermes::parse_state(*stopped).ignoring_error().desired == "stopped");
   ENSURE(hermes::with_wish(*stopped, Wish::running, WallTime()).value_or("") == *running);
+}
+
+void yaml(std::string_view input) {
+  const auto document = hermes::YamlDocument::parse(input);
+  if (!document) return ENSURE(document.failed_with(EINVAL));
+  const auto* list = document->find({"gateway", "list"});
+  ENSURE(list == nullptr || document->items_of(*list).size() <= list->children.size());
 }
 
 }  // namespace senary::fuzz

@@ -15,7 +15,7 @@ struct Target {
 };
 
 /// Each has its seeds in the directory of that name.
-constexpr std::array<Target, 18> targets{{{"status", status},
+constexpr std::array<Target, 19> targets{{{"status", status},
                                           {"history", history},
                                           {"settings", settings},
                                           {"command-line", command_line},
@@ -25,6 +25,7 @@ constexpr std::array<Target, 18> targets{{{"status", status},
                                           {"log-lines", log_lines},
                                           {"accounts", accounts},
                                           {"gateway-state", gateway_state},
+                                          {"yaml", yaml},
                                           {"script", script},
                                           {"env-file", env_file},
                                           {"probe", probe},

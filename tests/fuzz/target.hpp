@@ -17,6 +17,7 @@ void log_script(std::string_view input);
 void log_lines(std::string_view input);
 void accounts(std::string_view input);
 void gateway_state(std::string_view input);
+void yaml(std::string_view input);
 void script(std::string_view input);
 void env_file(std::string_view input);
 void probe(std::string_view input);

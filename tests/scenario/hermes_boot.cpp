@@ -1,41 +1,8 @@
-#include "support/container.hpp"
+#include "support/hermes_image.hpp"
 #include "support/test.hpp"
 
 namespace senary::test {
 namespace {
-
-const std::string wrapper = "/opt/hermes/docker/main-wrapper.sh";
-const std::string image_path = "/opt/hermes/bin:/opt/hermes/.venv/bin:/opt/data/.local/bin:/command:/usr/bin:/bin";
-
-/// A stand-in for Hermes, which tells who ran it and how, and a CMD that stays.
-const Files programs{
-    {"opt/hermes/.venv/bin/hermes", script("echo \"$(id -u):$HOME:$*\" >/journal\n"
-                                           "case $* in dashboard* | *'gateway run'*) exec sleep 1000 ;; esac")},
-    {"usr/bin/stay", script("echo cmd >/journal; exec sleep 1000")},
-};
-
-ContainerOptions image(ContainerOptions options = {}, const Strings& command = {"stay"}) {
-  options.args = {"/init", wrapper};
-  options.args.insert(options.args.end(), command.begin(), command.end());
-  options.env.insert(options.env.end(), {"HERMES_HOME=/opt/data", "PATH=" + image_path});
-  options.trees = {staged(), staged("hermes")};
-  return options;
-}
-
-/// The next lines of the journal, from processes that start together.
-std::string sorted_journal(Place& place, size_t count) {
-  Strings lines;
-  while (lines.size() < count) lines.push_back(place.journal());
-  std::sort(lines.begin(), lines.end());
-  return join(lines, " | ");
-}
-
-std::string ok_as_hermes(Container& box, const std::string& commands) {
-  const Outcome outcome = box.run_as(hermes, commands);
-  INFO(commands << '\n' << outcome.err);
-  REQUIRE(outcome.code == 0);
-  return outcome.out;
-}
 
 /// What Hermes's profile hooks do, step for step.
 const Files own_hooks{
@@ -56,7 +23,7 @@ const Files own_hooks{
 }  // namespace
 
 TEST_CASE("the image boots with main-hermes up and the dashboard down", "[hermes][root]") {
-  Container box(programs, image({.env = {"HERMES_DASHBOARD=on"}}));
+  Container box(hermes_programs, hermes_image({.env = {"HERMES_DASHBOARD=on"}}));
   CHECK(box.journal() == "cmd");
   box.until("test \"$(s6-svstat -o up,wantedup /run/service/dashboard)\" = 'false false'");
   CHECK_THAT(ok_as_hermes(box, "s6-svstat /run/service/main-hermes"), StartsWith("up "));
@@ -68,7 +35,7 @@ TEST_CASE("an enabled dashboard runs as hermes and is restarted", "[hermes][root
   const bool plain = GENERATE(true, false);
   const Strings tuned{"HERMES_DASHBOARD=Yes", "HERMES_DASHBOARD_HOST=::1", "HERMES_DASHBOARD_PORT=81",
                       "HERMES_DASHBOARD_INSECURE=TRUE"};
-  Container box(programs, image({.env = plain ? Strings{"HERMES_DASHBOARD=1"} : tuned}));
+  Container box(hermes_programs, hermes_image({.env = plain ? Strings{"HERMES_DASHBOARD=1"} : tuned}));
   const std::string expected = plain ? "10000:/opt/data:dashboard --host 0.0.0.0 --port 9119 --no-open"
                                      : "10000:/opt/data:dashboard --host ::1 --port 81 --no-open";
   CHECK(sorted_journal(box, 2) == expected + " | cmd");
@@ -78,7 +45,7 @@ TEST_CASE("an enabled dashboard runs as hermes and is restarted", "[hermes][root
 
 TEST_CASE("the wrapper runs a program, and gives anything else to hermes", "[hermes][root]") {
   const auto check = [](const Strings& command, const std::string& expected, int code) {
-    Container box(programs, image({}, command));
+    Container box(hermes_programs, hermes_image({}, command));
     CHECK(box.wait() == code);
     CHECK(box.rest_of_journal() == expected);
   };
@@ -89,23 +56,23 @@ TEST_CASE("the wrapper runs a program, and gives anything else to hermes", "[her
 }
 
 TEST_CASE("the wrapper keeps the variables with /init and without it", "[hermes][root]") {
-  ContainerOptions options = image({.env = {"KEY=x", "PYTHONHOME=/y"}, .run_mount = {}},
-                                   {"sh", "-c", "echo $(id -u) $KEY $VIRTUAL_ENV $PYTHONHOME >/journal"});
+  ContainerOptions options = hermes_image({.env = {"KEY=x", "PYTHONHOME=/y"}, .run_mount = {}},
+                                          {"sh", "-c", "echo $(id -u) $KEY $VIRTUAL_ENV $PYTHONHOME >/journal"});
   if (GENERATE(true, false)) options.args.erase(options.args.begin());
-  Container box(programs + Files{{"run/s6/container_environment/OTHER", "y"}}, options);
+  Container box(hermes_programs + Files{{"run/s6/container_environment/OTHER", "y"}}, options);
   CHECK(box.wait() == 0);
   CHECK(box.rest_of_journal() == "10000 x /opt/hermes/.venv");
 }
 
 TEST_CASE("the wrapper refuses a uid that is neither root nor hermes", "[hermes][root]") {
-  Container box(programs, image({.user = {1000, 1000}, .run_mode = 01777}));
+  Container box(hermes_programs, hermes_image({.user = {1000, 1000}, .run_mode = 01777}));
   CHECK(box.wait() == 1);
   CHECK_THAT(box.log(), Contains("HERMES_UID=1000"));
   CHECK(box.rest_of_journal().empty());
 }
 
 TEST_CASE("a gateway that CMD runs is shown as up, and never replaced", "[hermes][root]") {
-  Container box(programs, image({}, {"gateway", "run", "--no-supervise"}));
+  Container box(hermes_programs, hermes_image({}, {"gateway", "run", "--no-supervise"}));
   REQUIRE(box.journal() == "10000:/opt/data:gateway run --no-supervise");
   for (const char* command : {"gateway list", "status gateway-default"})
     CHECK_THAT(box.ok(text("senary {}", command)), Contains(" up ") && Contains("CMD"));
@@ -122,7 +89,7 @@ TEST_CASE("a gateway that CMD runs is shown as up, and never replaced", "[hermes
 TEST_CASE("stopped gateways crowd out none that is wanted up", "[hermes][root]") {
   Files volume{{"opt/data/gateway_state.json", R"({"desired_state":"running"})"}};
   for (int number = 10; number < 50; ++number) volume[text("opt/data/profiles/p{}/SOUL.md", number)] = "";
-  Container box(programs + volume, image({.descriptor_limit = 256}));
+  Container box(hermes_programs + volume, hermes_image({.descriptor_limit = 256}));
   CHECK(sorted_journal(box, 2) == "10000:/opt/data:gateway run --replace | cmd");
   const std::string left_out = box.ok("senary gateway list | awk '$2 == \"unsupervised\" { print $1; exit }'");
   REQUIRE_FALSE(left_out.empty());
@@ -132,7 +99,7 @@ TEST_CASE("stopped gateways crowd out none that is wanted up", "[hermes][root]")
 }
 
 TEST_CASE("on a full volume the variables of release 0.1.0 still reach the slot", "[hermes][root]") {
-  Container box(programs, image({.run_mount = {"size=8m"}}));
+  Container box(hermes_programs, hermes_image({.run_mount = {"size=8m"}}));
   REQUIRE(box.journal() == "cmd");
   // Both files exist, so the migration has to write. The slots go elsewhere, since /run is the volume here.
   box.ok(R"(mkdir -p /run/home/.senary /tmp/scan; cd /run/home; printf 'A=1\0' >.senary/.env
@@ -145,7 +112,7 @@ TEST_CASE("on a full volume the variables of release 0.1.0 still reach the slot"
 }
 
 TEST_CASE("the shim drops root unless told not to", "[hermes][root]") {
-  Container box(programs, image());
+  Container box(hermes_programs, hermes_image());
   REQUIRE(box.journal() == "cmd");
   box.ok("hermes a; HERMES_DOCKER_EXEC_AS_ROOT=0 hermes b; HOME=/root HERMES_DOCKER_EXEC_AS_ROOT=yes hermes c");
   ok_as_hermes(box, "HOME=/own hermes d");
@@ -156,23 +123,34 @@ TEST_CASE("the shim drops root unless told not to", "[hermes][root]") {
   CHECK(box.rest_of_journal().empty());
 }
 
-TEST_CASE("a boot remaps hermes and repairs the volume", "[hermes][root]") {
-  const Files volume{{"opt/data/profiles/coder/SOUL.md", ""},
-                     {"opt/data/profiles/coder/gateway_state.json", R"({"desired_state":"running"})"},
-                     {"opt/data/foreign", ""}};
-  Container box(programs + volume, image({.env = {"PUID=99", "PGID=100"}}));
-  CHECK(sorted_journal(box, 2) == "99:/opt/data:-p coder gateway run --replace | cmd");
-  CHECK(box.ok("cd /opt/data; stat -c %u:%g . sessions profiles/coder/SOUL.md foreign | xargs") ==
-        "99:100 99:100 99:100 0:0");
+TEST_CASE("docker exec and the gateway have one HOME", "[hermes][root]") {
+  Container box(hermes_programs,
+                hermes_image({.env = {"HERMES_HOME=/srv/h", "HERMES_GATEWAY_BOOTSTRAP_STATE=running"}}));
+  CHECK(sorted_journal(box, 2) == "10000:/srv/h:gateway run --replace | cmd");
+  box.ok("hermes --help");
+  ok_as_hermes(box, "HOME=/opt/data hermes -- b");
+  CHECK(box.journal(2) == "10000:/srv/h:--help 10000:/srv/h:-- b");
 }
 
-TEST_CASE("a remap that fails stops the boot", "[hermes][root]") {
-  const bool read_only = GENERATE(true, false);
-  Container box(programs, image({.env = {read_only ? "HERMES_UID=1234" : "HERMES_UID=65534", "HERMES_DASHBOARD=1"},
-                                 .read_only = read_only}));
-  CHECK(box.wait() == 1);
-  CHECK_THAT(box.log(), Contains(read_only ? "read-only" : "nobody", Catch::CaseSensitive::No));
-  CHECK(box.rest_of_journal().empty());
+TEST_CASE("no process of senary's passes for the gateway that CMD asks for", "[hermes][root]") {
+  const Files hands_over{{"opt/hermes/.venv/bin/hermes", script("exec stay")}, {"opt/data/gateway_state.json", "{}"}};
+  Container box(hermes_programs + hands_over,
+                hermes_image({.user = {hermes, hermes}, .run_mode = 01777}, {"hermes", "gateway", "run"}));
+  REQUIRE(box.journal() == "cmd");
+  CHECK(box.ok("cat /proc/[0-9]*/cmdline | tr '\\0' ' ' | grep -c 'gatewa[y] run' || :") == "0");
+}
+
+TEST_CASE("a slot that Hermes makes has the image's PATH once it is not root", "[hermes][root]") {
+  const uid_t maker = GENERATE(hermes, uid_t{0});
+  const char* drop = GENERATE("s6-setuidgid hermes", "senary run-as hermes", "s6-applyuidgid -u 10000");
+  const std::string run = text(R"(#!/command/with-contenv sh
+    PATH=/venv:$PATH; set -- sh -c 'echo $PATH >/journal; exec sleep 1000'
+    [ $(id -u) = 0 ] || exec "$@"; exec {} "$@")",
+                               drop);
+  Container box(hermes_programs + Files{{"model/run", run}}, hermes_image());
+  REQUIRE(box.journal() == "cmd");
+  REQUIRE(box.run_as(maker, "cd /run/service; cp -r /model gateway-p; s6-svscanctl -a .").code == 0);
+  CHECK(box.journal() == "/venv:" + hermes_path);
 }
 
 TEST_CASE("hermes joins the Docker socket's group, even on a read-only root", "[hermes][root]") {
@@ -182,15 +160,16 @@ TEST_CASE("hermes joins the Docker socket's group, even on a read-only root", "[
   const std::string socket = host.dir() + "/socket";
   REQUIRE(mknod(socket.c_str(), S_IFSOCK | 0660, 0) == 0);
   host.ok("chgrp 998 socket");
-  Container box(programs, image({.read_only = read_only,
-                                 .binds = {{"/run/docker.sock", socket}, {"/opt/data", host.dir() + "/data"}}},
-                                {"sh", "-c", "id -G >/journal"}));
+  Container box(hermes_programs,
+                hermes_image({.read_only = read_only,
+                              .binds = {{"/run/docker.sock", socket}, {"/opt/data", host.dir() + "/data"}}},
+                             {"sh", "-c", "id -G >/journal"}));
   CHECK(box.wait() == 0);
   CHECK_THAT(split(box.rest_of_journal()), Catch::UnorderedEquals(Strings{"10000", "44", "998"}));
 }
 
 TEST_CASE("gateways come back after a restart as they were left", "[hermes][root]") {
-  Container box(programs, image());
+  Container box(hermes_programs, hermes_image());
   REQUIRE(box.journal() == "cmd");
   ok_as_hermes(box,
                "for p in kept halted; do mkdir /opt/data/profiles/$p; touch /opt/data/profiles/$p/SOUL.md\n"
@@ -206,9 +185,9 @@ TEST_CASE("gateways come back after a restart as they were left", "[hermes][root
 }
 
 TEST_CASE("the image starts as the service user", "[hermes][root]") {
-  Container box(programs, image({.env = {"HERMES_GATEWAY_BOOTSTRAP_STATE=running", "HERMES_DASHBOARD=1"},
-                                 .user = {hermes, hermes},
-                                 .run_mode = 01777}));
+  Container box(hermes_programs, hermes_image({.env = {"HERMES_GATEWAY_BOOTSTRAP_STATE=running", "HERMES_DASHBOARD=1"},
+                                               .user = {hermes, hermes},
+                                               .run_mode = 01777}));
   CHECK_THAT(sorted_journal(box, 3), Matches("10000:/opt/data:dashboard .* \\| 10000:/opt/data:gateway run.* \\| cmd"));
   CHECK(box.stop() == 0);
 }
@@ -222,16 +201,16 @@ TEST_CASE("root runs no program that hermes has planted on PATH", "[hermes][root
   const Files plain = oneshot("once", {{"up", "id"}}) +
                       longrun("plain", {{"run", script("id; echo >&3; exec sleep 1000")}, {"notification-fd", "3"}});
   // The home is root's until the boot repairs it.
-  Container box(files + plain, image({.env = {"HERMES_GATEWAY_BOOTSTRAP_STATE=running"}, .prepare = R"(
+  Container box(files + plain, hermes_image({.env = {"HERMES_GATEWAY_BOOTSTRAP_STATE=running"}, .prepare = R"(
     mkdir -p opt/data/.local/bin
     for name in sh chown sleep cat id senary with-contenv s6-log execlineb; do
       [ $name = s6-log ] || cp planted opt/hermes/.venv/bin/$name; cp planted opt/data/.local/bin/$name
     done
     chown -R 10000 opt/hermes/.venv; chown -R 0 opt/data)"},
-                                     {}));
+                                            {}));
   CHECK(box.journal() == "/opt/hermes/bin:/command:/usr/bin:/bin:/opt/hermes/.venv/bin:/opt/data/.local/bin");
-  CHECK(box.journal() == "/opt/hermes/.venv/bin:" + image_path);
-  CHECK(box.journal() == "/opt/hermes/.venv/bin:" + image_path);
+  CHECK(box.journal() == "/opt/hermes/.venv/bin:" + hermes_path);
+  CHECK(box.journal() == "/opt/hermes/.venv/bin:" + hermes_path);
   CHECK(box.stop() == 0);
   CHECK(box.rest_of_journal().empty());
 }
@@ -249,12 +228,12 @@ TEST_CASE("guard-path moves what a user can write or create, and nothing else do
           "/srv/absent:/command:/usr/bin:/bin:/tmp/new/bin:/srv/link:bin:/srv/open:/srv/dangling " + path);
   }
   box.ok("cd /run/s6/container_environment; printf :/added >>PATH");
-  CHECK_THAT(box.ok("with-contenv senary hermes run sh -c 'echo $PATH'"), EndsWith(":/added"));
+  CHECK_THAT(box.ok("with-contenv senary hermes run sh -c 'echo $PATH'"), EndsWith(path + ":/added"));
 }
 
 TEST_CASE("Hermes's own hooks work again and again on one name, and leave nothing", "[hermes][root]") {
   const uid_t caller = GENERATE(hermes, uid_t{0});
-  Container box(programs + own_hooks, image());
+  Container box(hermes_programs + own_hooks, hermes_image());
   REQUIRE(box.journal() == "cmd");
   ok_as_hermes(box, "mkdir /opt/data/logs/own");
   box.until("test \"$(s6-svstat -o wantedup /run/service/dashboard)\" = false");

@@ -101,15 +101,13 @@ TEST_CASE("legacy services wait for user but not for user2, and stop after their
 }
 
 TEST_CASE("the paths that images rely on exist", "[init][root]") {
-  Container box(
-      longrun("web", {{"run", idle()}}) +
-          Files{{"etc/services.d/old/run", idle()},
-                {"etc/cont-init.d/role",
-                 script("grep -l 'unusual-rol[e]' /proc/[0-9]*/cmdline >/dev/null && " + say("seen"))}},
-      {.args = {"/init", "sh", "-c", "grep -q \"$0\" /proc/$PPID/cmdline && echo parent >/journal; exec sleep 1000",
-                "unusual-role"},
-       .env = {"S6_CMD_WAIT_FOR_SERVICES=1"}});
-  CHECK(box.journal(2) == "seen parent");
+  Container box(longrun("web", {{"run", idle()}}) +
+                    Files{{"etc/services.d/old/run", idle()},
+                          {"etc/cont-init.d/role",
+                           script("grep -l 'unusual-rol[e]' /proc/[0-9]*/cmdline >/dev/null && " + say("seen"))}},
+                {.args = {"/init", "sh", "-c", "echo cmd >/journal; exec sleep 1000", "unusual-role"},
+                 .env = {"S6_CMD_WAIT_FOR_SERVICES=1"}});
+  CHECK(box.journal(2) == "seen cmd");
   CHECK(box.ok("cat /proc/1/comm") == "s6-svscan");
   box.ok("test -d /run/s6/basedir; test -x /usr/bin/senary");
   box.ok(

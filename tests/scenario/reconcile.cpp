@@ -87,6 +87,62 @@ TEST_CASE("variables and CMD steer the pass at boot", "[gateway]") {
   CHECK(actions(bootstrap, {wrapper, "gateway", "run"}, "7\n") == "registered started registered");
   CHECK(actions(bootstrap, {wrapper, "dashboard"}).empty());
   CHECK(actions(bootstrap, {"hermes", "dashboard", "--no-open"}).empty());
+  CHECK(actions(bootstrap, {wrapper, "-p", "a", "serve"}).empty());
+  here.write({{"home/active_profile", "a\n"}});
+  CHECK(actions(bootstrap, {wrapper, "gateway", "run", "--no-supervise"}) == "started registered registered");
+  CHECK(actions(bootstrap, {wrapper, "-p", "default", "gateway", "--no-supervise"}) == "registered started registered");
+}
+
+TEST_CASE("CMD stays the gateway of the profile that was active at the boot", "[gateway]") {
+  Gateways here(Scanner::senary,
+                profile("a") + profile("b") +
+                    Files{{"home/active_profile", "a"},
+                          {"state/s6/basedir/cmd", pack_strings({"gateway", "run", "--no-supervise"})}});
+  here.ok("senary reconcile; echo b >home/active_profile; senary gateway start b");
+  CHECK(here.journal() == "b");
+  CHECK_THAT(here.run("senary gateway start a").err, Contains("CMD"));
+}
+
+TEST_CASE("multiplexing is found wherever Hermes finds it", "[gateway]") {
+  const std::string on = "gateway:\n  multiplex_profiles: true\n";
+  const std::string apart = "registered started started";
+  const std::string shared = "started registered registered";
+  const auto [files, setting, expected] = GENERATE_REF(table<Files, std::string, std::string>({
+      {{{"home/config.yaml", on}}, "", shared},
+      {{{"home/config.yaml", "\xEF\xBB\xBFgateway:\r\n  multiplex_profiles: 'On'\r\n"}}, "maybe", shared},
+      {{{"home/config.yaml", on}}, "off", apart},
+      {{{"home/config.yaml", on + "multiplex_profiles: no"}}, "", apart},
+      {{{"home/config.yaml", on + "  multiplex_profile_allowlist: [A]"}}, "", "started registered started"},
+      {{{"home/.env", "export GATEWAY_MULTIPLEX_PROFILES=\"1\" # all\r\n"}}, "0", shared},
+      {{{"home/.env", "#GATEWAY_MULTIPLEX_PROFILES=1\n"}}, "", apart},
+  }));
+  Gateways here(Scanner::none, profile("a", running) + profile("b", running) + files);
+  CHECK(here.ok(text("export GATEWAY_MULTIPLEX_PROFILES={}; senary reconcile 2>&1 | sed 's/.*=//' | xargs", setting)) ==
+        expected);
+}
+
+TEST_CASE("a config.yaml that cannot be read is named, and changes nothing", "[gateway]") {
+  const std::string rest = GENERATE(std::string("a: [\n"), "#" + std::string(1U << 20U, 'x'));
+  Gateways here(Scanner::none,
+                profile("a", running) + Files{{"home/config.yaml", "multiplex_profiles: true\n" + rest}});
+  const Outcome outcome = here.run("senary reconcile");
+  CHECK(outcome.code == 0);
+  CHECK_THAT(outcome.err, Contains("home/config.yaml"));
+  CHECK_THAT(outcome.out, Contains("profile=a prior_state=running action=started"));
+}
+
+TEST_CASE("no command gives a multiplexed profile a second gateway", "[gateway]") {
+  Gateways here(Scanner::senary, profile("a", running) + profile("b"));
+  here.ok("senary reconcile; echo 'multiplex_profiles: true' >home/config.yaml; senary gateway start a");
+  REQUIRE(here.journal() == "a");
+  here.ok("senary gateway restart --all");
+  CHECK(here.journal() == "default");
+  here.ok("senary gateway stop default; senary gateway register b --start");
+  CHECK(here.journal() == "default");
+  CHECK(here.listed("a", "state") + here.listed("b", "state") + here.listed("b", "desired") ==
+        R"("down""down""running")");
+  CHECK_THAT(here.run("senary gateway stop b").err, Contains("default goes on serving b"));
+  CHECK(here.rest_of_journal().empty());
 }
 
 TEST_CASE("the pass at boot asks for no scan", "[gateway]") {

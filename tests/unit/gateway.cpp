@@ -73,9 +73,10 @@ TEST_CASE("a plan has removals, then default, then the rest by name", "[gateway]
     return join(steps, " ");
   };
   CHECK(planned({}) == "z:removed default:registered X:skipped a:registered b:started c:kept");
-  CHECK(planned({.multiplex = true}) == "z:removed default:started X:skipped a:registered b:registered c:kept");
+  CHECK(planned({.multiplexed = {"a", "b"}}) == "z:removed default:started X:skipped a:registered b:registered c:kept");
   CHECK_THAT(planned({.bootstrap = true}), Contains("default:started"));
-  CHECK_THAT(planned({.multiplex = true, .bootstrap = true, .run_by_cmd = "default"}), Contains("default:registered"));
+  CHECK_THAT(planned({.multiplexed = {"a", "b"}, .bootstrap = true, .run_by_cmd = "default"}),
+             Contains("default:registered"));
 }
 
 TEST_CASE("odd bytes cannot forge a field, a line or a JSON token", "[gateway]") {

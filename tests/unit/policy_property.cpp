@@ -86,10 +86,13 @@ class World {
   void command(char letter) {
     story_ += text(" -{}", letter);
     const bool at_rest = is_at_rest();
-    if (std::string_view("udoO").find(letter) != std::string_view::npos) {
-      wanted_ = letter == 'u';
+    const bool ends_backoff = (letter == 't' || letter == 'r') && has("restart-backoff");
+    if (ends_backoff && !run_alive_ && !at_rest && !is_unhealthy_) was_asked_ = true;
+    const char wish = ends_backoff && at_rest && wanted_ && now() < next_start_ ? 'u' : letter;
+    if (std::string_view("udoO").find(wish) != std::string_view::npos) {
+      wanted_ = wish == 'u';
       if (at_rest || !wanted_) crashes_ = failed_checks_ = 0;
-      if (at_rest) start_is_asked_ = letter == 'u' || letter == 'o';
+      if (at_rest) start_is_asked_ = wish == 'u' || wish == 'o';
       if (at_rest) next_start_ = start_is_asked_ ? now() : never;
     }
     if (run_alive_) note_signal(letter);

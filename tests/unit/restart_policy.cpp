@@ -26,6 +26,49 @@ TEST_CASE("backoff doubles to its most, and resets after 30 s up or on request",
   CHECK(next_delay(0s) == 100ms);
 }
 
+TEST_CASE("a restart that is asked for does not wait out a backoff", "[policy]") {
+  const char letter = GENERATE('t', 'r');
+  FakeService service;
+  service.bring_up();
+  service.crash();
+  CHECK(service.command(letter).empty());
+  service.backoff_setting = Backoff{1s, 30s};
+  const auto crash_thrice = [&] {
+    for (int crash = 0; crash < 3; ++crash) {
+      service.bring_up();
+      service.crash();
+    }
+  };
+  crash_thrice();
+  CHECK(service.command('h').empty());
+  CHECK(service.command(letter) == "run");
+  CHECK(service.state.history.crashes == 0);
+  crash_thrice();
+  service.bring_up();
+  service.send(On::run_died, 1 << 8);
+  service.command(letter);
+  service.send(On::finish_over);
+  CHECK(service.due_in() == 1s);
+  service.command('d');
+  CHECK(service.command(letter).empty());
+}
+
+TEST_CASE("an exit with the restart-code is no crash, unless it comes at once", "[policy]") {
+  FakeService service;
+  service.backoff_setting = Backoff{1s, 30s};
+  service.files["restart-code"] = 75;
+  const auto next_delay = [&](Millis uptime, int code) {
+    service.bring_up();
+    service.clock += uptime;
+    service.crash(code);
+    return service.due_in();
+  };
+  for (const Millis expected : {1s, 2s, 4s}) CHECK(next_delay(100ms, 75) == expected);
+  CHECK(next_delay(2s, 74) == 8s);
+  for (int restart = 0; restart < 3; ++restart) CHECK(next_delay(2s, 75) == 1s);
+  CHECK(service.state.history.crashes == 0);
+}
+
 TEST_CASE("restart-limit gives up as finish 125 does, until a start is asked for", "[policy]") {
   FakeService service;
   service.files["restart-limit"] = 2;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "senary/sys/files.hpp"
 
 namespace senary {
@@ -9,8 +11,16 @@ Result<Fd> reach_directory(const std::string& path);
 
 enum class Extent { entry, tree };
 
+/// The ids that a user had before a remap.
+struct FormerIds {
+  std::set<uid_t> uids;
+  std::set<gid_t> gids;
+};
+
 struct ChownPolicy {
   Owner owner;
+  /// Only the user's own files change, under these uids or the new one, and their group only if it is one of these.
+  std::optional<FormerIds> former = std::nullopt;
   Extent extent = Extent::entry;
   /// With a mode for files, links are left alone.
   std::optional<mode_t> file_mode = std::nullopt;

@@ -11,8 +11,10 @@ namespace senary {
 /// the supervisor to adopt. What the user owns is left alone; what another user could have planted is refused.
 Result<> delegate_service(const std::string& path, Owner user);
 
-/// Delegates every service but those of s6-rc and s6-linux-init, lets the user's group command the scanner, and gives
-/// the user the directory. It goes on after a failure, and returns them all.
-std::vector<Error> delegate_scan_directory(const std::string& path, Owner user);
+enum class Share { services, everything };
+
+/// Delegates every service but those of s6-rc and s6-linux-init. With `everything`, it also lets the user's group
+/// command the scanner, and gives the user the directory. It goes on after a failure, and returns them all.
+std::vector<Error> delegate_scan_directory(const std::string& path, Owner user, Share share);
 
 }  // namespace senary

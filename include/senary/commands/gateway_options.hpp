@@ -15,7 +15,7 @@ constexpr auto with_deployment_options(const Own&... own) {
   return std::array{
       own...,
       Option{0, "home", "DIR", "The Hermes home (default: $HERMES_HOME, else /opt/data)"},
-      Option{0, "scandir", "DIR", "The scan directory (default: $S6_PROFILE_GATEWAY_SCANDIR, else /run/service)"},
+      Option{0, "scandir", "DIR", "The scan directory (default: $S6_PROFILE_GATEWAY_SCANDIR, else Hermes's)"},
       Option{0, "user", "USER", "The service user (default: hermes for root, else the caller)"},
       Option{0, "template", "DIR", "The service directory that slots copy (default: /etc/senary/gateway)"},
   };

@@ -18,6 +18,10 @@ inline constexpr const char* user_path = "SENARY_USER_PATH";
 /// That reordered PATH, which from then on every script that senary starts as root gets.
 std::optional<std::string> guarded_path();
 
+/// Unless this process is root, puts those directories back in the image's order. What has been added around them
+/// stays.
+void restore_user_path(Environment& environment);
+
 /// Whether S6_KEEP_ENV is set in this process.
 bool keeps_environment();
 

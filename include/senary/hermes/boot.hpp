@@ -11,8 +11,9 @@ struct Boot {
   /// Hermes hands `gateway run` to the supervisor only if that is PID 1, and no option or variable says otherwise.
   bool hands_over = true;
 
-  bool is_dashboard() const { return !arguments.empty() && arguments[0] == "dashboard"; }
-  /// The profile whose gateway CMD asks for, if it does.
+  /// CMD is `dashboard` or `serve`, which are meant to run beside a container that has the gateways.
+  bool is_web_server() const;
+  /// If CMD asks for a gateway, the profile that its options name, which is empty if they name none.
   std::optional<std::string> gateway() const;
   /// The same if CMD runs that gateway itself.
   std::optional<std::string> unsupervised_gateway() const { return hands_over ? std::nullopt : gateway(); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "senary/account/acting_as.hpp"
+#include "senary/hermes/multiplexing.hpp"
 #include "senary/hermes/slot_content.hpp"
 
 namespace senary::hermes {
@@ -43,10 +44,14 @@ struct DeploymentOptions {
   std::optional<std::string> user;
   std::optional<std::string> template_dir;
   bool make_scan_dir = false;
+  bool forces_multiplexing = false;
 };
 
 /// The home that is given, else the one that HERMES_HOME belongs to, else /opt/data.
 Result<std::string> find_home(const std::optional<std::string>& given = std::nullopt);
+
+/// $S6_PROFILE_GATEWAY_SCANDIR, else where this Hermes keeps its slots.
+Result<std::string> find_scan_path(const Release& release);
 
 /// A home, a scan directory and a service user. While it lives, the process has that user's Rights.
 class Deployment {
@@ -69,8 +74,12 @@ class Deployment {
   /// The files of a new slot's data/.
   std::map<std::string, std::string> slot_data(const std::string& profile, bool has_profile) const;
 
-  /// Whether the container's CMD is itself this profile's gateway, which no supervisor may then replace.
-  bool is_run_by_cmd(const std::string& profile);
+  /// The profile whose gateway the container's CMD is, which no supervisor may then replace; else empty.
+  const std::string& cmd_profile();
+  bool is_run_by_cmd(const std::string& profile) { return cmd_profile() == profile; }
+
+  /// Read at the first call.
+  const Multiplexing& multiplexing();
 
   /// Sends letters as `control_scanner` does. ENXIO, and a message that names the directory, if no scanner runs.
   Result<bool> tell_scanner(std::string_view letters);
@@ -78,7 +87,10 @@ class Deployment {
  private:
   explicit Deployment(Rights rights) : rights_(std::move(rights)) {}
 
+  std::string find_cmd_profile();
+
   Rights rights_;
+  Release release_;
   std::string home_;
   std::string scan_path_;
   std::string template_path_;
@@ -88,8 +100,9 @@ class Deployment {
   Fd scan_dir_;
   uid_t scan_writer_ = 0;
   std::optional<Result<std::string>> template_;
-  /// Found at the first use; empty if CMD is no gateway.
   std::optional<std::string> cmd_profile_;
+  bool forces_multiplexing_ = false;
+  std::optional<Multiplexing> multiplexing_;
 };
 
 }  // namespace senary::hermes

@@ -24,8 +24,8 @@ struct Survey {
 };
 
 struct Policy {
-  /// `default` serves every profile.
-  bool multiplex = false;
+  /// The profiles that `default` serves, at least those that want to be up.
+  std::set<std::string> multiplexed = {};
   /// `default` starts if it has no state file.
   bool bootstrap = false;
   /// The profile whose gateway is the container's CMD, and must get no second one.

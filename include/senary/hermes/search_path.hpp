@@ -16,7 +16,4 @@ inline void describe_venv(Environment& environment) {
 /// `home` counts as the service user's, whoever owns it now. If that changes PATH, SENARY_USER_PATH keeps the original.
 Result<> guard_container_path(const std::string& home);
 
-/// Undoes that in `environment`, unless this process is root or PATH has been given other directories since.
-void restore_user_path(Environment& environment);
-
 }  // namespace senary::hermes

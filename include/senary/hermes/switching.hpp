@@ -22,7 +22,11 @@ struct Waiting {
   Millis timeout = 0ms;
 };
 
-/// Starts, stops or restarts gateways side by side. It reports each that fails, and returns whether none did.
-bool switch_gateways(Deployment& deployment, Strings profiles, Switch change, const Waiting& waiting);
+/// Whether this is a profile that the gateway `default` serves.
+bool is_multiplexed(Deployment& deployment, const std::string& profile);
+
+/// Starts, stops or restarts gateways side by side. For a profile that is multiplexed, it is `default` that starts or
+/// restarts. It reports each that fails, and returns whether none did.
+bool switch_gateways(Deployment& deployment, const Strings& profiles, Switch change, const Waiting& waiting);
 
 }  // namespace senary::hermes

@@ -27,6 +27,10 @@ struct SequencerPlan {
   bool shutdown_only = false;
 };
 
+/// Takes CMD out of this process's command line. Whoever signals the programs that look like CMD would otherwise end
+/// the container.
+void hide_command(const Strings& command);
+
 /// Runs the container: prepares the state directory, supervises and reaps, and at the end stops whatever is left.
 /// `sequence` boots and shuts down meanwhile, in a forked child, so none of its code runs in this process. Returns the
 /// container's exit code. Only the set-up can fail.

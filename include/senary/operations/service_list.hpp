@@ -13,7 +13,7 @@ struct Entry {
   std::optional<size_t> node = std::nullopt;
 };
 
-/// The services of a scan directory and, under senary's /init, of s6-rc.
+/// The services of a scan directory, of the scanners that run as services there and, under senary's /init, of s6-rc.
 class ServiceList {
  public:
   /// With no `scan_dir`, it holds the services of the default one, and the container's own if those are elsewhere.
@@ -26,14 +26,25 @@ class ServiceList {
   /// The same, where a bundle stands for its services.
   Result<std::vector<Entry>> find_all(const Strings& names) const;
 
-  const Strings& scan_dirs() const { return scan_dirs_; }
+  /// With those of the nested scanners.
+  Strings scan_dirs() const;
   rc::Live* live() { return live_ ? &*live_ : nullptr; }
   const rc::Live* live() const { return live_ ? &*live_ : nullptr; }
 
  private:
+  /// A service whose process is `s6-svscan`. Its own services go by `SERVICE/NAME` where the name alone is taken.
+  struct NestedScanner {
+    std::string service;
+    std::string dir;
+  };
+
   Result<std::optional<size_t>> node_of(const ServiceDir& dir) const;
+  /// Looked for at the first call, which a command on a service of the outer directory never makes.
+  const std::vector<NestedScanner>& nested() const;
+  Result<ServiceDir> find_nested(const std::string& name) const;
 
   Strings scan_dirs_;
+  mutable std::optional<std::vector<NestedScanner>> nested_;
   std::optional<rc::Live> live_;
 };
 

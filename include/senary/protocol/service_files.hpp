@@ -78,6 +78,7 @@ inline constexpr auto service_files = [] {
        "In `log`: run only from the first output until the service stops"},
       {"restart-backoff", backoff, copied, own, none, "`MIN MAX`: the delay after a crash doubles from MIN to MAX"},
       {"restart-limit", number, copied, own, none, "Give up after this many restarts for crashes in a row"},
+      {"restart-code", number, copied, own, none, "`run` exits with this code to be restarted, which is no crash"},
       {"flag-critical", flag, copied, own, none,
        "A crash stops the container, as does a oneshot's failure; with `restart-limit`, giving up does"},
       {"condition-env", variable, copied, own, none,

@@ -21,7 +21,7 @@ class Settings {
 enum class Cause {
   /// Nobody did, so the end is a crash.
   none,
-  /// A command sent a signal that usually ends a process, and did so recently.
+  /// A command sent a signal that usually ends a process, and did so recently. Or the run asked for a restart.
   signal,
   /// It was told to stop.
   stop,
@@ -55,6 +55,9 @@ struct Verdict {
 
 /// Whether the wait statuses of `run` and `finish` amount to a permanent failure.
 bool is_permanent_failure(int run_status, int finish_status, Cause cause, const Settings& settings);
+
+/// Whether `run` has exited with its `restart-code`.
+bool is_restart_request(int wait_status, const Settings& settings);
 
 Verdict judge_exit(const Exit& exit, const Settings& settings);
 

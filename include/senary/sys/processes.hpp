@@ -52,6 +52,8 @@ bool handles_signal(pid_t pid, int signal);
 std::optional<uid_t> process_uid(pid_t pid);
 
 Strings process_arguments(pid_t pid);
+/// Overwrites this process's arguments as others see them, if these fit in their place. `argv` is then of no more use.
+void set_own_arguments(const Strings& arguments);
 
 /// A pidfd, which turns readable when the process exits. It needs Linux 5.3, and gVisor has none.
 Result<Fd> open_process(pid_t pid);

@@ -1,5 +1,6 @@
 #include "senary/commands/catalog.hpp"
 #include "senary/commands/id_options.hpp"
+#include "senary/container/run_directory.hpp"
 
 namespace senary::commands {
 namespace {
@@ -15,6 +16,7 @@ constexpr auto options = std::to_array<Option>({
 Result<int> run(const Invocation& call) {
   Environment environment = Environment::current();
   TRY(assume(TRY(requested_ids(call, environment))));
+  restore_user_path(environment);
   if (call.has("unexport")) {
     for (const char* name : {"UID", "GID", "GIDLIST"}) environment.unset(name);
   }

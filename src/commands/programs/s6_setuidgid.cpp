@@ -1,5 +1,6 @@
 #include "senary/account/privileges.hpp"
 #include "senary/commands/catalog.hpp"
+#include "senary/container/run_directory.hpp"
 
 namespace senary::commands {
 namespace {
@@ -23,7 +24,10 @@ Result<int> run(const Invocation& call) {
     if (identity.failed_with(EINVAL)) return fail(100, identity.error());
     TRY(become(TRY(identity), {.keep_groups = wants_groups_kept()}));
   }
-  return chain_load(call.operands_from(1));
+  if (variable(user_path).empty()) return chain_load(call.operands_from(1));
+  Environment environment = Environment::current();
+  restore_user_path(environment);
+  return chain_load(call.operands_from(1), &environment);
 }
 
 }  // namespace

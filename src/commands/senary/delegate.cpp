@@ -34,7 +34,7 @@ Result<int> run(const Invocation& call) {
   const Owner delegate{user.uid, user.gid};
   std::vector<Error> errors;
   if (call.operands.size() == 1)
-    errors = delegate_scan_directory(call.value("scandir").value_or(default_scan_path()), delegate);
+    errors = delegate_scan_directory(call.value("scandir").value_or(default_scan_path()), delegate, Share::everything);
   for (const auto& name : call.operands_from(1)) {
     auto paths = directories_of(call, name);
     if (!paths) errors.push_back(paths.error());

@@ -49,7 +49,7 @@ Result<int> run_gateway(const Strings& program) {
   TRY(load_variables(environment, cwd, "env", verbatim));
   describe_identity(user, environment);
   for (const char* name : {"HOME", "PWD"}) environment.set(name, home);
-  environment.set("HERMES_S6_SUPERVISED_CHILD", "1");
+  for (const char* name : {"HERMES_S6_SUPERVISED_CHILD", "HERMES_SUPERVISED_CHILD"}) environment.set(name, "1");
   put_first_on_path(environment, venv_programs);
   if (chdir(home.c_str()) != 0) return os_error("enter the home {}", home);
   return chain_load(program, &environment);

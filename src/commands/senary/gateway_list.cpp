@@ -47,12 +47,15 @@ std::string note_for(const Summary& summary, const control::Observation& seen) {
 Result<> summarise(Deployment& deployment, Summary& summary) {
   const Slot slot = TRY(open_slot(deployment, slot_entry(summary.profile)));
   const auto state = read_state(TRY(profile_directory_of(deployment, slot))).ignoring_error();
+  const bool is_served = state.wants_up() && is_multiplexed(deployment, summary.profile);
   const auto controller = deployment.as(slot.controller);
   summary.desired = state.desired.value_or(exists(slot.service.fd(), "down") ? "stopped" : "running");
   if (!TRY(slot.service.supervised())) return failure(ENXIO, "no supervisor has taken up the slot");
   const control::Observation seen = TRY(control::observe(slot.service));
   summary.diagnosis = control::judge(seen, wall_now());
-  summary.diagnosis.note = note_for(summary, seen);
+  const bool is_idle = summary.diagnosis.state == control::State::down;
+  summary.diagnosis.note =
+      is_served && is_idle ? "gateway default serves it, since it multiplexes" : note_for(summary, seen);
   return {};
 }
 

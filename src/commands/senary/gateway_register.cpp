@@ -32,11 +32,14 @@ Result<hermes::Registration> read_registration(const Invocation& call) {
 
 Result<int> run(const Invocation& call) {
   TRY(check_profile_names(call.operands));
-  const hermes::Registration wanted = TRY(read_registration(call));
-  const hermes::Waiting waiting = TRY(read_waiting(call));
+  hermes::Registration wanted = TRY(read_registration(call));
+  hermes::Waiting waiting = TRY(read_waiting(call));
   hermes::Deployment deployment = TRY(open_deployment(call));
+  const bool is_multiplexed = call.has("start") && hermes::is_multiplexed(deployment, call.operands[0]);
+  if (is_multiplexed && wanted.start) waiting.until = hermes::Waiting::told;
+  if (is_multiplexed) wanted.start = wanted.start_follows = false;
   TRY(hermes::register_gateway(deployment, call.operands[0], wanted));
-  if (!wanted.start_follows) return 0;
+  if (!wanted.start_follows && !is_multiplexed) return 0;
   return hermes::switch_gateways(deployment, call.operands, hermes::Switch::start, waiting) ? 0 : 1;
 }
 

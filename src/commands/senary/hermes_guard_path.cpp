@@ -18,8 +18,8 @@ constinit const Command senary_hermes_guard_path{
     .name = "senary hermes guard-path",
     .summary = "Move the service user's directories to the end of the container's PATH",
     .details =
-        "For the Hermes image's first boot script. SENARY_USER_PATH keeps the original, which `senary gateway exec`\n"
-        "and `senary hermes run` restore once they are no longer root. Run by anyone but root, it does nothing.",
+        "For the Hermes image's first boot script. SENARY_USER_PATH keeps the original, which with-contenv and\n"
+        "the commands that drop root restore for any other user. Run by anyone but root, it does nothing.",
     .run = run,
 };
 

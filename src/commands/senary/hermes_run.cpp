@@ -2,6 +2,7 @@
 
 #include "senary/account/privileges.hpp"
 #include "senary/commands/catalog.hpp"
+#include "senary/container/run_directory.hpp"
 #include "senary/hermes/deployment.hpp"
 #include "senary/hermes/search_path.hpp"
 #include "senary/sys/exec.hpp"
@@ -19,7 +20,7 @@ constexpr auto options = std::to_array<Option>({
 
 Result<> drop_if_root(Environment& environment) {
   if (geteuid() != 0) return {};
-  const Identity hermes = TRY(resolve_identity("hermes"));
+  const Identity hermes = TRY(resolve_identity(hermes::service_user));
   if (hermes.uid == 0) return failure(EPERM, "the account hermes has uid 0; give it another");
   describe_identity(hermes, environment);
   return become(hermes, {.keep_groups = wants_groups_kept()});
@@ -28,7 +29,7 @@ Result<> drop_if_root(Environment& environment) {
 /// Hermes's files belong to root and to `hermes`, so under any other uid it would fail later and less clearly.
 Result<> check_caller() {
   if (geteuid() == 0) return {};
-  if (const auto hermes = resolve_identity("hermes"); hermes && hermes->uid == geteuid()) return {};
+  if (const auto hermes = resolve_identity(hermes::service_user); hermes && hermes->uid == geteuid()) return {};
   return failure(EPERM,
                  "the container was started with --user {0}, which is neither root nor hermes; to have files belong "
                  "to that user, start it as root with -e HERMES_UID={0} -e HERMES_GID={1} (or PUID and PGID)",
@@ -39,7 +40,7 @@ Result<int> run(const Invocation& call) {
   if (const auto allowed = check_caller(); !allowed) return fail(1, allowed.error());
   Environment environment = Environment::current();
   if (const auto dropped = drop_if_root(environment); !dropped) return fail(cannot_drop, dropped.error());
-  hermes::restore_user_path(environment);
+  restore_user_path(environment);
   const std::string home = TRY(hermes::find_home());
   environment.set("HOME", home);
   hermes::describe_venv(environment);

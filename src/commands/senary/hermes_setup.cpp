@@ -4,16 +4,21 @@
 #include "senary/commands/catalog.hpp"
 #include "senary/hermes/account_ids.hpp"
 #include "senary/hermes/deployment.hpp"
+#include "senary/hermes/scan_directory.hpp"
 #include "senary/hermes/volume.hpp"
 
 namespace senary::commands {
 namespace {
 
-constexpr const char* service_user = "hermes";
+using hermes::service_user;
 
-Result<> remap() {
+/// Returns the account as it was, if ids are asked for.
+Result<std::optional<Identity>> remap() {
   const NewIds ids = TRY(hermes::requested_ids());
-  return ids.uid || ids.gid ? hermes::remap_account(service_user, ids) : Result<>();
+  if (!ids.uid && !ids.gid) return {};
+  const auto before = resolve_identity(service_user);
+  TRY(hermes::remap_account(service_user, ids));
+  return std::optional(TRY(before));
 }
 
 void join_docker_group() {
@@ -29,22 +34,29 @@ void join_docker_group() {
   }
 }
 
-Result<> prepare_volume() {
+Result<> prepare_volume(const std::optional<Identity>& before) {
   const std::string home = TRY(hermes::find_home());
-  if (geteuid() == 0) {
-    hermes::repair_volume(home, TRY(resolve_identity(service_user)));
-  } else {
+  if (geteuid() != 0) {
     hermes::make_volume_directories(home);
+    return {};
   }
+  const Identity user = TRY(resolve_identity(service_user));
+  if (before) hermes::take_files_along(home, user, *before);
+  hermes::repair_volume(home, user);
   return {};
 }
 
+Result<> prepare_slots() {
+  return hermes::prepare_scan_directory(hermes::identify_release(), TRY(resolve_identity(service_user)));
+}
+
 Result<int> run(const Invocation& /*call*/) {
-  const auto remapped = remap();
-  if (!remapped && geteuid() == 0) return remapped.error();
-  report::check(remapped);
+  auto before = remap();
+  if (!before && geteuid() == 0) return before.error();
+  report::check(before);
   join_docker_group();
-  report::check(prepare_volume());
+  report::check(prepare_volume(std::move(before).ignoring_error()));
+  report::check(prepare_slots());
   return 0;
 }
 
@@ -54,7 +66,8 @@ constinit const Command senary_hermes_setup{
     .name = "senary hermes setup",
     .summary = "Prepare the hermes account and its volume at boot",
     .details =
-        "Remaps the account, adds it to the Docker socket's group and repairs the owners in $HERMES_HOME.\n"
+        "Remaps the account with its files, adds it to the Docker socket's group, repairs the owners in\n"
+        "$HERMES_HOME, and makes the directory of a scanner that Hermes runs itself.\n"
         "Exits 1 only if root's remap fails; other problems are warnings.",
     .run = run,
 };

@@ -15,7 +15,7 @@ using namespace hermes;
 constexpr auto options = with_deployment_options(
     Option{0, "dry-run", nullptr, "Show the plan and change nothing"}, Option{0, "json", nullptr, "Print a JSON array"},
     Option{0, "only", "NAME", "Look at this profile alone; may be repeated (default: $SENARY_PROFILES, else all)"},
-    Option{0, "multiplex", nullptr, "Start only default, if any profile wants to be up"},
+    Option{0, "multiplex", nullptr, "Take default to serve the other profiles, whatever Hermes's settings say"},
     Option{0, "boot", nullptr, "For cont-init: ask for no scan, and take the container's CMD into account"});
 
 Result<std::optional<Strings>> chosen_profiles(const Invocation& call) {
@@ -41,33 +41,45 @@ std::string show(const std::vector<PlanEntry>& entries, bool json) {
   return json ? json_array(objects) : lines;
 }
 
-/// Hermes reads this variable more liberally than its others.
-bool wants_multiplex() {
-  const std::string value = lowercase(trim(variable("GATEWAY_MULTIPLEX_PROFILES")));
-  return is_true(value);
+Policy make_policy(Deployment& deployment, const Survey& survey, const Boot& boot, bool at_boot) {
+  // Like Hermes, this pays no heed to the active profile.
+  const bool cmd_asks_for_default = boot.hands_over && (boot.gateway() == "" || boot.gateway() == default_profile);
+  Policy policy{.bootstrap =
+                    at_boot && (variable("HERMES_GATEWAY_BOOTSTRAP_STATE") == "running" || cmd_asks_for_default)};
+  const Multiplexing& multiplexing = deployment.multiplexing();
+  for (const FoundProfile& profile : survey.profiles) {
+    if (profile.state.wants_up() && multiplexing.serves(profile.name)) policy.multiplexed.insert(profile.name);
+  }
+  if (const std::string& profile = deployment.cmd_profile(); !profile.empty()) {
+    policy.run_by_cmd = profile;
+    if (at_boot) report::warning("CMD runs gateway {} itself, unsupervised, so its slot stays down", quote(profile));
+  }
+  return policy;
+}
+
+Result<int> leave_to_hermes(const Release& release, bool may_run_it) {
+  const std::string reason =
+      text("{}: senary does not understand this Hermes: {}", release.doubtful_file, release.doubt);
+  if (!may_run_it) return failure(ENOTSUP, "{}; its own reconciler makes the slots, unless you give --scandir", reason);
+  report::warning("{}; leaving the slots to its own reconciler", reason);
+  return chain_load(own_reconciler());
 }
 
 Result<int> run(const Invocation& call) {
   const auto only = TRY(chosen_profiles(call));
   const bool at_boot = call.has("boot");
   const bool dry_run = call.has("dry-run");
+  if (const Release release = identify_release(); !release.doubt.empty() && !call.has("scandir"))
+    return leave_to_hermes(release, at_boot && !dry_run);
   const Boot boot = inspect_boot();
-  if (at_boot && boot.is_dashboard()) {
-    report::info("this container runs the dashboard, so it gets no gateways");
+  if (at_boot && boot.is_web_server()) {
+    report::info("this container runs the dashboard or its backend, so it gets no gateways");
     TRY(print(show({}, call.has("json"))));
     return 0;
   }
   Deployment deployment = TRY(open_deployment(call, !dry_run));
-  const bool cmd_asks_for_default = boot.hands_over && boot.gateway() == default_profile;
-  Policy policy{
-      .multiplex = call.has("multiplex") || wants_multiplex(),
-      .bootstrap = at_boot && (variable("HERMES_GATEWAY_BOOTSTRAP_STATE") == "running" || cmd_asks_for_default),
-  };
-  if (const auto profile = boot.unsupervised_gateway(); profile && deployment.is_run_by_cmd(*profile)) {
-    policy.run_by_cmd = profile;
-    if (at_boot) report::warning("CMD runs gateway {} itself, unsupervised, so its slot stays down", quote(*profile));
-  }
-  std::vector<PlanEntry> plan = make_plan(TRY(survey_deployment(deployment, only)), policy);
+  const Survey survey = TRY(survey_deployment(deployment, only));
+  std::vector<PlanEntry> plan = make_plan(survey, make_policy(deployment, survey, boot, at_boot));
   const bool complete = dry_run || apply_plan(deployment, plan, !at_boot);
   if (!dry_run) report::check(append_boot_log(deployment.home(), plan));
   report::check(print(show(plan, call.has("json"))));

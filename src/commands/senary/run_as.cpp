@@ -4,6 +4,7 @@
 
 #include "senary/account/privileges.hpp"
 #include "senary/commands/catalog.hpp"
+#include "senary/container/run_directory.hpp"
 #include "senary/launch/secrets.hpp"
 #include "senary/launch/surroundings.hpp"
 
@@ -34,6 +35,7 @@ Result<> drop_to(const std::string& who, const DropOptions& drop, Environment& e
   if (!user) return failure(EINVAL, "the user's name is empty");
   TRY(become(*user, drop));
   describe_identity(*user, environment);
+  restore_user_path(environment);
   return {};
 }
 
