@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "senary/hermes/profiles.hpp"
+#include "senary/hermes/serving.hpp"
 #include "senary/hermes/slots.hpp"
 
 namespace senary::commands {

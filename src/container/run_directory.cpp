@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "senary/account/database.hpp"
 #include "senary/container/run_guard.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/processes.hpp"
@@ -25,7 +26,10 @@ std::optional<std::string> guarded_path() {
 void restore_user_path(Environment& environment) {
   const auto original = environment.get(user_path);
   if (!original || own_uid() == 0) return;
+  const auto owner = AccountFiles().account(environment.get(user_path_owner).value_or(""));
+  if (!owner || owner->uid != own_uid()) return;
   environment.unset(user_path);
+  environment.unset(user_path_owner);
   const Strings wanted = split(*original, ":");
   Strings current = split(environment.get("PATH").value_or(""), ":");
   // From the end, since scripts mostly add to the front.

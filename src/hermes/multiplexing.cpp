@@ -41,11 +41,27 @@ std::optional<bool> parse_token(std::string_view written) {
 
 bool is_on(const Node* node) { return node != nullptr && parse_token(node->text).value_or(false); }
 
-/// A key of `gateway`, which the same key at the top overrides.
-const Node* gateway_setting(const YamlDocument& config, std::string_view key) {
-  const Node* at_top = config.find({key});
-  return at_top != nullptr ? at_top : config.find({"gateway", key});
-}
+/// The home's config.yaml, and the administrator's that Hermes lays over it.
+class GatewaySettings {
+ public:
+  explicit GatewaySettings(const std::string& home)
+      : files_{read_config(variable("HERMES_MANAGED_DIR").empty() ? "/etc/hermes"
+                                                                  : std::string(variable("HERMES_MANAGED_DIR"))),
+               read_config(home)} {}
+
+  /// A key of `gateway`, which the same key at the top overrides, and the file that has it.
+  std::pair<const Node*, const YamlDocument*> find(std::string_view key) const {
+    for (const bool at_top : {true, false}) {
+      for (const YamlDocument& file : files_) {
+        if (const Node* node = at_top ? file.find({key}) : file.find({"gateway", key})) return {node, &file};
+      }
+    }
+    return {};
+  }
+
+ private:
+  std::array<YamlDocument, 2> files_;
+};
 
 /// The variable as the gateway will have it: Hermes loads `.env` over what its slot gives it.
 std::string multiplex_value(const std::string& home) {
@@ -68,13 +84,12 @@ std::string multiplex_value(const std::string& home) {
 Multiplexing::Multiplexing(std::string home, const Release& release, bool is_forced)
     : home_(std::move(home)), has_standalone_(release.always_multiplexes) {
   if (release.always_multiplexes) return;
-  const YamlDocument config = read_config(home_);
-  is_on_ =
-      is_forced || parse_token(multiplex_value(home_)).value_or(is_on(gateway_setting(config, "multiplex_profiles")));
-  const Node* list = gateway_setting(config, "multiplex_profile_allowlist");
+  const GatewaySettings settings(home_);
+  is_on_ = is_forced || parse_token(multiplex_value(home_)).value_or(is_on(settings.find("multiplex_profiles").first));
+  const auto [list, file] = settings.find("multiplex_profile_allowlist");
   if (list == nullptr || list->kind == Node::Kind::null) return;
   allowed_.emplace();
-  for (const auto& name : config.items_of(*list)) allowed_->insert(lowercase(trim(name)));
+  for (const auto& name : file->items_of(*list)) allowed_->insert(lowercase(trim(name)));
 }
 
 bool Multiplexing::serves(const std::string& profile) const {

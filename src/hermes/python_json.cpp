@@ -154,12 +154,16 @@ Result<PythonObject> PythonObject::parse(std::string_view content) {
   return object;
 }
 
-std::optional<std::string> PythonObject::get(std::string_view key) const {
+std::string_view PythonObject::spelling(std::string_view key) const {
   // The last of two members with one key counts.
   const auto found =
       std::find_if(members_.rbegin(), members_.rend(), [&](const Member& one) { return unquote(one.key) == key; });
-  if (found == members_.rend() || found->value == "null") return std::nullopt;
-  const std::string& json = found->value;
+  return found == members_.rend() ? std::string_view("null") : found->value;
+}
+
+std::optional<std::string> PythonObject::get(std::string_view key) const {
+  const std::string json(spelling(key));
+  if (json == "null") return std::nullopt;
   if (json.starts_with('{') || json.starts_with('[')) return text("{}...{}", json.front(), json.back());
   return json.starts_with('"') ? unquote(json) : json;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "senary/container/run_directory.hpp"
+#include "senary/hermes/release.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/report.hpp"
 #include "senary/sys/trust.hpp"
@@ -46,6 +47,7 @@ Result<> guard_container_path(const std::string& home) {
                         [&](const std::string& one) { return is_roots_alone(one, home); });
   const std::string guarded = join(directories, ":");
   if (guarded == original) return {};
+  TRY(replace_file(*variables, user_path_owner, encode_variable(service_user)));
   TRY(replace_file(*variables, user_path, encode_variable(original)));
   return replace_file(*variables, "PATH", encode_variable(guarded));
 }

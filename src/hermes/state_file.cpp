@@ -70,7 +70,8 @@ Result<State> parse_state(std::string_view content) {
   return State{.desired = object.get("desired_state"),
                .reported = object.get("gateway_state"),
                .pid = object.get("pid"),
-               .start_time = object.get("start_time")};
+               .start_time = object.get("start_time"),
+               .served_profiles = split(object.spelling("served_profiles"), "[], \"")};
 }
 
 Result<std::string> with_wish(std::string_view content, Wish wish, WallTime at) {

@@ -240,6 +240,8 @@ class Batch {
   std::list<Job> jobs_;
 };
 
+}  // namespace
+
 bool switch_slots(Deployment& deployment, Strings profiles, Switch change, const Waiting& waiting) {
   // Every command locks slots in this order, so no two wait for each other.
   std::sort(profiles.begin(), profiles.end());
@@ -250,49 +252,6 @@ bool switch_slots(Deployment& deployment, Strings profiles, Switch change, const
     ok = Batch(deployment, change, waiting).run(some) && ok;
   }
   return ok;
-}
-
-bool is_up(Deployment& deployment, const std::string& profile) {
-  const auto slot = open_slot(deployment, slot_entry(profile));
-  if (!slot) return false;
-  const auto controller = deployment.as(slot->controller);
-  return slot->service.status().ignoring_error().up();
-}
-
-}  // namespace
-
-bool is_multiplexed(Deployment& deployment, const std::string& profile) {
-  return profile != default_profile && profile_exists(deployment.home(), profile).value_or(false) &&
-         !deployment.is_run_by_cmd(profile) && deployment.multiplexing().serves(profile);
-}
-
-bool switch_gateways(Deployment& deployment, const Strings& profiles, Switch change, const Waiting& waiting) {
-  Strings own;
-  Strings multiplexed;
-  for (const auto& profile : profiles) {
-    // One that has run since before multiplexing was turned on is the only gateway of its profile.
-    const bool is_own = !is_multiplexed(deployment, profile) || (change == Switch::start && is_up(deployment, profile));
-    (is_own ? own : multiplexed).push_back(profile);
-  }
-  if (multiplexed.empty()) return switch_slots(deployment, own, change, waiting);
-  const bool is_cmd = deployment.is_run_by_cmd(default_profile);
-  if (change == Switch::stop) {
-    const bool ok = switch_slots(deployment, profiles, change, waiting);
-    if (is_cmd || (std::count(own.begin(), own.end(), default_profile) == 0 && is_up(deployment, default_profile)))
-      report::warning("gateway default goes on serving {}, since it multiplexes", join(multiplexed, ", "));
-    return ok;
-  }
-  report::info("gateway default serves {}, since it multiplexes", join(multiplexed, ", "));
-  Strings doubles = multiplexed;
-  std::erase_if(doubles, [&](const std::string& profile) { return is_cmd || !is_up(deployment, profile); });
-  bool ok = switch_slots(deployment, doubles, Switch::stop, {});
-  for (const auto& profile : multiplexed) {
-    const auto recorded = ensure_wish(profile_directory(deployment.home(), profile), Wish::running);
-    if (!recorded) report::error(recorded.error());
-    ok = ok && recorded;
-  }
-  if (!is_cmd || change == Switch::restart) own.emplace_back(default_profile);
-  return switch_slots(deployment, own, change, waiting) && ok;
 }
 
 }  // namespace senary::hermes

@@ -22,10 +22,23 @@ constexpr uid_t image_id = 10000;
 /// of /etc/passwd does.
 constexpr const char* record = "/var/lib/senary/hermes-remapped";
 
-void hand_over(const std::string& top, const ChownPolicy& policy, Problems& problems) {
-  const auto dir = reach_directory(top);
-  if (dir && real_path(top).value_or(top) != "/") chown_entry(*dir, ".", top, policy, problems);
-  if (!dir && !is_absent(dir)) problems.note(top, dir.error());
+/// The home comes last, so that its owner tells of an unfinished change until the end.
+void hand_over(const std::string& home, const Identity& user, const ChownPolicy& policy, Problems& problems) {
+  for (const std::string& top :
+       user.home == home || !user.home.starts_with('/') ? Strings{home} : Strings{user.home, home}) {
+    const auto dir = reach_directory(top);
+    if (dir && real_path(top).value_or(top) != "/") chown_entry(*dir, ".", top, policy, problems);
+    if (!dir && !is_absent(dir)) problems.note(top, dir.error());
+  }
+}
+
+/// The ids that an earlier container, with another HERMES_UID or HERMES_GID, has left the home to.
+std::optional<FormerIds> ids_of_earlier_container(const std::string& home, const Identity& user) {
+  const FileInfo top = inspect(cwd, home).ignoring_error();
+  const auto log = inspect(cwd, text("{}/logs/{}", home, boot_log));
+  if (top.st_uid == 0 || (top.st_uid == user.uid && top.st_gid == user.gid) || !log) return std::nullopt;
+  if (log->st_uid != top.st_uid && log->st_uid != user.uid) return std::nullopt;
+  return FormerIds{{top.st_uid}, {top.st_gid}};
 }
 
 Result<Fd> open_home(const std::string& home) {
@@ -62,6 +75,7 @@ void take_files_along(const std::string& home, const Identity& user, const Ident
   const bool has_moved = before.uid != user.uid || before.gid != user.gid;
   const bool is_image_id = user.uid == image_id && user.gid == image_id;
   ChownPolicy policy{.owner = {user.uid, user.gid}, .extent = Extent::tree};
+  const auto earlier = ids_of_earlier_container(home, user);
   Problems problems;
   if (has_moved || (!is_image_id && read_file(cwd, record, 64).ignoring_error() != ids)) {
     // Once /etc/passwd has been edited, only the image's ids are left to go by.
@@ -70,16 +84,13 @@ void take_files_along(const std::string& home, const Identity& user, const Ident
     policy.former->gids.erase(0);
     policy.enters_mounts = true;
     best_effort(remove_file(cwd, record));
-    hand_over(home, policy, problems);
-    if (user.home != home && user.home.starts_with('/')) hand_over(user.home, policy, problems);
+    hand_over(home, user, policy, problems);
   }
-  // An earlier container, with another HERMES_UID, has left the home to that. It is a user of the host's too, so what
-  // is mounted below stays as it is. The home is changed last, and so tells until the end.
-  const FileInfo top = inspect(cwd, home).ignoring_error();
-  if (top.st_uid != 0 && top.st_uid != user.uid && exists(cwd, text("{}/logs/{}", home, boot_log))) {
-    policy.former = FormerIds{{top.st_uid}, {top.st_gid}};
+  if (earlier && ids_of_earlier_container(home, user)) {
+    policy.former = earlier;
+    // That uid is a user's of the host too, whose projects may be mounted here.
     policy.enters_mounts = false;
-    hand_over(home, policy, problems);
+    hand_over(home, user, policy, problems);
   }
   if (!problems.conclude(home) || !policy.former || !make_directories(cwd, dir_name(record))) return;
   best_effort(replace_file(cwd, record, ids));

@@ -151,6 +151,7 @@ TEST_CASE("a slot that Hermes makes has the image's PATH once it is not root", "
   REQUIRE(box.journal() == "cmd");
   REQUIRE(box.run_as(maker, "cd /run/service; cp -r /model gateway-p; s6-svscanctl -a .").code == 0);
   CHECK(box.journal() == "/venv:" + hermes_path);
+  CHECK_THAT(box.ok("with-contenv s6-setuidgid nobody sh -c 'echo $PATH'"), EndsWith("/opt/data/.local/bin"));
 }
 
 TEST_CASE("hermes joins the Docker socket's group, even on a read-only root", "[hermes][root]") {

@@ -72,6 +72,19 @@ TEST_CASE("files follow from one HERMES_UID to another, but a host's own stay", 
   CHECK(box.ok("stat -c %u /opt/data/SOUL.md") == (was_booted && is_asked ? "99" : "1000"));
 }
 
+TEST_CASE("the account's home and the group follow too, but not a host's user who has taken the home",
+          "[hermes][root]") {
+  const auto [before, expected] = GENERATE(table<std::string, std::string>({
+      {"chown -R 1000:1000 srv/h opt/data", "99:99 99:99"},
+      {"chown -R 99:1000 srv/h opt/data", "99:99 99:99"},
+      {"chown -R 10000:10000 srv/h opt/data; chown 4242:4242 srv/h srv/h/file", "4242:4242 99:99"},
+  }));
+  Container box(hermes_programs + Files{{"srv/h/logs/container-boot.log", ""}, {"srv/h/file", ""}},
+                hermes_image({.env = {"PUID=99", "PGID=99", "HERMES_HOME=/srv/h"}, .prepare = before}));
+  REQUIRE(box.journal() == "cmd");
+  CHECK(box.ok("stat -c %u:%g /srv/h/file /opt/data | xargs") == expected);
+}
+
 TEST_CASE("a remap that fails stops the boot, and changes no file", "[hermes][root]") {
   const bool read_only = GENERATE(true, false);
   Scratch host(Files{{"data/SOUL.md", ""}});

@@ -114,11 +114,13 @@ TEST_CASE("multiplexing is found wherever Hermes finds it", "[gateway]") {
       {{{"home/config.yaml", on + "multiplex_profiles: no"}}, "", apart},
       {{{"home/config.yaml", on + "  multiplex_profile_allowlist: [A]"}}, "", "started registered started"},
       {{{"home/.env", "export GATEWAY_MULTIPLEX_PROFILES=\"1\" # all\r\n"}}, "0", shared},
+      {{{"home/config.yaml", "gateway: {multiplex_profiles: no}"}, {"managed/config.yaml", on}}, "", shared},
       {{{"home/.env", "#GATEWAY_MULTIPLEX_PROFILES=1\n"}}, "", apart},
   }));
   Gateways here(Scanner::none, profile("a", running) + profile("b", running) + files);
-  CHECK(here.ok(text("export GATEWAY_MULTIPLEX_PROFILES={}; senary reconcile 2>&1 | sed 's/.*=//' | xargs", setting)) ==
-        expected);
+  CHECK(here.ok(text("export HERMES_MANAGED_DIR=managed GATEWAY_MULTIPLEX_PROFILES={}; senary reconcile 2>&1 | sed "
+                     "'s/.*=//' | xargs",
+                     setting)) == expected);
 }
 
 TEST_CASE("a config.yaml that cannot be read is named, and changes nothing", "[gateway]") {
@@ -135,12 +137,17 @@ TEST_CASE("no command gives a multiplexed profile a second gateway", "[gateway]"
   Gateways here(Scanner::senary, profile("a", running) + profile("b"));
   here.ok("senary reconcile; echo 'multiplex_profiles: true' >home/config.yaml; senary gateway start a");
   REQUIRE(here.journal() == "a");
-  here.ok("senary gateway restart --all");
+  here.ok(GENERATE("senary gateway restart --all", "senary gateway start default"));
   CHECK(here.journal() == "default");
   here.ok("senary gateway stop default; senary gateway register b --start");
   CHECK(here.journal() == "default");
   CHECK(here.listed("a", "state") + here.listed("b", "state") + here.listed("b", "desired") ==
         R"("down""down""running")");
+  here.ok(R"(echo '{"gateway_state": "running", "served_profiles": ["default", "a"]}' >home/gateway_state.json
+             senary gateway start a)");
+  CHECK(here.rest_of_journal().empty());
+  here.ok("senary gateway start b");
+  CHECK(here.journal() == "default");
   CHECK_THAT(here.run("senary gateway stop b").err, Contains("default goes on serving b"));
   CHECK(here.rest_of_journal().empty());
 }

@@ -14,12 +14,14 @@ inline constexpr const char* identity_marker = "SENARY_IDENTITY";
 
 /// Holds the image's PATH once a boot script has moved the directories that users can write to its end.
 inline constexpr const char* user_path = "SENARY_USER_PATH";
+/// The one account that gets that PATH back, since those directories are its own.
+inline constexpr const char* user_path_owner = "SENARY_USER_PATH_OWNER";
 
 /// That reordered PATH, which from then on every script that senary starts as root gets.
 std::optional<std::string> guarded_path();
 
-/// Unless this process is root, puts those directories back in the image's order. What has been added around them
-/// stays.
+/// If this process runs as that account, puts those directories back in the image's order. What has been added around
+/// them stays.
 void restore_user_path(Environment& environment);
 
 /// Whether S6_KEEP_ENV is set in this process.

@@ -15,6 +15,8 @@ class PythonObject {
 
   /// The content of a string, `{...}` or `[...]`, or another value as it is spelled. Nothing if it is absent or null.
   std::optional<std::string> get(std::string_view key) const;
+  /// A value's JSON text, or `null` if it is absent.
+  std::string_view spelling(std::string_view key) const;
   /// `key` needs no escapes, and `json` is a value's JSON text.
   void set(std::string_view key, const std::string& json);
   /// One line, with no blanks between tokens.

@@ -17,6 +17,8 @@ struct State {
   /// The process that said it.
   std::optional<std::string> pid = std::nullopt;
   std::optional<std::string> start_time = std::nullopt;
+  /// Whom a multiplexing gateway serves.
+  Strings served_profiles = {};
 
   /// The wish, else the last word, in which `draining` and `degraded` count as `running`.
   std::optional<std::string> summary() const;

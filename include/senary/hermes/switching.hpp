@@ -22,11 +22,7 @@ struct Waiting {
   Millis timeout = 0ms;
 };
 
-/// Whether this is a profile that the gateway `default` serves.
-bool is_multiplexed(Deployment& deployment, const std::string& profile);
-
-/// Starts, stops or restarts gateways side by side. For a profile that is multiplexed, it is `default` that starts or
-/// restarts. It reports each that fails, and returns whether none did.
-bool switch_gateways(Deployment& deployment, const Strings& profiles, Switch change, const Waiting& waiting);
+/// Starts, stops or restarts slots side by side. It reports each that fails, and returns whether none did.
+bool switch_slots(Deployment& deployment, Strings profiles, Switch change, const Waiting& waiting);
 
 }  // namespace senary::hermes

@@ -3,6 +3,8 @@
 #include "senary/commands/catalog.hpp"
 #include "senary/commands/gateway_options.hpp"
 #include "senary/control/observer.hpp"
+#include "senary/hermes/profiles.hpp"
+#include "senary/hermes/serving.hpp"
 #include "senary/hermes/slots.hpp"
 #include "senary/hermes/state_file.hpp"
 #include "senary/sys/signals.hpp"
@@ -48,14 +50,17 @@ Result<> summarise(Deployment& deployment, Summary& summary) {
   const Slot slot = TRY(open_slot(deployment, slot_entry(summary.profile)));
   const auto state = read_state(TRY(profile_directory_of(deployment, slot))).ignoring_error();
   const bool is_served = state.wants_up() && is_multiplexed(deployment, summary.profile);
+  const bool is_default_up = is_served && has_running_gateway(deployment, default_profile);
   const auto controller = deployment.as(slot.controller);
   summary.desired = state.desired.value_or(exists(slot.service.fd(), "down") ? "stopped" : "running");
   if (!TRY(slot.service.supervised())) return failure(ENXIO, "no supervisor has taken up the slot");
   const control::Observation seen = TRY(control::observe(slot.service));
   summary.diagnosis = control::judge(seen, wall_now());
   const bool is_idle = summary.diagnosis.state == control::State::down;
-  summary.diagnosis.note =
-      is_served && is_idle ? "gateway default serves it, since it multiplexes" : note_for(summary, seen);
+  summary.diagnosis.note = note_for(summary, seen);
+  if (is_served && is_idle)
+    summary.diagnosis.note =
+        is_default_up ? "gateway default serves it" : "gateway default, which would serve it, is down";
   return {};
 }
 

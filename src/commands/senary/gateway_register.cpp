@@ -2,6 +2,7 @@
 #include "senary/commands/gateway_options.hpp"
 #include "senary/hermes/profiles.hpp"
 #include "senary/hermes/registration.hpp"
+#include "senary/hermes/serving.hpp"
 
 namespace senary::commands {
 namespace {

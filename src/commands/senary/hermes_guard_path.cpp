@@ -19,7 +19,7 @@ constinit const Command senary_hermes_guard_path{
     .summary = "Move the service user's directories to the end of the container's PATH",
     .details =
         "For the Hermes image's first boot script. SENARY_USER_PATH keeps the original, which with-contenv and\n"
-        "the commands that drop root restore for any other user. Run by anyone but root, it does nothing.",
+        "the commands that drop root restore for hermes. Run by anyone but root, it does nothing.",
     .run = run,
 };
 
