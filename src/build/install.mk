@@ -118,6 +118,7 @@ SUPERVISOR = $(USR)/lib/senary-sandbox/command
 install-sandbox-programs: $(SANDBOX) $(EXECUTABLE) $(EXECLINE)/execline
 	@umask 022 && mkdir -p "$(USR)/bin" "$(SUPERVISOR)"
 	@install -m 755 $(SANDBOX) "$(USR)/bin/senary-sandbox"
+	@install -m 644 src/image/sandbox-hosts "$(USR)/lib/senary-sandbox/hosts"
 	@install -m 755 $(EXECUTABLE) "$(SUPERVISOR)/senary"
 	@$(call link_commands,$(SUPERVISOR),$(SHORT_NAMES))
 	$(call install_commands,$(SUPERVISOR),$(USR)/share/doc/senary-sandbox)

@@ -33,22 +33,94 @@ Strings strings_of(const Json* array) {
   return strings;
 }
 
+uint64_t number_of(const Json* value) {
+  return value != nullptr && value->is_number_unsigned() ? value->get<uint64_t>() : 0;
+}
+
+bool is_set(const Json* value) {
+  return value != nullptr && (value->is_boolean() ? value->get<bool>() : !value->empty());
+}
+
+Labels map_of(const Json* object) {
+  Labels map;
+  if (object == nullptr || !object->is_object()) return map;
+  for (auto one = object->begin(); one != object->end(); ++one) map[one.key()] = string_of(&*one);
+  return map;
+}
+
+/// Docker puts `sha256:` in front.
+std::string image_id_of(const Json* value) {
+  const std::string id = string_of(value);
+  return id.substr(id.find(':') + 1);
+}
+
+/// podman lists what is in force. Docker lists the changes to its default, which count for root alone.
+Strings capabilities_of(const Json& object, const Container& container) {
+  const Json* in_force = find(object, {"EffectiveCaps"});
+  if (in_force == nullptr && !names_root(container.user)) return {};
+  Strings names = strings_of(in_force != nullptr ? in_force : find(object, {"HostConfig", "CapAdd"}));
+  const Strings dropped = strings_of(find(object, {"HostConfig", "CapDrop"}));
+  if (in_force == nullptr && std::count(dropped.begin(), dropped.end(), "ALL") == 0) names.emplace_back("ALL");
+  for (auto& name : names) name.erase(0, name.starts_with("CAP_") ? 4 : 0);
+  return names;
+}
+
+void read_confinement(const Json& object, Container& container) {
+  const auto host_config = [&](const char* key) { return find(object, {"HostConfig", key}); };
+  if (const Json* mounts = find(object, {"Mounts"})) {
+    for (const Json& mount : *mounts) {
+      const std::string type = string_of(find(mount, {"Type"}));
+      if (type == "tmpfs") continue;
+      container.mounts.push_back({string_of(find(mount, {type == "volume" ? "Name" : "Source"})),
+                                  string_of(find(mount, {"Destination"})), is_set(find(mount, {"RW"}))});
+    }
+  }
+  if (const Json* devices = host_config("Devices")) {
+    for (const Json& device : *devices) container.devices.push_back(string_of(find(device, {"PathInContainer"})));
+  }
+  // podman shows its masks only among the words that it was called with.
+  for (const auto& word : strings_of(find(object, {"Config", "CreateCommand"}))) {
+    if (word.starts_with(mask_option)) container.masks.push_back(word.substr(mask_option.size()));
+  }
+  container.capabilities = capabilities_of(object, container);
+  container.memory_bytes = number_of(host_config("Memory"));
+  container.nano_cpus = number_of(host_config("NanoCpus"));
+  container.pids_limit = number_of(host_config("PidsLimit"));
+
+  Strings& weaknesses = container.weaknesses;
+  if (is_set(host_config("Privileged"))) weaknesses.emplace_back("is privileged");
+  if (is_set(host_config("PortBindings")) || is_set(host_config("PublishAllPorts")))
+    weaknesses.emplace_back("publishes ports");
+  if (is_set(host_config("DeviceRequests"))) weaknesses.emplace_back("has devices of the host's");
+  if (!string_of(find(object, {"Config", "sdNotifySocket"})).empty())
+    weaknesses.emplace_back("has a service manager's socket");
+  for (const char* key : {"NetworkMode", "PidMode", "IpcMode", "UTSMode"}) {
+    const std::string mode = string_of(host_config(key));
+    if (mode == "host" || mode.find(':') != std::string::npos)
+      weaknesses.push_back(text("has the {} {}", key, quote(mode)));
+  }
+  const std::string options = join(strings_of(host_config("SecurityOpt")), " ");
+  if (options.find("no-new-privileges") == std::string::npos) weaknesses.emplace_back("lacks no-new-privileges");
+  if (options.find("unconfined") != std::string::npos)
+    weaknesses.push_back("has the security options " + quote(options));
+}
+
 Container container_of(const Json& object) {
   const auto field = [&](std::initializer_list<const char*> path) { return string_of(find(object, path)); };
   Container container{.id = field({"Id"}),
                       .name = std::string(base_name(field({"Name"}))),
                       .image = field({"Config", "Image"}),
+                      .image_id = image_id_of(find(object, {"Image"})),
                       .state = field({"State", "Status"}),
                       .network = field({"HostConfig", "NetworkMode"}),
                       .storage_driver = field({"Driver"}),
                       .user = field({"Config", "User"}),
-                      .binds = strings_of(find(object, {"HostConfig", "Binds"})),
+                      .labels = map_of(find(object, {"Config", "Labels"})),
+                      .annotations = map_of(find(object, {"Config", "Annotations"})),
                       .created_at = parse_time(field({"Created"})),
                       .started_at = parse_time(field({"State", "StartedAt"})),
                       .finished_at = parse_time(field({"State", "FinishedAt"}))};
-  if (const Json* labels = find(object, {"Config", "Labels"}); labels != nullptr && labels->is_object()) {
-    for (auto one = labels->begin(); one != labels->end(); ++one) container.labels[one.key()] = string_of(&*one);
-  }
+  read_confinement(object, container);
   container.variables = Environment::from(strings_of(find(object, {"Config", "Env"})));
   return container;
 }
@@ -91,13 +163,25 @@ Result<std::vector<Container>> parse_containers(std::string_view json) {
 Image parse_image(std::string_view json) {
   const Json all = Json::parse(json, nullptr, false);
   if (!all.is_array() || all.empty()) return {};
-  return {.user = string_of(find(all.front(), {"Config", "User"})),
-          .entry_point = strings_of(find(all.front(), {"Config", "Entrypoint"}))};
+  const auto config = [&](const char* key) { return find(all.front(), {"Config", key}); };
+  return {.id = image_id_of(find(all.front(), {"Id"})),
+          .user = string_of(config("User")),
+          .entry_point = strings_of(config("Entrypoint")),
+          .variables = Environment::from(strings_of(config("Env")))};
+}
+
+bool names_root(std::string_view user) {
+  const std::string_view account = user.substr(0, user.find(':'));
+  return account.empty() || account == "0" || account == "root";
 }
 
 void sort_by_preference(std::vector<Container>& containers) {
-  const auto rank = [](const Container& one) {
-    return std::tuple(one.running(), one.created_at, std::string_view(one.id));
+  std::optional<WallTime> last_fresh;
+  for (const Container& one : containers) {
+    if (one.has(label::fresh)) last_fresh = std::max(last_fresh, one.created_at);
+  }
+  const auto rank = [&](const Container& one) {
+    return std::tuple(one.created_at >= last_fresh, one.running(), one.created_at, std::string_view(one.id));
   };
   std::sort(containers.begin(), containers.end(),
             [&](const Container& left, const Container& right) { return rank(left) > rank(right); });

@@ -44,8 +44,10 @@ Result<std::string> find_engine() {
 }
 
 Dialect guess_dialect(std::string_view program) {
-  if (base_name(program).find("podman") == std::string_view::npos) return Dialect::docker;
-  return geteuid() == 0 ? Dialect::podman : Dialect::rootless_podman;
+  const bool is_podman = base_name(program).find("podman") != std::string_view::npos;
+  return {.is_podman = is_podman,
+          .is_rootless = is_podman && geteuid() != 0,
+          .is_remote = is_podman && program.ends_with("remote")};
 }
 
 std::string Reply::complaint() const {
@@ -59,6 +61,9 @@ bool Reply::says(std::string_view words) const { return lowercase(err).find(word
 
 Result<Engine> Engine::connect() {
   TRY(fill_standard_descriptors());
+  keep_descriptors_from_children();
+  for (const auto& name : split("NOTIFY_SOCKET LISTEN_PID LISTEN_FDS LISTEN_FDNAMES WATCHDOG_PID WATCHDOG_USEC"))
+    unsetenv(name.c_str());
   // If it was inherited as ignored, there would be no exit code to wait for.
   std::signal(SIGCHLD, SIG_DFL);
   block_signals({SIGPIPE});
@@ -75,7 +80,7 @@ Result<> Engine::check_daemon() {
   if (!reply) return reply.error();
   if (reply->code == 0) {
     // Before version 4, podman does not say its name.
-    is_podman_ = reply->out.find("Podman") != std::string::npos || guess_dialect(program_) != Dialect::docker;
+    is_podman_ = reply->out.find("Podman") != std::string::npos || guess_dialect(program_).is_podman;
     return {};
   }
   if (reply->says("permission denied")) {
@@ -86,9 +91,12 @@ Result<> Engine::check_daemon() {
 }
 
 Result<Dialect> Engine::dialect() {
-  if (!is_podman_) return Dialect::docker;
-  const Reply reply = TRY(call({"info", "--format", "{{.Host.Security.Rootless}}"}, query_timeout));
-  return trim(reply.out) == "true" ? Dialect::rootless_podman : Dialect::podman;
+  if (!is_podman_ || dialect_) return dialect_.value_or(Dialect());
+  const Reply reply =
+      TRY(call({"info", "--format", "{{.Host.Security.Rootless}} {{.Host.ServiceIsRemote}}"}, query_timeout));
+  return dialect_.emplace(Dialect{.is_podman = true,
+                                  .is_rootless = reply.out.starts_with("true"),
+                                  .is_remote = trim(reply.out).ends_with(" true")});
 }
 
 Result<pid_t> Engine::start(const Strings& arguments, SpawnRequest request) const {

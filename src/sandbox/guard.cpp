@@ -2,6 +2,8 @@
 
 #include <poll.h>
 
+#include "senary/sandbox/variables.hpp"
+
 namespace senary::sandbox {
 namespace {
 
@@ -75,12 +77,13 @@ Result<std::set<std::string>> Guard::signal(std::string_view name) {
   return failure(EPIPE, "the shell in the container keeps being killed");
 }
 
-Strings guarded_prefix(const std::string& token, bool supervised) {
+Strings guarded_prefix(const std::string& token, const Container& container) {
   // The pid is in the file's name, which takes no room.
-  return {"sh", "-c",
-          text(R"(true 2>/dev/null >/dev/shm/.{0}.$$; export SENARY_EXEC={0}{1}; exec "$@")", token,
-               supervised ? R"( PATH="/command:$PATH")" : ""),
-          "sh"};
+  return {
+      "sh", "-c",
+      text(R"(true 2>/dev/null >/dev/shm/.{0}.$$; {1}export SENARY_EXEC={0}{2}; exec "$@")", token,
+           unpacking_script(container.variables), container.has(label::supervised) ? R"( PATH="/command:$PATH")" : ""),
+      "sh"};
 }
 
 }  // namespace senary::sandbox

@@ -1,9 +1,9 @@
 #include "senary/sandbox/host_files.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
+#include <cstdio>
 
+#include "senary/sandbox/mounts.hpp"
 #include "senary/sys/directory.hpp"
 #include "senary/sys/exec.hpp"
 #include "senary/sys/report.hpp"
@@ -20,18 +20,18 @@ Result<> make_with_parents(const std::string& path, mode_t mode, Strings& made) 
   return dir.failed_with(EEXIST) ? failure(ENOTDIR, "{} is not a directory", path) : dir.error();
 }
 
-/// A container that had a parent directory mounted could have left a link, to have its target mounted next time.
-Result<> make_unlinked(const std::string& path, mode_t mode, Strings& made) {
-  if (read_link(cwd, path))
-    return failure(ELOOP, "{} is a symbolic link; to keep files elsewhere, set TERMINAL_SANDBOX_DIR", path);
-  return make_with_parents(path, mode, made);
-}
+std::string library_directory() { return dir_name(dir_name(own_executable())) + "/lib/senary-sandbox"; }
 
 }  // namespace
 
+std::string find_hosts_file() {
+  const std::string path = library_directory() + "/hosts";
+  return exists(cwd, path) && path.find(':') == std::string::npos ? path : "";
+}
+
 Result<std::vector<Volume>> find_supervisor() {
   const std::string own_directory = dir_name(own_executable());
-  const std::string installed = dir_name(own_directory) + "/lib/senary-sandbox/command";
+  const std::string installed = library_directory() + "/command";
   const auto found = find_program("senary", text("{}:{}:{}", installed, own_directory, variable("PATH")));
   if (!found) return failure(ENOENT, "--supervised needs senary, which is neither in {} nor on PATH", installed);
   const std::string executable = TRY(real_path(*found));
@@ -53,30 +53,27 @@ Result<> check_sources(const Settings& settings) {
   return {};
 }
 
-Result<> check_binds(const Settings& settings, const Strings& binds) {
+Result<> check_binds(const Settings& settings, const std::vector<Mount>& mounts) {
   // Other sources may be on the daemon's machine, where this process cannot look.
   std::vector<Volume> known = kept_volumes(settings);
   known.insert(known.end(), settings.volumes.begin(), settings.volumes.end());
   for (const Volume& volume : known) {
-    const auto mounts_it = [&](const std::string& bind) { return bind.starts_with(volume.source + ':'); };
-    if (volume.is_path() && std::any_of(binds.begin(), binds.end(), mounts_it) &&
+    const auto mounts_it = [&](const Mount& mount) { return mount.source == volume.source; };
+    if (volume.is_path() && std::any_of(mounts.begin(), mounts.end(), mounts_it) &&
         is_absent(inspect(cwd, volume.source)))
       return failure(ENOENT, "it mounts {}, which no longer exists", volume.source);
   }
   return {};
 }
 
-Result<> make_kept_directories(const Settings& settings, Strings& made) {
-  for (const Volume& volume : kept_volumes(settings)) {
-    // The container's root can leave setuid programs in there, which other users of the host must not reach.
-    TRY(make_unlinked(settings.kept_files, 0700, made));
-    TRY(make_unlinked(volume.source, 0755, made));
-  }
-  return {};
+Result<> make_unlinked(const std::string& path, mode_t mode, Strings& made) {
+  if (read_link(cwd, path))
+    return failure(ELOOP, "{} is a symbolic link; to keep files elsewhere, set TERMINAL_SANDBOX_DIR", path);
+  return make_with_parents(path, mode, made);
 }
 
-void remove_directories(const Strings& made) {
-  for (auto path = made.rbegin(); path != made.rend(); ++path) rmdir(path->c_str());
+void remove_made(const Strings& made) {
+  for (auto path = made.rbegin(); path != made.rend(); ++path) std::remove(path->c_str());
 }
 
 }  // namespace senary::sandbox

@@ -51,6 +51,7 @@ Result<std::vector<Container>> list_containers(Engine& engine, const Labels& lab
 Result<std::vector<Container>> containers_of(Engine& engine, const Task& task) {
   std::vector<Container> containers = TRY(list_containers(engine, task.labels()));
   std::erase_if(containers, [&](const Container& one) { return !task.owns(one.labels); });
+  sort_by_preference(containers);
   return containers;
 }
 

@@ -4,9 +4,13 @@
 #include <set>
 
 #include "senary/container/boot_state.hpp"
+#include "senary/sandbox/arguments.hpp"
+#include "senary/sandbox/comparison.hpp"
 #include "senary/sandbox/host_files.hpp"
 #include "senary/sandbox/image.hpp"
 #include "senary/sandbox/inventory.hpp"
+#include "senary/sandbox/isolation.hpp"
+#include "senary/sandbox/mounts.hpp"
 #include "senary/sys/report.hpp"
 
 namespace senary::sandbox {
@@ -45,13 +49,26 @@ bool is_unstarted(const Container& container) {
   return container.state == "created" || container.state == "configured" || container.state == "initialized";
 }
 
+std::string list_of(const Strings& phrases) {
+  constexpr size_t most = 8;
+  const std::string first =
+      join({phrases.begin(), phrases.begin() + static_cast<ptrdiff_t>(std::min(phrases.size(), most))}, ", and ");
+  return printable(phrases.size() > most ? text("{}, and differs in {} more ways", first, phrases.size() - most)
+                                         : first);
+}
+
 class Opening {
  public:
-  Opening(Engine& engine, Settings settings) : engine_(engine), settings_(std::move(settings)) {}
+  Opening(Engine& engine, Settings settings, const std::optional<KeptFiles>& kept_files)
+      : engine_(engine), settings_(std::move(settings)), kept_files_(kept_files) {}
 
-  Result<std::string> open(bool fresh) {
-    const auto try_once = [&] { return fresh ? create(settings_.task.container_name(attempt_)) : agree_on_one(); };
+  Result<std::string> open() {
+    const auto try_once = [&]() -> Result<std::string> {
+      if (kept_files_) settings_.kept_files = TRY(kept_files_->locate(engine_));
+      return settings_.fresh ? create(settings_.task.container_name(attempt_)) : agree_on_one();
+    };
     auto id = try_once();
+    if (id.failed_with(EAGAIN)) id = try_once();
     // An entry point that is a script may end in s6-overlay's /init, which only its complaint reveals.
     if (id.failed_with(ECHILD) && lowercase(id.error().message).find("pid 1") != std::string::npos &&
         settings_.supervisor.empty() && !settings_.needs.own_init && remove_own_containers()) {
@@ -59,7 +76,8 @@ class Opening {
       id = try_once();
     }
     if (!id) clean_up();
-    if (id) return id;
+    // A refusal quotes no engine, and a common word that is also a value would garble its remedy.
+    if (id || id.failed_with(EPERM) || id.failed_with(EBUSY)) return id;
     return Error{id.error().code, without_values(id.error().message)};
   }
 
@@ -98,10 +116,14 @@ class Opening {
   /// Returns false if the container cannot be made to run.
   Result<bool> reuse(const Container& container) {
     if (container.is_being_removed()) return false;
-    if (settings_.no_network && container.network != "none") {
-      if (!container.running()) return false;
-      return failure(EPERM, "container {} of {} has a network; remove it with close --remove, or use --fresh",
-                     container.short_id(), settings_.task.describe());
+    const Differences differences = compare(container, settings_, TRY(wanted_image(container)));
+    if (!differences.excesses.empty()) {
+      // It is only the next best, after one that cannot run.
+      if (!unusable_.empty()) return false;
+      return failure(EPERM,
+                     "container {} of {} is not what you ask for: it {}; use --fresh for a new one beside it, or end "
+                     "it with close --remove",
+                     container.short_id(), settings_.task.describe(), list_of(differences.excesses));
     }
     const auto running = container.running() ? await_readiness(container) : restart(container);
     if (running.failed_with(EINTR) || running.failed_with(ETIMEDOUT)) return running.error();
@@ -110,30 +132,30 @@ class Opening {
       unusable_.insert(container.id);
       return false;
     }
-    if (has_other_settings(container)) {
-      report::warning("reusing container {}, which was made with other options; close --remove it to apply these",
-                      container.short_id());
-    }
+    if (!differences.lacks.empty())
+      report::warning("reusing container {}, although it {}; close --remove it to apply your options",
+                      container.short_id(), list_of(differences.lacks));
     TRY(warn_if_unwritable(container));
     return true;
   }
 
   Result<> restart(const Container& container) {
-    if (const auto checked = check_binds(settings_, container.binds); !checked && container.exited())
+    if (const auto checked = check_binds(settings_, container.mounts); !checked && container.exited())
       return within("unable to start container " + container.short_id(), checked.error());
-    const auto started = engine_.ask({container.state == "paused" ? "unpause" : "start", container.id}, change_timeout,
-                                     "start container " + container.short_id());
+    Strings arguments{container.state == "paused" ? "unpause" : "start"};
+    append(arguments, without_default_mounts(TRY(engine_.dialect())));
+    arguments.push_back(container.id);
+    const auto started = engine_.ask(arguments, change_timeout, "start container " + container.short_id());
     if (started.failed_with(EINTR)) return started.error();
     // It may have failed only because another call was quicker.
     if (!started && !TRY(inspect_container(engine_, container.id)).running()) return started.error();
     return await_readiness(container);
   }
 
-  bool has_other_settings(const Container& container) const {
-    Environment merged = container.variables;
-    merged.update(settings_.variables);
-    const std::string digest = label_of(container.labels, label::settings);
-    return (!digest.empty() && digest != settings_digest(settings_)) || merged.values() != container.variables.values();
+  /// If the name no longer leads to any image, the container's own has had it last.
+  Result<std::optional<Image>> wanted_image(const Container& container) {
+    const auto named = TRY(inspect_image(engine_, settings_.image));
+    return named || container.image != settings_.image ? named : inspect_image(engine_, container.image_id);
   }
 
   /// Fetches and examines the image, and makes the kept directories. Only the first call does anything.
@@ -146,9 +168,13 @@ class Opening {
                        quote(volume.source));
     }
     image_ = TRY(fetch_image(engine_, settings_));
-    if (image_) settings_.needs = TRY(examine_image(engine_, settings_, *image_));
-    TRY(make_kept_directories(settings_, made_directories_));
-    if (image_) TRY(chown_kept_files(engine_, settings_));
+    settings_.additions = TRY(probe_host(engine_, settings_, image_));
+    settings_.needs = TRY(examine_image(engine_, settings_, image_));
+    for (const Volume& volume : kept_volumes(settings_)) {
+      if (kept_files_) TRY(kept_files_->establish(settings_.kept_files, made_));
+      TRY(make_unlinked(volume.source, 0755, made_));
+    }
+    TRY(chown_kept_files(engine_, settings_));
     is_prepared_ = true;
     return {};
   }
@@ -157,19 +183,23 @@ class Opening {
   Result<std::string> create(const std::string& name) {
     TRY(prepare());
     Reply reply = TRY(run(name));
-    if (reply.code != 0 && !image_ && !TRY(image_is_present()))
-      return failure(ENOENT, "the image {} was not found: {}", quote(settings_.image), reply.complaint());
     if (reply.code != 0 && settings_.disk_mb != 0) {
       const std::string refusal = reply.complaint();
       TRY(remove_own_containers());
-      settings_.disk_mb = 0;
+      settings_.has_no_quotas = true;
       reply = TRY(run(name));
       if (reply.code == 0) report::warning("the container has no disk quota: {}", without_values(refusal));
     }
-    if (reply.code != 0) return failure(EIO, "unable to create a container: {}", reply.complaint());
+    if (reply.code != 0) {
+      const bool is_tmpfs_full = reply.says("no space left") && reply.says("tmpfs");
+      return failure(EIO, "unable to create a container: {}{}", reply.complaint(),
+                     is_tmpfs_full
+                         ? "; podman copies the image's files into each tmpfs, so raise --memory or use --keep-files"
+                         : "");
+    }
     // The engine may warn that a limit is not enforced. If it had to pull, most of its lines are about progress.
     for (const auto& line : split(reply.err, "\r\n")) {
-      if ((image_ && !image_->was_pulled) || lowercase(line).find("warn") != std::string::npos)
+      if (!image_.was_pulled || lowercase(line).find("warn") != std::string::npos)
         report::warning("{}", without_values(line.starts_with("WARNING: ") ? line.substr(line.find(' ') + 1) : line));
     }
 
@@ -179,7 +209,8 @@ class Opening {
     // With --rm, one that exits at once may be gone already.
     if (found.failed_with(ESRCH)) return failure(ECHILD, "container {} exited as soon as it started", id.substr(0, 12));
     const Container container = TRY(std::move(found));
-    if (settings_.disk_mb != 0 && std::count(quota_drivers.begin(), quota_drivers.end(), container.storage_driver) == 0)
+    if (settings_.disk_mb != 0 && !settings_.has_no_quotas &&
+        std::count(quota_drivers.begin(), quota_drivers.end(), container.storage_driver) == 0)
       report::warning("the storage driver {} may not enforce the disk quota", quote(container.storage_driver));
     TRY(await_readiness(container));
     TRY(warn_if_unwritable(container));
@@ -199,16 +230,11 @@ class Opening {
     return {};
   }
 
-  Result<bool> image_is_present() {
-    return TRY(engine_.call({"image", "inspect", settings_.image}, query_timeout)).code == 0;
-  }
-
   Result<Reply> run(const std::string& name) {
-    // The engines' arguments differ only for a user other than root.
-    const Dialect dialect = settings_.unprivileged_owner() ? TRY(engine_.dialect()) : Dialect::docker;
-    const Creation creation = TRY(plan_creation(settings_, dialect, name, attempt_));
+    const Creation creation = TRY(plan_creation(settings_, TRY(engine_.dialect()), name, attempt_));
     has_run_ = true;
-    Reply reply = TRY(engine_.call(creation.arguments, creation_timeout, creation.variables, creation.input));
+    Reply reply =
+        TRY(engine_.call(creation.arguments, creation_timeout, creation.variables.parcels, creation.variables.file));
     if (reply.code != 0 && reply.says(name) && reply.says("already in use"))
       return failure(EEXIST, "the name {} is taken", name);
     return reply;
@@ -253,11 +279,11 @@ class Opening {
 
   void clean_up() {
     if (has_run_) report::check(remove_own_containers());
-    if (made_directories_.empty()) return;
+    if (made_.empty()) return;
     // A concurrent call may have mounted them.
     const auto users = list_containers(engine_, {{label::task, label_value(settings_.task.id)}}).ignoring_error();
     if (std::none_of(users.begin(), users.end(), [](const Container& one) { return !one.exited(); }))
-      remove_directories(made_directories_);
+      remove_made(made_);
   }
 
   /// An engine may quote a variable. Values too short to be secrets would only garble the message.
@@ -273,18 +299,20 @@ class Opening {
 
   Engine& engine_;
   Settings settings_;
+  const std::optional<KeptFiles>& kept_files_;
   const std::string attempt_ = random_suffix(16);
   std::set<std::string> unusable_;
-  Strings made_directories_;
+  Strings made_;
   bool is_prepared_ = false;
-  std::optional<Image> image_;
+  Image image_;
   bool has_run_ = false;
 };
 
 }  // namespace
 
-Result<std::string> open_container(Engine& engine, const Settings& settings, bool fresh) {
-  return Opening(engine, settings).open(fresh);
+Result<std::string> open_container(Engine& engine, const Settings& settings,
+                                   const std::optional<KeptFiles>& kept_files) {
+  return Opening(engine, settings, kept_files).open();
 }
 
 }  // namespace senary::sandbox

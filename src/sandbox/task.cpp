@@ -30,6 +30,16 @@ std::string digest_if_altered(std::string_view id) { return label_value(id) == i
 
 }  // namespace
 
+std::string for_shell(const std::string& word) {
+  const auto is_plain = [](unsigned char byte) {
+    return std::isalnum(byte) != 0 || std::string_view("_-./:=,@+").find(static_cast<char>(byte)) != std::string::npos;
+  };
+  if (!word.empty() && std::all_of(word.begin(), word.end(), is_plain)) return word;
+  std::string quoted = "'";
+  for (const char byte : word) quoted += byte == '\'' ? "'\\''" : std::string(1, byte);
+  return quoted + "'";
+}
+
 std::string label_of(const Labels& labels, const std::string& name) {
   const auto found = labels.find(name);
   return found == labels.end() ? "" : found->second;
@@ -42,6 +52,12 @@ std::string label_value(std::string_view id) {
 bool is_of_profile(const Labels& labels, std::string_view profile) {
   return label_of(labels, label::agent) == "1" && label_of(labels, label::profile) == label_value(profile) &&
          label_of(labels, profile_digest) == digest_if_altered(profile);
+}
+
+std::string profile_key(const Labels& labels) {
+  const std::string name = label_of(labels, label::profile);
+  const std::string digest = label_of(labels, profile_digest).substr(0, directory_digest);
+  return Task{digest.empty() ? name : text("{}-{}", name, digest), ""}.directory_name();
 }
 
 Labels Task::labels() const {

@@ -126,6 +126,12 @@ std::vector<int> open_descriptors() {
   return numbers;
 }
 
+void keep_descriptors_from_children() {
+  for (const int number : open_descriptors()) {
+    if (number >= 3) fcntl(number, F_SETFD, FD_CLOEXEC);
+  }
+}
+
 void close_private_descriptors(std::span<const int> keep) {
   for (const int number : open_descriptors()) {
     if (number < 3 || std::find(keep.begin(), keep.end(), number) != keep.end()) continue;

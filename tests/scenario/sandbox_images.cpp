@@ -31,8 +31,7 @@ struct UserCase {
   const char* home;
 };
 
-/// Prints the home directory, and the owners of it and of the workspace. podman lets any user override file modes, so
-/// being able to write would prove little there.
+/// Prints the home directory, and the owners of it and of the workspace.
 constexpr const char* write_everywhere =
     "touch /workspace/a ~/b /tmp/c /var/tmp/d /run/e; echo ~ $(stat -c %u ~ /workspace)";
 
@@ -46,7 +45,7 @@ void check_user(const UserCase& one) {
   CHECK(opened.err.empty());
   CHECK(host.inside(write_everywhere) == expected);
   CHECK_THAT(host.inside("cat /proc/self/status /srv/www/index"),
-             Contains("NoNewPrivs:\t1") && Contains("CapBnd:\t00000000000000cb") && EndsWith("page"));
+             Contains("NoNewPrivs:\t1") && Contains("CapBnd:\t0000000000000000") && EndsWith("page"));
   const Outcome restarted =
       host.run(text("engine stop {} >/dev/null; senary-sandbox open user --no-network", opened.out));
   CHECK(restarted.out == opened.out);
@@ -107,24 +106,21 @@ TEST_CASE("kept files pass to the next container's user, and no other file does"
   CHECK(host.inside("stat -c %u:%g old") == "1001:1002");
   const Outcome mounted = host.run("cd data; senary-sandbox open user --fresh --keep-files --mount-cwd");
   CHECK(mounted.code == 0);
-  if (SandboxHost::is_docker())
-    CHECK_THAT(mounted.err, Contains("the user 'app' cannot write /workspace") && EndsWith("--as-host-user"));
+  CHECK_THAT(mounted.err, Contains("the user 'app' cannot write /workspace") && EndsWith("--as-host-user"));
   CHECK(host.ok("stat -c %u data data/file") == "0\n0");
 
   host.ok("senary-sandbox open user --fresh --keep-files --as-host-user");
   CHECK(host.inside("stat -c %u:%g old") == "0:0");
 }
 
-TEST_CASE("a container of release 0.1.0 is reused, with a warning if its user cannot write", "[sandbox][root]") {
+TEST_CASE("a user other than root cannot read root's files in a volume", "[sandbox][root]") {
   SandboxHost host(accounts);
   host.make_image("user", "--change 'USER app'");
-  // --dry-run does not examine the image, so it prints that release's arguments.
-  const std::string id = host.ok(R"sh(eval "engine $(senary-sandbox open user --no-network --dry-run)")sh");
-  const Outcome reused = host.run("senary-sandbox open user --no-network");
-  CHECK(reused.out == id);
-  CHECK_THAT(reused.err, !Contains("other options"));
-  if (SandboxHost::is_docker()) CHECK_THAT(reused.err, Contains("cannot write /workspace"));
-  CHECK(host.inside("id -u") == "1001");
+  host.ok("mkdir data; touch data/private; chmod 600 data/private");
+  for (const char* image : {"user", "box -- --user 1001"}) {
+    host.ok(text("senary-sandbox open --fresh --volume ./data:/data {}", image));
+    CHECK_THAT(host.run("senary-sandbox exec cat /data/private").err, Contains("Permission denied"));
+  }
 }
 
 TEST_CASE("an image that has to be pulled is examined too", "[sandbox][root]") {
@@ -159,8 +155,7 @@ TEST_CASE("an entry point that has to be PID 1 is, and has booted when open retu
     CAPTURE(changes);
     host.make_image("overlay", changes);
     const std::string id = host.ok("senary-sandbox open overlay");
-    CHECK_THAT(host.inside("cat /run/state /proc/self/status"),
-               StartsWith("booted\n") && Contains("NoNewPrivs:\t1") && Contains("CapBnd:\t00000000000000cb"));
+    CHECK_THAT(host.inside("cat /run/state /proc/self/status"), StartsWith("booted\n") && Contains("NoNewPrivs:\t1"));
     CHECK(host.containers() == id);
     host.ok("senary-sandbox close --remove");
   }

@@ -18,7 +18,12 @@ TEST_CASE("the sandbox's profile and limits are in force inside", "[sandbox][roo
                        cat pids/pids.max memory/memory.limit_in_bytes cpu*/cpu.cfs_quota_us)")
             .starts_with("256\n134217728\n50000"));
   CHECK(host.inside("ls /sys/class/net; pwd") == "lo\n/workspace");
+  const std::string fill =
+      "for dir in /workspace /tmp /var/tmp /run /home /root /dev/shm; do cat /dev/zero >$dir/big || :; done";
+  CHECK(host.inside(fill + " 2>&1 | grep -c \"No space\"") == "7");
+  host.inside("rm big; dd if=/dev/zero of=some bs=1M count=40");
 
+  host.ok("senary-sandbox open box --fresh");
   const auto mount = [mounts = split(host.inside("cat /proc/mounts"), "\n")](const std::string& path) {
     const auto found =
         std::find_if(mounts.begin(), mounts.end(), [&](const auto& one) { return split(one)[1] == path; });
@@ -44,13 +49,19 @@ TEST_CASE("kept files survive a removal, and volumes are mounted as asked", "[sa
         "four");
 }
 
-TEST_CASE("variables arrive whole, and their values are in no argument list", "[sandbox][root]") {
-  SandboxHost host;
-  host.ok(R"(sed -i '1a tr "\\0" " " </proc/$PPID/cmdline >>"${0%/*}/calls"' wrapper
-             TOKEN='secret "one"
-two' senary-sandbox open box --forward-env TOKEN --env A=secret=3 --env=DOCKER_HOST=secret4 --env EMPTY=)");
-  CHECK(host.inside(R"(echo "$TOKEN|$A|$DOCKER_HOST|${EMPTY-unset}")") == "secret \"one\"\ntwo|secret=3|secret4|");
-  CHECK_THAT(host.read("calls"), Contains("--env A=") && Contains("-e TOKEN") && !Contains("secret"));
+TEST_CASE("variables arrive whole, and are in no argument list and no environment of the engine's", "[sandbox][root]") {
+  SandboxHost host(Files{{"entry", script(R"(printf %s "$GODEBUG" >/tmp/at-start; exec "$@")")}});
+  host.make_image("entered", R"(--change 'ENTRYPOINT ["/entry"]')");
+  const std::string open = R"(GOTRACEBACK=secret5 GODEBUG='secret "one"
+two' senary-sandbox open entered --forward-env GODEBUG --forward-env GOTRACEBACK --env A=secret=3 --env=DOCKER_HOST=secret4 --env EMPTY=)";
+  const std::string id = host.ok(
+      R"(sed -i '1a tr "\\0" " " </proc/$PPID/cmdline >>"${0%/*}/calls"; env >>"${0%/*}/variables"' wrapper; )" + open);
+  CHECK_THAT(host.read("calls"), Contains("--env A=") && !Contains("secret"));
+  CHECK(host.ok("grep -c -e ^GO -e ^A= -e ^DOCKER_HOST= variables || :") == "0");
+  CHECK(host.inside(R"(echo "$GODEBUG|$GOTRACEBACK|$A|$DOCKER_HOST|${EMPTY-unset}"; cat /tmp/at-start)") ==
+        "secret \"one\"\ntwo|secret5|secret=3|secret4|\nsecret \"one\"\ntwo");
+  CHECK_THAT(host.inside("env"), !Contains("SENARY_ENV"));
+  CHECK(host.ok(open + " 2>&1") == id);
 }
 
 TEST_CASE("a sandbox as the host's user owns its files and cannot change user", "[sandbox][root]") {
@@ -68,7 +79,7 @@ TEST_CASE("a sandbox as the host's user owns its files and cannot change user", 
     as_user() { HERMES_DOCKER_BINARY=./remote TERMINAL_SANDBOX_DIR=user/kept setpriv --reuid 1234 --regid 1235 --clear-groups "$@"; }
     as_user senary-sandbox open box --as-host-user --keep-files >id
     as_user senary-sandbox exec sh -ec 'touch a ~/b /run/c; grep CapBnd /proc/self/status'
-    stat -c %u:%g user/kept/docker/default/workspace/a)") == "CapBnd:\t000000000000000b\n1234:1235");
+    stat -c %u:%g user/kept/docker/default/workspace/a)") == "CapBnd:\t0000000000000000\n1234:1235");
 }
 
 TEST_CASE("exec passes on the streams and the exit code", "[sandbox][root]") {

@@ -15,9 +15,9 @@ TEST_CASE("a sandbox is found again, started again, and removed only when asked"
   const Outcome stopped = host.run("senary-sandbox exec true");
   CHECK(stopped.code == 125);
   CHECK_THAT(stopped.err, Contains("is not running"));
-  const Outcome reopened = host.run("senary-sandbox open box --memory 64");
+  const Outcome reopened = host.run("senary-sandbox open box --env A=1");
   CHECK(reopened.out == id);
-  CHECK_THAT(reopened.err, Contains("made with other options"));
+  CHECK_THAT(reopened.err, Contains("although it lacks the variable A"));
   CHECK(host.inside("cat /note") == "kept");
   CHECK_THAT(host.ok("senary-sandbox list"),
              Matches(R"(ID .*\n\w{12} +hermes-\w{8} +default +default +running .*box.*)"));
@@ -39,13 +39,11 @@ TEST_CASE("concurrent opens agree on one sandbox, which an id with the same labe
   CHECK(host.ok("engine ps -q --filter label=hermes-task-id=a_b | wc -l") == "2");
 }
 
-TEST_CASE("a container that Hermes made is reused, and replaced if it cannot start", "[sandbox][root]") {
+TEST_CASE("a sandbox that cannot start is replaced", "[sandbox][root]") {
   SandboxHost host;
-  const std::string id = host.ok(
-      R"(mkdir mounted; engine run -d --init --mount "type=bind,src=$PWD/mounted,dst=/mounted" --label hermes-agent=1 \
-    --label hermes-task-id=default --label hermes-profile=default box sleep infinity)");
-  CHECK(host.ok("senary-sandbox open box") == id);
-  const Outcome replaced = host.run("engine stop " + id + " >/dev/null; rmdir mounted; senary-sandbox open box");
+  const std::string id = host.ok("senary-sandbox open box");
+  host.inside("rm /bin/sleep");
+  const Outcome replaced = host.run("engine stop " + id + " >/dev/null; senary-sandbox open box");
   CHECK(replaced.code == 0);
   CHECK(replaced.out != id);
   CHECK_THAT(replaced.err, Contains("not reusing it"));

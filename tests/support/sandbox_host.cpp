@@ -33,7 +33,8 @@ SandboxHost::SandboxHost(const Files& image_files)
                {"bin/engine", script(is_docker() ? private_docker() : private_podman)},
                {"wrapper", script(R"(echo "$*" >>"${0%/*}/calls"; exec "${0%/*}/bin/engine" "$@")")}}) {
   set_prelude(
-      text("export PATH=$PWD/bin:{}/usr/bin:$PATH HERMES_DOCKER_BINARY=$PWD/wrapper TERMINAL_SANDBOX_DIR=$PWD/kept",
+      text("unset HERMES_HOME; export PATH=$PWD/bin:{}/usr/bin:$PATH HERMES_DOCKER_BINARY=$PWD/wrapper "
+           "TERMINAL_SANDBOX_DIR=$PWD/kept",
            staged("sandbox")));
   if (is_docker()) {
     start_docker();
@@ -70,6 +71,15 @@ void SandboxHost::start_docker() {
 
 void SandboxHost::make_image(const std::string& name, const std::string& changes) {
   ok(text("tar -C image -c . | engine import --change 'ENV PATH=/bin' {} - {}", changes, name));
+}
+
+std::string SandboxHost::make_hardened(const std::string& profile, const std::string& more) {
+  return ok(
+      text("env -i PATH=$PATH engine run -d --init --label hermes-agent=1 --label hermes-task-id=default --label "
+           "hermes-profile={} "
+           "--cap-drop ALL --cap-add DAC_OVERRIDE --cap-add CHOWN --cap-add FOWNER --cap-add SETUID --cap-add SETGID "
+           "--security-opt no-new-privileges --pids-limit 256 --tmpfs /tmp {} box sleep infinity",
+           profile, more));
 }
 
 std::string SandboxHost::inside(const std::string& commands) {

@@ -23,6 +23,9 @@ class SandboxHost : public Scratch {
   /// The ids of all containers, sorted, one a line.
   std::string containers();
 
+  /// Makes a container of `box` with the options that Hermes and release 0.2.0 give, then `more`, and returns its id.
+  std::string make_hardened(const std::string& profile, const std::string& more);
+
   /// Put before `open`'s other arguments, lets the container write to /journal.
   static constexpr const char* with_journal = "--volume $JOURNAL:/journal";
 

@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "senary/sandbox/arguments.hpp"
 #include "senary/sandbox/container.hpp"
 #include "senary/sandbox/sha256.hpp"
@@ -11,7 +13,7 @@ namespace {
 
 Settings plain() { return {.image = "box", .task = {"default", "default"}}; }
 
-std::string line_for(const Settings& settings, Dialect dialect = Dialect::docker) {
+std::string line_for(const Settings& settings, Dialect dialect = {}) {
   return join(must(plan_creation(settings, dialect, "hermes-01234567")).arguments, " ");
 }
 
@@ -55,8 +57,30 @@ TEST_CASE("every container gets the hardened profile", "[sandbox]") {
                  EndsWith(" -w /workspace --cap-drop ALL --cap-add DAC_OVERRIDE --cap-add CHOWN --cap-add FOWNER "
                           "--cap-add SETUID --cap-add SETGID --security-opt no-new-privileges --pids-limit 256 "
                           "--tmpfs /tmp:rw,exec,nosuid,size=512m --tmpfs /var/tmp:rw,noexec,nosuid,size=256m "
-                          "--tmpfs /run:rw,noexec,nosuid,size=64m --tmpfs /workspace:rw,exec,size=10g "
-                          "--tmpfs /home:rw,exec,size=1g --tmpfs /root:rw,exec,size=1g box sleep infinity"));
+                          "--tmpfs /run:rw,noexec,nosuid,size=64m --tmpfs /home:rw,exec,size=1024m "
+                          "--tmpfs /root:rw,exec,size=1024m --tmpfs /workspace:rw,exec,size=10240m "
+                          "--ipc=private --cgroupns=private box sleep infinity"));
+}
+
+TEST_CASE("under a memory limit, every tmpfs together leaves room for processes", "[sandbox]") {
+  const auto total = [](const Settings& settings) {
+    uint64_t sum = 0;
+    const std::string line = line_for(settings);
+    for (const char* key : {",size=", "--shm-size "}) {
+      for (size_t at = 0; (at = line.find(key, at)) != std::string::npos; ++at)
+        sum += std::stoul(line.substr(at + strlen(key)));
+    }
+    return sum;
+  };
+  Settings settings = plain();
+  for (const auto& [limit, expected] : {std::pair{64U, 32U}, {128U, 96U}, {4096U, 3072U}, {65536U, 13184U}}) {
+    settings.memory_mb = limit;
+    CHECK(total(settings) == expected);
+  }
+  for (const char* size : {"128m", "0.125G", "131072kb", "134217728"}) {
+    settings.engine_arguments = {"-m", size};
+    CHECK(total(settings) == 96);
+  }
 }
 
 TEST_CASE("limits and the engine's own arguments are passed on", "[sandbox]") {
@@ -71,30 +95,29 @@ TEST_CASE("limits and the engine's own arguments are passed on", "[sandbox]") {
   settings.engine_arguments = {"--network", "none"};
   CHECK_THAT(line_for(settings), !Contains("--network=none"));
   settings.engine_arguments = {"--net=host"};
-  CHECK_THAT(plan_creation(settings, Dialect::docker, "n").error().message, Contains("contradicts"));
+  CHECK_THAT(plan_creation(settings, {}, "n").error().message, Contains("contradicts"));
 }
 
-TEST_CASE("the host's user gets no right to change user, and owns the scratch mounts", "[sandbox]") {
+TEST_CASE("the host's user gets no capability, and owns the scratch mounts", "[sandbox]") {
   Settings settings = plain();
   settings.user = Owner{1000, 100};
-  CHECK_THAT(line_for(settings), Contains("--user 1000:100") && !Contains("SETUID") && !Contains("SETGID") &&
-                                     !Contains("keep-id") && Contains("/workspace:rw,exec,size=10g,uid=1000,gid=100"));
-  CHECK_THAT(line_for(settings, Dialect::podman), !Contains("keep-id") && Contains("size=10g,U"));
-  CHECK_THAT(line_for(settings, Dialect::rootless_podman), Contains("--userns=keep-id") && Contains("size=10g,U"));
+  CHECK_THAT(line_for(settings), Contains("--user 1000:100") && !Contains("--cap-add") && !Contains("keep-id") &&
+                                     Contains("/workspace:rw,exec,size=10240m,uid=1000,gid=100"));
+  CHECK_THAT(line_for(settings, {.is_podman = true}), !Contains("keep-id") && Contains("size=10240m,U"));
+  CHECK_THAT(line_for(settings, {.is_podman = true, .is_rootless = true}),
+             Contains("--userns=keep-id") && Contains("size=10240m,U"));
 }
 
-TEST_CASE("an image's needs loosen nothing else, and leave the digest of release 0.1.0", "[sandbox]") {
+TEST_CASE("an image's needs loosen nothing else", "[sandbox]") {
   Settings settings = plain();
-  settings.needs = {.user = ImageUser{.owner = {.uid = 7, .gid = 8}, .home = "/home/a", .mounts_home = true},
+  settings.needs = {.is_unprivileged = true,
+                    .user = ImageUser{.owner = {.uid = 7, .gid = 8}, .home = "/home/a", .mounts_home = true},
                     .own_init = true};
-  CHECK(settings_digest(settings) == "836a10c378c11f72");
-  CHECK_THAT(line_for(settings),
-             StartsWith("run -d --init=false ") &&
-                 Contains(" --cap-drop ALL --cap-add DAC_OVERRIDE --cap-add CHOWN --cap-add FOWNER --cap-add SETUID "
-                          "--cap-add SETGID --security-opt no-new-privileges --pids-limit 256 ") &&
-                 Contains(" /var/tmp:rw,noexec,nosuid,size=256m,uid=7,gid=8 ") &&
-                 Contains(" /run:rw,exec,nosuid,size=64m,uid=7,gid=8 ") &&
-                 Contains(" /home/a:rw,exec,size=1g,uid=7,gid=8 "));
+  CHECK_THAT(line_for(settings), StartsWith("run -d --init=false ") &&
+                                     Contains(" --cap-drop ALL --security-opt no-new-privileges --pids-limit 256 ") &&
+                                     Contains(" /var/tmp:rw,noexec,nosuid,size=256m,uid=7,gid=8 ") &&
+                                     Contains(" /run:rw,exec,nosuid,size=64m,uid=7,gid=8 ") &&
+                                     Contains(" /home/a:rw,exec,size=1024m,uid=7,gid=8 "));
   settings.volumes = {{"/homes", "/home"}};
   CHECK_THAT(line_for(settings), !Contains("/home/a"));
   settings.volumes.clear();
@@ -107,8 +130,8 @@ TEST_CASE("an option among the engine's arguments is found in every spelling, an
   for (const char* line : {"-u a", "-ua", "-u=a", "--user a", "--user=a", "-u b --user a --userns=host"}) {
     CAPTURE(line);
     settings.engine_arguments = split(line);
-    CHECK(engine_option(settings, "--user -u") == "a");
-    CHECK_FALSE(engine_option(settings, "--entrypoint"));
+    CHECK(settings.engine_option("--user -u") == "a");
+    CHECK_FALSE(settings.engine_option("--entrypoint"));
   }
 }
 
@@ -122,24 +145,34 @@ TEST_CASE("a volume on exactly /workspace wins over the other sources", "[sandbo
   CHECK_THAT(line_for(settings),
              Contains("-v /here:/workspace -v /data:/workspace/data:ro") && !Contains("/kept/workspace"));
   settings.volumes = {{"/data", "/workspace"}};
-  CHECK_THAT(line_for(settings), Contains("-v /kept/home:/root -v /data:/workspace box"));
+  CHECK_THAT(line_for(settings), Contains("-v /kept/home:/root -v /data:/workspace --"));
   settings.kept_files.clear();
   CHECK_THAT(line_for(settings), !Contains("--tmpfs /workspace") && !Contains("/here"));
   settings.volumes.push_back({"/other", "/workspace"});
-  CHECK_THAT(plan_creation(settings, Dialect::docker, "n").error().message, Contains("two volumes"));
+  CHECK_THAT(plan_creation(settings, {}, "n").error().message, Contains("two volumes"));
 }
 
-TEST_CASE("values stay out of the arguments, and out of an engine that would obey them", "[sandbox]") {
+TEST_CASE("values stay out of the arguments, and names out of the engine's environment", "[sandbox]") {
   Settings settings = plain();
-  const std::string digest = settings_digest(settings);
-  settings.variables.set("TOKEN", "secret\none");
-  settings.variables.set("DOCKER_HOST", "secret-two");
-  const Creation creation = must(plan_creation(settings, Dialect::docker, "n"));
-  CHECK_THAT(join(creation.arguments, " "), Contains("-e TOKEN --env-file /dev/stdin") && !Contains("secret"));
-  CHECK(creation.variables.get("TOKEN") == "secret\none");
-  CHECK_FALSE(creation.variables.get("DOCKER_HOST"));
-  CHECK(creation.input == "DOCKER_HOST=secret-two\n");
-  CHECK(settings_digest(settings) == digest);
+  settings.needs.entry_point = {"/entry", "-x"};
+  settings.variables.set("GODEBUG", "secret\none");
+  settings.variables.set("TOKEN", "secret-two");
+  const Creation creation = must(plan_creation(settings, {}, "n"));
+  CHECK_THAT(join(creation.arguments, " "),
+             Contains("-e SENARY_ENV_GODEBUG --env-file /dev/stdin --entrypoint sh box -c ") &&
+                 EndsWith(" sh /entry -x sleep infinity") && !Contains("secret"));
+  CHECK(creation.variables.parcels.entries() == Strings{"SENARY_ENV_GODEBUG=secret\none"});
+  CHECK(creation.variables.file == "TOKEN=secret-two\n");
+}
+
+TEST_CASE("a container that --fresh has replaced is not taken up again", "[sandbox]") {
+  std::vector<Container> all{{.id = "old", .state = "running", .created_at = WallTime(1s)},
+                             {.id = "new", .state = "exited", .created_at = WallTime(2s)}};
+  sort_by_preference(all);
+  CHECK(all[0].id == "old");
+  all[1].labels[label::fresh] = std::string("1");
+  sort_by_preference(all);
+  CHECK(all[0].id == "new");
 }
 
 TEST_CASE("volumes are made absolute, or refused with the cause", "[sandbox]") {

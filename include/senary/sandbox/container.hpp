@@ -1,24 +1,53 @@
 #pragma once
 
-#include "senary/sandbox/task.hpp"
+#include "senary/sandbox/settings.hpp"
 #include "senary/sys/clock.hpp"
 #include "senary/sys/environment.hpp"
 
 namespace senary::sandbox {
+
+inline constexpr const char* hosts_path = "/etc/hosts";
+inline constexpr std::string_view mask_option = "--security-opt=mask=";
+
+/// A bind mount or a volume.
+struct Mount {
+  /// A path on the host, or a volume's name.
+  std::string source;
+  std::string destination;
+  bool is_writable = true;
+
+  /// The engine has made it for a VOLUME of the image.
+  bool is_anonymous() const {
+    return source.size() == 64 && source.find_first_not_of("0123456789abcdef") == std::string::npos;
+  }
+};
 
 /// What `inspect` says of a container. What it leaves out is empty.
 struct Container {
   std::string id;
   std::string name = {};
   std::string image = {};
+  std::string image_id = {};
   /// The engine's word, such as running, paused, created or exited.
   std::string state = {};
   std::string network = {};
   std::string storage_driver = {};
   std::string user = {};
-  /// The values of `-v`, as they were given.
-  Strings binds = {};
+  std::vector<Mount> mounts = {};
+  /// Their paths in the container.
+  Strings devices = {};
+  /// Paths that are mounted over, so that nothing there can be reached.
+  Strings masks = {};
+  /// Those in force, without CAP_. `ALL` stands for a set that the engine does not spell out.
+  Strings capabilities = {};
+  /// How else it falls short of the profile, as phrases that go after "it".
+  Strings weaknesses = {};
+  /// 0 means no limit.
+  uint64_t memory_bytes = 0;
+  uint64_t nano_cpus = 0;
+  uint64_t pids_limit = 0;
   Labels labels = {};
+  Labels annotations = {};
   Environment variables = {};
   std::optional<WallTime> created_at = {};
   std::optional<WallTime> started_at = {};
@@ -34,8 +63,10 @@ struct Container {
 
 /// What `image inspect` says of an image. What it leaves out is empty.
 struct Image {
+  std::string id;
   std::string user;
   Strings entry_point;
+  Environment variables;
   /// Whether this call has pulled it. If so, the engine may print the progress of another pull when it runs it.
   bool was_pulled = false;
 };
@@ -49,7 +80,10 @@ Result<std::vector<Container>> parse_containers(std::string_view json);
 /// Reads the output of `image inspect` for one image.
 Image parse_image(std::string_view json);
 
-/// Puts running containers first, and then the newest.
+/// Whether a `user` of the engine's, which may be empty or have a group, is root by its very name.
+bool names_root(std::string_view user);
+
+/// Puts running containers first, and then the newest. Those that `--fresh` has replaced come last.
 void sort_by_preference(std::vector<Container>& containers);
 
 /// Whether it is that profile's, and is known to have exited before `time`.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "senary/sandbox/arguments.hpp"
+#include "senary/sandbox/settings.hpp"
 #include "senary/sys/signals.hpp"
 #include "senary/sys/spawn.hpp"
 
@@ -34,11 +34,12 @@ struct Reply {
 /// The docker or podman command. While one exists, SIGINT, SIGTERM and SIGHUP end a wait with EINTR.
 class Engine {
  public:
-  /// Finds the engine, and makes sure that it answers.
+  /// Finds the engine, and makes sure that it answers. From then on it inherits no descriptor of ours, and nothing that
+  /// a service manager has told us.
   static Result<Engine> connect();
 
   bool is_podman() const { return is_podman_; }
-  /// Asks podman whether it is rootless, which our own uid does not tell if it is remote.
+  /// At the first call it asks podman, since our own uid tells nothing of one that is remote.
   Result<Dialect> dialect();
 
   /// Runs the engine to its end, with `variables` added to ours. Any exit code is a reply.
@@ -62,6 +63,7 @@ class Engine {
 
   std::string program_;
   bool is_podman_ = false;
+  std::optional<Dialect> dialect_;
   SignalQueue signals_;
   int interruption_ = 0;
 };

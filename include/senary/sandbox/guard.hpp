@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "senary/sandbox/container.hpp"
 #include "senary/sandbox/engine.hpp"
 
 namespace senary::sandbox {
@@ -36,7 +37,8 @@ class Guard {
   Fd answers_;
 };
 
-/// The words that go before a command in the container, so that a guard with that token recognises it.
-Strings guarded_prefix(const std::string& token, bool supervised);
+/// The words that go before a command in the container, so that a guard with that token recognises it. They also
+/// unpack its variables.
+Strings guarded_prefix(const std::string& token, const Container& container);
 
 }  // namespace senary::sandbox

@@ -1,23 +1,27 @@
 #pragma once
 
-#include "senary/sandbox/arguments.hpp"
+#include "senary/sandbox/container.hpp"
 
 namespace senary::sandbox {
 
 /// The read-only volumes that bring senary into a container: the one installed with this program, or else on PATH.
 Result<std::vector<Volume>> find_supervisor();
 
+/// The /etc/hosts that is installed with this program; empty if there is none.
+std::string find_hosts_file();
+
 /// Refuses a volume whose source is missing, which Docker would create as root.
 Result<> check_sources(const Settings& settings);
 
 /// Fails if a stopped container mounts one of these settings' directories, and it has gone. podman would refuse to
 /// start the container, but Docker would make an empty directory that belongs to root.
-Result<> check_binds(const Settings& settings, const Strings& binds);
+Result<> check_binds(const Settings& settings, const std::vector<Mount>& mounts);
 
-/// Makes the directories of the kept files, and adds to `made` those that were not there, outermost first.
-Result<> make_kept_directories(const Settings& settings, Strings& made);
+/// Makes a directory and its parents, and adds to `made` those that were not there, outermost first. A link is refused:
+/// a container that had a parent mounted could have left it, to have its target mounted next time.
+Result<> make_unlinked(const std::string& path, mode_t mode, Strings& made);
 
-/// Removes those of the directories that are empty.
-void remove_directories(const Strings& made);
+/// Removes, last first, the files and those of the directories that are empty.
+void remove_made(const Strings& made);
 
 }  // namespace senary::sandbox

@@ -5,9 +5,15 @@
 
 namespace senary::sandbox {
 
-/// Pulls the image as the engine's `run` would, so that it can be examined first. Returns the engine's description of
-/// it, or nothing if it is still absent, in which case `run` gives the reason.
-Result<std::optional<Image>> fetch_image(Engine& engine, const Settings& settings);
+/// Nothing if the engine does not have it.
+Result<std::optional<Image>> inspect_image(Engine& engine, const std::string& name);
+
+/// Pulls the image as the engine's `run` would, so that it can be examined first.
+Result<Image> fetch_image(Engine& engine, const Settings& settings);
+
+/// Finds out what the host's settings add to a container, by making one and removing it unstarted. It has to come
+/// before anything of the image runs.
+Result<HostAdditions> probe_host(Engine& engine, const Settings& settings, const Image& image);
 
 /// Finds out how a container of this image has to depart from the plain profile. For a user other than root, that
 /// takes a short-lived container, since only the engine knows how it resolves the name.

@@ -14,11 +14,18 @@ inline constexpr const char* task = "hermes-task-id";
 inline constexpr const char* profile = "hermes-profile";
 inline constexpr const char* ephemeral = "senary-ephemeral";
 inline constexpr const char* supervised = "senary-supervised";
-/// A digest of the options that the container was made with.
-inline constexpr const char* settings = "senary-settings";
+inline constexpr const char* fresh = "senary-fresh";
+/// What was asked for that `inspect` cannot tell: a digest of the engine's arguments, the names of the variables, and
+/// the quota.
+inline constexpr const char* engine_arguments = "senary-engine-arguments";
+inline constexpr const char* variables = "senary-variables";
+inline constexpr const char* disk = "senary-disk";
 /// Tells a call's own container from one that a concurrent call has made under the same name.
 inline constexpr const char* attempt = "senary-attempt";
 }  // namespace label
+
+/// One word of a command line, quoted if a shell would need that.
+std::string for_shell(const std::string& word);
 
 /// Empty if the label is absent.
 std::string label_of(const Labels& labels, const std::string& name);
@@ -28,6 +35,9 @@ std::string label_value(std::string_view id);
 
 /// Whether a container is that profile's, and not one whose name merely gives the same label.
 bool is_of_profile(const Labels& labels, std::string_view profile);
+
+/// The profile's name as one path component, which no other profile has.
+std::string profile_key(const Labels& labels);
 
 /// The task and the profile that a container belongs to.
 struct Task {

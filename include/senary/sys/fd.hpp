@@ -97,6 +97,9 @@ Result<> fill_standard_descriptors();
 /// The numbers of all open descriptors. One of them may have been open only for the listing.
 std::vector<int> open_descriptors();
 
+/// Has an exec close every descriptor from 3 up that is open now.
+void keep_descriptors_from_children();
+
 /// Closes descriptors from 3 up that an exec would close, apart from `keep`. For a child that outlives its fork.
 void close_private_descriptors(std::span<const int> keep = {});
 

@@ -1,5 +1,6 @@
 #include "senary/sandbox/commands.hpp"
 #include "senary/sandbox/inventory.hpp"
+#include "senary/sandbox/kept_files.hpp"
 
 namespace senary::sandbox {
 namespace {
@@ -10,6 +11,11 @@ constexpr auto options = std::to_array<Option>({
     {0, "remove", nullptr, "Stop and remove it even if it is not ephemeral"},
 });
 
+Result<> remove(Engine& engine, const Container& container) {
+  note_user_of_kept_files(container);
+  return stop_and_remove(engine, container);
+}
+
 Result<int> run(const Invocation& call) {
   const Task task = TRY(task_of(call));
   return with_engine([&](Engine& engine) -> Result<int> {
@@ -17,9 +23,9 @@ Result<int> run(const Invocation& call) {
     if (containers.empty()) {
       report::info("{} has no container", task.describe());
     } else if (call.has("remove")) {
-      for (const Container& container : containers) TRY(stop_and_remove(engine, container));
+      for (const Container& container : containers) TRY(remove(engine, container));
     } else if (containers[0].has(label::ephemeral)) {
-      TRY(stop_and_remove(engine, containers[0]));
+      TRY(remove(engine, containers[0]));
     }
     return 0;
   });

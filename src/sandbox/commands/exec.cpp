@@ -47,8 +47,7 @@ class GuardedCommand {
     if (engine_.is_podman()) arguments.emplace_back("--detach-keys=");
     if (!execution.directory.empty()) arguments.insert(arguments.end(), {"-w", execution.directory});
     arguments.push_back(container_.id);
-    for (const Strings& words :
-         {guarded ? guarded_prefix(token_, container_.has(label::supervised)) : Strings(), execution.command})
+    for (const Strings& words : {guarded ? guarded_prefix(token_, container_) : Strings(), execution.command})
       arguments.insert(arguments.end(), words.begin(), words.end());
 
     client_ = TRY(engine_.start(arguments));

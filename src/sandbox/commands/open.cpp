@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "senary/sandbox/arguments.hpp"
 #include "senary/sandbox/commands.hpp"
 #include "senary/sandbox/host_files.hpp"
 #include "senary/sandbox/opening.hpp"
@@ -39,6 +40,8 @@ Result<Environment> variables_of(const Invocation& call) {
       return usage_error("--env needs NAME=VALUE; to pass on a variable of ours, use --forward-env NAME");
     if (!is_variable_name(name))
       return usage_error("invalid variable name {}: use letters, digits and _, with no digit first", quote(name));
+    if (name.starts_with(parcel_prefix))
+      return usage_error("invalid variable name {}: senary keeps {}* for itself", name, parcel_prefix);
     if (forwards && equals != std::string::npos)
       return usage_error("invalid variable name: --forward-env takes {} alone, with no value", name);
     const auto value = forwards ? own.get(name) : given.substr(equals + 1);
@@ -51,23 +54,18 @@ Result<Environment> variables_of(const Invocation& call) {
   return variables;
 }
 
-Result<std::string> kept_files_of(const Task& task, const PathBases& bases) {
-  const std::string_view chosen = variable("TERMINAL_SANDBOX_DIR");
-  if (chosen.empty() && bases.home.empty())
-    return failure(EINVAL, "--keep-files needs TERMINAL_SANDBOX_DIR or HOME to be set");
-  return bases.absolute(text("{}/docker/{}", chosen.empty() ? "~/.hermes/sandboxes" : chosen, task.directory_name()));
-}
-
 Result<Settings> settings_of(const Invocation& call) {
   if (call.operands_before_dashes == 0 || call.operands[0].empty() || call.operands[0][0] == '-')
     return usage_error("the name of an image is missing");
   if (call.operands_before_dashes > 1) return usage_error("one image only; the engine's arguments go after --");
-  const PathBases bases{TRY(real_path(".")), std::string(variable("HOME"))};
+  const PathBases bases = TRY(path_bases());
   const Task task = TRY(task_of(call));
   Settings settings{.image = call.operands[0],
                     .task = task,
+                    .fresh = call.has("fresh"),
                     .ephemeral = call.has("ephemeral"),
                     .no_network = call.has("no-network"),
+                    .hosts_file = find_hosts_file(),
                     .engine_arguments = call.operands_from(1)};
   const std::string cpus = call.value("cpus").value_or("0");
   if (!parse_thousandths(cpus))
@@ -82,24 +80,16 @@ Result<Settings> settings_of(const Invocation& call) {
     settings.volumes.push_back(*volume);
   }
   if (call.has("as-host-user")) settings.user = Owner{getuid(), getgid()};
-  if (call.has("keep-files")) settings.kept_files = TRY(kept_files_of(settings.task, bases));
   if (call.has("mount-cwd")) settings.working_directory = bases.current;
   if (call.has("supervised")) settings.supervisor = TRY(find_supervisor());
   return settings;
 }
 
-std::string for_shell(const std::string& word) {
-  const auto is_plain = [](unsigned char byte) {
-    return std::isalnum(byte) != 0 || std::string_view("_-./:=,@+").find(static_cast<char>(byte)) != std::string::npos;
-  };
-  if (!word.empty() && std::all_of(word.begin(), word.end(), is_plain)) return word;
-  std::string quoted = "'";
-  for (const char byte : word) quoted += byte == '\'' ? "'\\''" : std::string(1, byte);
-  return quoted + "'";
-}
-
 Result<int> run(const Invocation& call) {
-  const Settings settings = TRY(settings_of(call));
+  Settings settings = TRY(settings_of(call));
+  std::optional<KeptFiles> kept_files;
+  if (call.has("keep-files"))
+    settings.kept_files = kept_files.emplace(TRY(KeptFiles::of(settings.task, TRY(path_bases())))).expected_directory();
   // The plan is made without --dry-run too, so that contradictory options are refused before anything is touched.
   auto creation = plan_creation(settings, guess_dialect(find_engine().value_or("")), settings.task.container_name("0"));
   if (!creation) return Error{bad_usage, creation.error().message};
@@ -108,8 +98,11 @@ Result<int> run(const Invocation& call) {
     TRY(print(join(creation->arguments, " ") + '\n'));
     return 0;
   }
+  for (const auto& name : call.values("forward-env")) {
+    if (!locates_engine(name) && name != "HERMES_DOCKER_BINARY") unsetenv(name.c_str());
+  }
   return with_engine([&](Engine& engine) -> Result<int> {
-    TRY(print(TRY(open_container(engine, settings, call.has("fresh"))) + '\n'));
+    TRY(print(TRY(open_container(engine, settings, kept_files)) + '\n'));
     return 0;
   });
 }
@@ -124,8 +117,9 @@ constinit const Command open_command{
     .most_operands = unlimited,
     .options = options,
     .details =
-        "A running container is reused first, then a stopped one. Either keeps the options it was made with.\n"
-        "Kept files are in $TERMINAL_SANDBOX_DIR/docker/TASK, by default under ~/.hermes/sandboxes.",
+        "A running container is reused first, then a stopped one. One that allows more than these options,\n"
+        "or is of another image, is refused. Kept files are under $TERMINAL_SANDBOX_DIR, else in sandboxes/ of the\n"
+        "profile's directory in $HERMES_HOME or ~/.hermes.",
     .run = run,
 };
 

@@ -1,5 +1,6 @@
 #include "senary/sandbox/commands.hpp"
 #include "senary/sandbox/inventory.hpp"
+#include "senary/sandbox/kept_files.hpp"
 
 namespace senary::sandbox {
 namespace {
@@ -16,6 +17,7 @@ Result<int> run(const Invocation& call) {
     int code = 0;
     for (const Container& container : TRY(list_containers(engine, {{label::profile, label_value(profile)}}))) {
       if (!is_reapable(container, profile, wall_now() - age)) continue;
+      note_user_of_kept_files(container);
       // The removal is not forced, so the engine spares a container that has been started since it was listed.
       const auto removed = engine.ask({"rm", "-v", container.id}, change_timeout, "remove " + container.short_id());
       if (removed.failed_with(EINTR) || removed.failed_with(ETIMEDOUT)) return removed.error();
