@@ -1,6 +1,7 @@
 #include "senary/launch/checks.hpp"
 
 #include <poll.h>
+#include <unistd.h>
 
 #include "senary/launch/probe.hpp"
 #include "senary/launch/surroundings.hpp"
@@ -10,11 +11,13 @@
 #include "senary/sys/report.hpp"
 #include "senary/sys/signals.hpp"
 #include "senary/sys/spawn.hpp"
+#include "senary/protocol/settings.hpp"
 
 namespace senary::launch {
 namespace {
 
 constexpr size_t kept_output = 512;
+constexpr Millis longest_pause = 200ms;
 
 /// It changes when the file is made anew or touched, and not when it changes owner or mode.
 std::string fingerprint(const std::string& path) {
@@ -54,7 +57,23 @@ Result<> run_shell_line(const std::string& line, const Environment& environment)
   return failure(0, "{}{}", describe_exit(*status), lines.empty() ? "" : text(", {}", quote(trim(lines.back()))));
 }
 
-Result<> try_check(const ServiceSpec& written, Check check, pid_t run) {
+/// Tries until it passes, or the supervisor has gone. The pause grows with the wait, and so stays a small part of it.
+Result<> keep_trying(const std::function<Result<>()>& try_once, const NoteFile& cause) {
+  const pid_t supervisor = getppid();
+  const Instant began = now();
+  std::string told;
+  for (;;) {
+    auto passed = try_once();
+    if (passed || getppid() != supervisor) return passed;
+    if (std::exchange(told, passed.error().message) != passed.error().message) cause.write(told);
+    // A try that reaches the server costs it a request, and often a line in its log.
+    const bool is_unseen = passed.failed_with(ECONNREFUSED) || passed.failed_with(ESTALE) || is_absent(passed);
+    const Duration waited = now() - began;
+    sleep_until(now() + std::min<Duration>(is_unseen ? 4ms + waited / 200 : 20ms + waited / 20, longest_pause));
+  }
+}
+
+Result<> try_check(const ServiceSpec& written, Check check, pid_t run, const NoteFile& cause) {
   const ServiceSpec spec = TRY(resolve(written));
   const auto user = TRY(user_to_become(spec.user));
   const std::string& line = check == Check::ready ? spec.ready_command : spec.health_command;
@@ -62,12 +81,16 @@ Result<> try_check(const ServiceSpec& written, Check check, pid_t run) {
 
   // A `run` that someone has replaced by a script of their own notes no baseline.
   const bool needs_fresh_file = check == Check::ready && run != 0 && !spec.command.empty() && has_ready_file(spec);
-  const auto baseline = needs_fresh_file ? NoteFile(ready_baseline_file, run).read() : std::nullopt;
+  const auto baseline = needs_fresh_file ? std::optional(NoteFile(ready_baseline_file, run)) : std::nullopt;
+  const bool is_patient = check == Check::ready && run != 0 && SettingsReader(cwd).flag("flag-patient-check");
   // A probe has no use for the variables, so a secret that has gone does not fail it.
   TRY(enter_surroundings({}, user));
   const Target target = TRY(parse_target(check == Check::ready ? spec.ready_target : spec.health_target));
-  TRY(probe(target, now() + usual_probe_timeout));
-  return needs_fresh_file ? check_freshness(target.path, baseline) : Result<>();
+  const auto try_once = [&]() -> Result<> {
+    TRY(probe(target, now() + usual_probe_timeout));
+    return baseline ? check_freshness(target.path, baseline->read()) : Result<>();
+  };
+  return is_patient ? keep_trying(try_once, cause) : try_once();
 }
 
 }  // namespace
@@ -86,7 +109,7 @@ int run_check(const ServiceSpec& spec, Check check) {
   const pid_t run = unpack_status(read("supervise/status")).ignoring_error().pid;
   const bool counts = check == Check::health && !unpack_history(read("supervise/history")).awaits_health;
   const NoteFile cause(check_failure_file, run);
-  const auto passed = try_check(spec, check, run);
+  const auto passed = try_check(spec, check, run, cause);
   cause.write(passed.error().message);
   if (!passed && counts) report::warning("health-check has failed: {}", passed.error().message);
   return passed ? 0 : 1;

@@ -22,6 +22,7 @@ void NoteFile::write(std::string_view line) const {
 }
 
 std::optional<std::string> NoteFile::read() const {
+  lseek(file_.get(), 0, SEEK_SET);
   const std::string content = read_all(file_, largest_setting, "a note").ignoring_error();
   if (!content.starts_with(prefix_) || content.find('\n') == std::string::npos) return std::nullopt;
   return content.substr(prefix_.size(), content.find('\n') - prefix_.size());

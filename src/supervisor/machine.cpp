@@ -334,7 +334,8 @@ class Reaction {
     }
     if (checks.kind == Checks::Kind::health && status_.paused) return schedule_health_check(checks.failures);
     checks.running = true;
-    checks.deadline = now_ + check_timeout;
+    const bool is_patient = checks.kind == Checks::Kind::ready && settings_.has("flag-patient-check");
+    checks.deadline = is_patient ? never : now_ + check_timeout;
     emit(Do::spawn_check);
   }
 

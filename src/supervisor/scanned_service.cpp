@@ -230,6 +230,8 @@ Result<std::optional<uid_t>> ScannedService::script_owner() {
 
 bool ScannedService::may_be_survived() const { return scanner_.options_.may_be_survived; }
 
+bool ScannedService::is_closing() const { return scanner_.closing_; }
+
 bool ScannedService::intercept(char letter) {
   // The end of a pipeline reads all that was written before it stops, if its pipe is going to go with it.
   const bool is_leaving = scanner_.closing_ || service_.state().leaving;

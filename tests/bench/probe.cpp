@@ -2,6 +2,7 @@
 // It uses the C library alone, so that it starts as fast as a program can.
 #include <fcntl.h>
 #include <glob.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/stat.h>
@@ -92,6 +93,19 @@ int be_init(char** command, bool with_layout) {
   return 0;
 }
 
+/// A server that needs a moment before it listens. It notes when it started and when it began to listen.
+int serve(int port) {
+  const long long began = microseconds();
+  // Each takes another time, so that none keeps in step with a prober.
+  usleep(static_cast<useconds_t>(300'000 + port % 10 * 137'000));
+  const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(static_cast<uint16_t>(port)), .sin_addr = {}, .sin_zero = {}};
+  const int server = socket(AF_INET, SOCK_STREAM, 0);
+  const int stamps = open("/tmp/stamps", O_WRONLY | O_APPEND | O_CREAT, 0644);
+  if (bind(server, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) die("bind");
+  if (dprintf(stamps, "%lld %lld\n", began, microseconds()) < 0 || listen(server, 16) != 0) die("listen");
+  for (;;) close(accept(server, nullptr, nullptr));
+}
+
 /// Prints the microseconds from SIGTERM until the process has gone.
 int time_stop(pid_t pid) {
   pollfd process{static_cast<int>(syscall(SYS_pidfd_open, pid, 0)), POLLIN, 0};
@@ -114,10 +128,11 @@ int main(int count, char** words) {
   if (count > 2) {
     if (job == "begin") mark(microseconds());
     if (job == "begin" || job == "chain") become(words + 2);
-    if (const long pid = std::strtol(words[2], nullptr, 10); job == "stop" && pid > 1)
-      return time_stop(static_cast<pid_t>(pid));
+    const auto number = static_cast<int>(std::strtol(words[2], nullptr, 10));
+    if (job == "serve") return serve(number);
+    if (job == "stop" && number > 1) return time_stop(number);
   }
-  std::fputs("usage: probe nothing | cmd | begin PROGRAM | chain PROGRAM | stop PID | as PID 1, init [CMD] or layout\n",
+  std::fputs("usage: probe nothing | cmd | begin PROGRAM | chain PROGRAM | serve PORT | stop PID | as PID 1, init [CMD] or layout\n",
              stderr);
   return 2;
 }

@@ -85,6 +85,7 @@ inline constexpr auto service_files = [] {
        "Skip the service unless this variable is `1`, `true`, `yes` or `on`"},
       {"run-as", user, copied, own, none, "`run`, the checks and a oneshot's commands start as this user"},
       {"ready-check", script, copied, own, none, "It is polled until it succeeds, and the service is then ready"},
+      {"flag-patient-check", flag, copied, own, none, "`ready-check` keeps trying by itself, and so has no time limit"},
       {"health-check", script, copied, own, none, "Three failures in a row restart the service"},
       {"health-interval", interval, copied, own, 10000, "The time between health checks"},
       {"flag-await-health", flag, copied, own, none,

@@ -43,6 +43,7 @@ class ScannedService final : public Service::Host {
   bool may_be_survived() const override;
   bool intercept(char letter) override;
   bool await_input() override;
+  bool is_closing() const override;
   void before_death() override;
   void died_unasked() override;
   void stop_container(int code) override;

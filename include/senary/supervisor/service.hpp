@@ -20,6 +20,8 @@ class Service {
     virtual Result<std::optional<uid_t>> script_owner() { return std::optional<uid_t>(); }
     /// Whether the service could outlive this supervisor and meet another.
     virtual bool may_be_survived() const { return true; }
+    /// Whether every service is about to be stopped for good.
+    virtual bool is_closing() const { return false; }
     /// Returns true to deal with a control letter itself.
     virtual bool intercept(char /*letter*/) { return false; }
     /// Asks for an `input_arrived` event. Returns false if the service has no input to wait for.
