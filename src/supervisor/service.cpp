@@ -17,6 +17,7 @@ using Do = machine::Effect::Kind;
 constexpr size_t commands_per_turn = 64;
 constexpr size_t most_unsent_events = 64;
 constexpr Millis retry_interval = 250ms;
+constexpr Millis last_status_delay = 100ms;
 constexpr Millis leftovers_timeout = 10s;
 /// Zombies are mostly reaped within this time, even when hundreds of services stop at once.
 constexpr Millis reaping_time = 3s;
@@ -110,9 +111,18 @@ Result<> Service::deliver(const machine::Effect& signal) const {
   return sent.failed_with(ESRCH) && to_group ? send_signal(signal.pid, signal.value) : sent;
 }
 
+bool Service::is_in_last_stop() const {
+  return host_.is_closing() && state_.cause == machine::Cause::stop && !state_.status.want_up && !settings_.has("finish");
+}
+
 void Service::carry_out(const machine::Effects& effects) {
   for (const auto& effect : effects) perform(effect);
-  if (!spawning_) flush();
+  if (unpublished_ && unsent_events_.empty() && up() && is_in_last_stop()) {
+    // Mostly its death comes first, and one status then tells both.
+    flush_at_ = std::min(flush_at_, now() + last_status_delay);
+  } else if (!spawning_) {
+    flush();
+  }
   arm_timer();
   host_.changed();
 }
@@ -134,6 +144,7 @@ void Service::perform(const machine::Effect& effect) {
     case Do::remove_down: return warn_if_failed(files_.set_down_file(false));
     case Do::record_death:
       if (state_.cause == machine::Cause::none) host_.died_unasked();
+      if (is_in_last_stop()) return;
       return warn_if_failed(files_.record_death(state_.status, settings_.tally_size()));
     case Do::warn: return warn(effect.text);
     case Do::look_behind_shell: leftovers_.reset(); return group_stop(effect).look_behind_shell(effect.pid);

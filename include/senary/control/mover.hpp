@@ -34,8 +34,6 @@ struct Order {
   bool crash_fails = false;
   /// How long a service that never announces readiness must stay up.
   Millis trial = 0ms;
-  /// For stopping many at once: the order is sent first, and only a service that is still up at a later look is listened to.
-  bool listens_late = false;
   /// If given, a start is reached once this says so of the run with that pid. It is polled.
   std::function<bool(pid_t)> is_ready = {};
   /// If given, a wait for supervision is skipped once this holds.

@@ -84,6 +84,8 @@ class Service {
   };
 
   void apply(const machine::Event& event);
+  /// It is stopping for good, and has no `finish` that could read its status or its tally.
+  bool is_in_last_stop() const;
   void carry_out(const machine::Effects& effects);
   void perform(const machine::Effect& effect);
   Result<> deliver(const machine::Effect& signal) const;
