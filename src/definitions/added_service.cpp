@@ -56,7 +56,7 @@ DefinitionFiles service_files_of(const ServiceSpec& spec) {
   files["flag-stop-group"] = files["flag-relay-output"] = "";
   if (!spec.restart.empty()) files["flag-may-end"] = "";
   if (spec.restart == "on-failure") files["flag-restart-if-signalled"] = "";
-  if (!spec.ready_target.empty()) files["flag-patient-check"] = "";
+  if (!spec.ready_target.empty() && spec.ready_command.empty()) files["flag-patient-check"] = "";
   if (files.contains("health-check")) files["flag-await-health"] = "";
   if (spec.uses_sd_notify || (!spec.pid_file.empty() && !files.contains("ready-check")))
     files["notification-fd"] = "3\n";

@@ -40,6 +40,23 @@ TEST_CASE("a ready file counts only if it is from this start, and a directory if
   box.until("senary status | grep 'from before this start'");
 }
 
+TEST_CASE("one process waits for a --ready target, and ends with the run", "[add][root]") {
+  Container box({{"tmp/ready", ""}}, built("senary add a --user hermes --ready file:/tmp/ready -- sleep 1000"));
+  const std::string prober = "ps -o pid,args | awk '/[r]eady-check/ { print $1 }'";
+  box.until("senary status | grep 'from before this start'");
+  const std::string first = box.ok(prober);
+  box.ok("rm /tmp/ready");
+  box.until("senary status | grep 'No such file'");
+  CHECK(box.ok(prober) == first);
+  box.ok("s6-svc -wr -r /run/service/a");
+  box.until(text("test ! -e /proc/{} && test -n \"$({})\"", first, prober));
+  box.ok("touch /tmp/ready");
+  CHECK(box.journal() == "cmd");
+  CHECK(box.ok(prober).empty());
+  CHECK(box.ok("senary set a --unset ready --ready-cmd true >/dev/null; ls /" + rc_d + "a | grep -c patient || :") ==
+        "0");
+}
+
 TEST_CASE("a probe looks a name up in /etc/hosts at each try", "[add][root]") {
   Container box({}, built("senary add a --ready tcp://Web:8080 -- busybox httpd -f -p 8080"));
   box.until("senary status | grep 'web is not in /etc/hosts'");

@@ -170,4 +170,17 @@ TEST_CASE("SENARY_STOP_TIMEOUT bounds the wait for a logger while oneshots end b
   CHECK(box.stop() == 0);
 }
 
+TEST_CASE("at a shutdown, a slow service's status and a finish script's tally still tell the truth", "[init][root]") {
+  const std::string slow =
+      R"(trap 'until [ $(s6-svstat -o wantedup .) = false ]; do sleep 0.01; done; echo slow >/journal; exit' TERM
+    echo >&3; while :; do sleep 1000 & wait; done)";
+  const Files finishing{{"run", idle()},
+                        {"finish", script("echo $(s6-svstat -o wantedup .) $(s6-svdt . | wc -l) >/journal")}};
+  Container box(longrun("slow", {{"run", script(slow)}, {"notification-fd", "3"}}) +
+                longrun("first", finishing, "slow"));
+  REQUIRE(box.journal() == "cmd");
+  CHECK(box.stop() == 0);
+  CHECK(box.rest_of_journal() == "false 1 slow");
+}
+
 }  // namespace senary::test

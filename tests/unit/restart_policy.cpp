@@ -69,6 +69,17 @@ TEST_CASE("an exit with the restart-code is no crash, unless it comes at once", 
   CHECK(service.state.history.crashes == 0);
 }
 
+TEST_CASE("a patient ready-check has no time limit, and a health check keeps its own", "[policy]") {
+  FakeService service;
+  service.files.insert({{"ready-check", 1}, {"flag-patient-check", 1}, {"health-check", 1}});
+  service.bring_up();
+  CHECK(service.expire() == "check");
+  CHECK(service.due_in() == -1ms);
+  CHECK(service.send(On::check_over, 0) == "!U");
+  CHECK(service.expire() == "check");
+  CHECK(service.due_in() == 5s);
+}
+
 TEST_CASE("restart-limit gives up as finish 125 does, until a start is asked for", "[policy]") {
   FakeService service;
   service.files["restart-limit"] = 2;
