@@ -82,6 +82,8 @@ void check_stray_files(const Image& image, const std::string& dir, Holder holder
         report.warning(path, text("it has no effect in {}", places.at(static_cast<size_t>(holder))), "remove it");
     } else if (is_listed(name, "health-interval flag-await-health") && !has("health-check")) {
       report.warning(path, "it has no effect without a health-check", "add one, or remove it");
+    } else if (name == "flag-patient-check" && !has("ready-check")) {
+      report.warning(path, "it has no effect without a ready-check", "add one, or remove it");
     }
   }
 }
