@@ -42,6 +42,11 @@ Result<> Directory::open_current() {
   return {};
 }
 
+Result<> Directory::renew_current() {
+  if (is_removed(dir_)) TRY(attach());
+  return open_current();
+}
+
 Result<> Directory::complete_current() {
   if (fsync(current_.get()) != 0) return os_error("sync current");
   return set_mode(current_, modes_.complete, "current");
@@ -73,8 +78,7 @@ Result<bool> Directory::take_step() {
       phase_ = Phase::renew;
       return true;
     case Phase::renew:
-      if (is_removed(dir_)) TRY(attach());
-      TRY(open_current());
+      TRY(renew_current());
       archiver_.start();
       rotation_wanted_ = write_failed_ = false;
       phase_ = Phase::write;
@@ -84,6 +88,11 @@ Result<bool> Directory::take_step() {
 }
 
 Result<bool> Directory::write_or_decide() {
+  // Lines that went to a file which someone has removed would be lost.
+  if (!backlog_.empty() && TRY(inspect(current_)).st_nlink == 0) {
+    if (!archiver_.is_idle()) return false;
+    TRY(renew_current());
+  }
   const Rotation& rotation = action_.rotation;
   const size_t count = fitting_bytes();
   const bool is_full =

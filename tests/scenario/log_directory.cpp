@@ -67,11 +67,14 @@ TEST_CASE("s6-log does not wake up while idle", "[log]") {
   CHECK(here.ok("sleep 2.2;" + switches) == before);
 }
 
-TEST_CASE("s6-log remakes what is removed under it at the next rotation", "[log]") {
+TEST_CASE("s6-log remakes what is removed under it, at the next line or rotation", "[log]") {
   Scratch here;
   const pid_t logger = start_logger(here, "./d");
-  here.ok(text("rm -r {}; kill -ALRM {}", GENERATE("d/current", "d"), logger));
-  here.until("test -e d/current");
+  here.ok(text("rm -r {}", GENERATE("d/current", "d/*", "d")));
+  if (GENERATE(false, true)) {
+    here.ok(text("kill -ALRM {}", logger));
+    here.until("test -e d/current");
+  }
   here.ok("echo after >in");
   here.until("grep -q after d/current");
 }

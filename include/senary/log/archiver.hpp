@@ -16,8 +16,8 @@ class Archiver {
   void start() { phase_ = action_.rotation.processor.empty() ? Phase::archive_previous : Phase::spawn; }
   /// Does whatever can be done now.
   void advance(FdView dir);
-  /// When to advance again, unless a child dies first.
   const std::string& trouble() const { return cooldown_.cause(); }
+  /// When to advance again, unless a child dies first.
   Instant deadline() const { return cooldown_.deadline(); }
   void child_died(pid_t pid, int wait_status);
 

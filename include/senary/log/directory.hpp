@@ -39,6 +39,8 @@ class Directory {
   size_t fitting_bytes() const;
   Result<> attach();
   Result<> open_current();
+  /// The same, and first makes the directory again if it has been removed.
+  Result<> renew_current();
   Result<> complete_current();
 
   const Action& action_;
