@@ -50,7 +50,8 @@ TEST_CASE("set changes what it is given, and keeps the rest with the user's file
                "-- y z; edit show a 2>/dev/null") ==
       "senary add a --needs db --ready file:/x --log /two --env B=2 --env C=3 -- y z");
   CHECK(image.ok("cd etc/s6-overlay/s6-rc.d; stat -c %a a/data/licence a/run; ls -A user/contents.d a | xargs") ==
-        "400\n700\na: data dependencies.d finish flag-relay-output producer-for ready-check run type user/contents.d: "
+        "400\n700\na: data dependencies.d finish flag-patient-check flag-relay-output producer-for ready-check run "
+        "type user/contents.d: "
         "db");
   const std::string before = image.ok("files");
   for (const auto& [words, code] : std::map<std::string, int>{{"db --after a", 2},
