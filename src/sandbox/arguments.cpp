@@ -39,6 +39,8 @@ Labels labels_for(const Settings& settings, const std::string& attempt) {
   for (const auto& [name, value] : settings.variables.values()) names.push_back(name);
   Labels labels = settings.task.labels();
   // An image's own labels would show through where one of these were left out.
+  labels.insert({{label::task_digest, ""}, {label::profile_digest, ""}});
+  labels[label::no_network] = text("{:d}", settings.no_network);
   labels[label::engine_arguments] = engine_arguments_digest(settings);
   labels[label::variables] = join(names, ",");
   labels[label::disk] = text("{}", settings.disk_mb);
@@ -77,7 +79,8 @@ Strings granted_capabilities(const Settings& settings) {
 }
 
 std::string engine_arguments_digest(const Settings& settings) {
-  return settings.engine_arguments.empty() ? "" : sha256(pack_strings(settings.engine_arguments)).substr(0, 32);
+  if (settings.engine_arguments.empty()) return "";
+  return sha256(pack_strings(settings.engine_arguments) + pack_strings(settings.engine_inputs)).substr(0, 32);
 }
 
 Result<Creation> plan_creation(const Settings& settings, Dialect dialect, const std::string& name,

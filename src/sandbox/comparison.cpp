@@ -17,26 +17,30 @@ class Comparison {
  public:
   Comparison(const Container& container, const Settings& settings) : container_(container), settings_(settings) {}
 
-  Differences run(const std::optional<Image>& image) {
+  Differences run(const Image& image) {
     // Everything else would differ with it.
-    if (!image || image->id != container_.image_id) {
-      const bool has_moved = image && base_name(container_.image).starts_with(base_name(settings_.image));
+    if (image.id != container_.image_id) {
+      const std::string_view had = base_name(container_.image);
+      const std::string_view wanted = base_name(settings_.image);
+      const bool has_moved = had == wanted || had == text("{}:latest", wanted);
       return {{text("is of {} image {}", has_moved ? "an earlier" : "the", quote(container_.image))}, {}};
     }
     // They may allow anything. If they are the same, what they mention is taken to have been asked for.
     if (label_of(container_.labels, label::engine_arguments) != engine_arguments_digest(settings_))
       excess("was made with other arguments for the engine");
-    compare_user(*image);
-    compare_mounts();
-    compare_variables(*image);
+    compare_user(image);
+    compare_mounts(image);
+    compare_variables(image);
     compare_limits();
-    if (!container_.labels.contains(label::variables)) compare_profile(*image);
+    if (!is_own()) compare_profile(image);
     if (container_.has(label::ephemeral) != settings_.ephemeral)
       lack(settings_.ephemeral ? "is not ephemeral" : "is ephemeral");
     return found_;
   }
 
  private:
+  /// Neither Hermes nor release 0.2.0 has made it.
+  bool is_own() const { return container_.labels.contains(label::variables); }
   void excess(std::string phrase) { found_.excesses.push_back(std::move(phrase)); }
   void lack(std::string phrase) { found_.lacks.push_back(std::move(phrase)); }
 
@@ -49,10 +53,14 @@ class Comparison {
 
   /// The volume that a mount stands for. The kept home may be mounted a second time, on the home of the image's user.
   std::optional<Volume> wanted_for(const Mount& mount, const std::vector<Volume>& wanted) const {
+    if (!settings_.kept_files.empty() && mount.source == settings_.kept_files + "/home" &&
+        mount.destination.starts_with("/home"))
+      return Volume{mount.source, mount.destination};
     for (const Volume& volume : wanted) {
-      const bool is_kept_home =
-          volume.source == settings_.kept_files + "/home" && mount.destination.starts_with("/home");
-      if (volume.source == mount.source && (volume.destination == mount.destination || is_kept_home)) return volume;
+      // Hermes and release 0.2.0 leave the links in a source.
+      const bool is_same = volume.source == mount.source || (!is_own() && mount.source.starts_with('/') &&
+                                                             real_path(mount.source).ignoring_error() == volume.source);
+      if (is_same && volume.destination == mount.destination) return volume;
     }
     return std::nullopt;
   }
@@ -65,7 +73,7 @@ class Comparison {
            (is_supervisor || (mount.destination == hosts_path && mount.source.ends_with("/senary-sandbox/hosts")));
   }
 
-  void compare_mounts() {
+  void compare_mounts(const Image& image) {
     const std::vector<Volume> wanted = wanted_volumes(settings_).ignoring_error();
     Strings present;
     for (const Mount& mount : container_.mounts) {
@@ -74,7 +82,8 @@ class Comparison {
       if (volume || is_senarys(mount)) present.push_back(mount.destination);
       if (is_read_only && mount.is_writable) excess(text("can write to {} on {}", mount.source, mount.destination));
       if (volume && !is_read_only && !mount.is_writable) lack("cannot write to " + mount.destination);
-      if (volume || is_senarys(mount) || mount.is_anonymous() || has(container_.masks, mount.destination)) continue;
+      const bool is_images = mount.is_anonymous() && has(image.volumes, mount.destination);
+      if (volume || is_senarys(mount) || is_images || has(container_.masks, mount.destination)) continue;
       const bool is_wanted_otherwise = std::any_of(
           wanted.begin(), wanted.end(), [&](const Volume& one) { return one.destination == mount.destination; });
       if (!is_wanted_otherwise &&
@@ -121,13 +130,14 @@ class Comparison {
 
   void compare_limits() {
     if (settings_.no_network && container_.network != "none") excess("has a network");
+    if (!settings_.no_network && container_.has(label::no_network)) lack("has no network");
     if (!settings_.engine_option("--memory -m"))
       compare_limit("memory", container_.memory_bytes, uint64_t{settings_.memory_mb} << 20U);
     // In thousandths, rounded up as the option is.
     if (!settings_.engine_option("--cpus"))
       compare_limit("processor time", (container_.nano_cpus + 999'000) / 1'000'000,
                     parse_thousandths(settings_.cpus).value_or(0));
-    compare_limit("disk space", parse_unsigned(label_of(container_.labels, label::disk)).value_or(0),
+    compare_limit("disk space", parse_unsigned(label_of(container_.labels, label::disk)).value_or(container_.disk_mb),
                   settings_.disk_mb);
   }
 
@@ -142,6 +152,7 @@ class Comparison {
     if (container_.pids_limit == 0 || container_.pids_limit > most_pids) excess(text("allows over {} pids", most_pids));
     for (const auto& device : container_.devices) excess("has the device " + device);
     append(found_.excesses, container_.weaknesses);
+    if (container_.memory_bytes != 0) lack("lets files in its tmpfs use up its memory");
   }
 
   const Container& container_;
@@ -151,7 +162,7 @@ class Comparison {
 
 }  // namespace
 
-Differences compare(const Container& container, const Settings& settings, const std::optional<Image>& image) {
+Differences compare(const Container& container, const Settings& settings, const Image& image) {
   return Comparison(container, settings).run(image);
 }
 

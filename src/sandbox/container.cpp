@@ -7,6 +7,8 @@
 #define JSON_NO_IO
 #include <nlohmann/json.hpp>
 
+#include "senary/sandbox/volume.hpp"
+
 namespace senary::sandbox {
 namespace {
 
@@ -87,7 +89,10 @@ void read_confinement(const Json& object, Container& container) {
   container.nano_cpus = number_of(host_config("NanoCpus"));
   container.pids_limit = number_of(host_config("PidsLimit"));
 
+  const std::string quota = string_of(find(object, {"HostConfig", "StorageOpt", "size"}));
+  if (quota.ends_with('m')) container.disk_mb = parse_unsigned(quota.substr(0, quota.size() - 1)).value_or(0);
   Strings& weaknesses = container.weaknesses;
+  if (is_set(host_config("GroupAdd"))) weaknesses.emplace_back("has additional groups");
   if (is_set(host_config("Privileged"))) weaknesses.emplace_back("is privileged");
   if (is_set(host_config("PortBindings")) || is_set(host_config("PublishAllPorts")))
     weaknesses.emplace_back("publishes ports");
@@ -99,10 +104,12 @@ void read_confinement(const Json& object, Container& container) {
     if (mode == "host" || mode.find(':') != std::string::npos)
       weaknesses.push_back(text("has the {} {}", key, quote(mode)));
   }
-  const std::string options = join(strings_of(host_config("SecurityOpt")), " ");
-  if (options.find("no-new-privileges") == std::string::npos) weaknesses.emplace_back("lacks no-new-privileges");
-  if (options.find("unconfined") != std::string::npos)
-    weaknesses.push_back("has the security options " + quote(options));
+  Strings options = strings_of(host_config("SecurityOpt"));
+  const auto denies_privileges = [](const std::string& option) {
+    return is_listed(option, "no-new-privileges no-new-privileges:true no-new-privileges=true");
+  };
+  if (std::erase_if(options, denies_privileges) == 0) weaknesses.emplace_back("lacks no-new-privileges");
+  if (!options.empty()) weaknesses.push_back("has the security options " + quote(join(options, " ")));
 }
 
 Container container_of(const Json& object) {
@@ -164,15 +171,28 @@ Image parse_image(std::string_view json) {
   const Json all = Json::parse(json, nullptr, false);
   if (!all.is_array() || all.empty()) return {};
   const auto config = [&](const char* key) { return find(all.front(), {"Config", key}); };
+  Strings volumes;
+  for (const auto& [path, nothing] : map_of(config("Volumes"))) volumes.push_back(PathBases{}.absolute(path));
   return {.id = image_id_of(find(all.front(), {"Id"})),
           .user = string_of(config("User")),
           .entry_point = strings_of(config("Entrypoint")),
-          .variables = Environment::from(strings_of(config("Env")))};
+          .variables = Environment::from(strings_of(config("Env"))),
+          .volumes = std::move(volumes)};
 }
 
 bool names_root(std::string_view user) {
   const std::string_view account = user.substr(0, user.find(':'));
   return account.empty() || account == "0" || account == "root";
+}
+
+bool is_replaced(const Container& container, const std::vector<Container>& others) {
+  return std::any_of(others.begin(), others.end(), [&](const Container& other) {
+    const auto shares = [&](const char* name) {
+      return label_of(other.labels, name) == label_of(container.labels, name);
+    };
+    return other.has(label::fresh) && other.created_at > container.created_at && shares(label::task) &&
+           shares(label::task_digest) && shares(label::profile) && shares(label::profile_digest);
+  });
 }
 
 void sort_by_preference(std::vector<Container>& containers) {

@@ -73,7 +73,9 @@ Result<> make_unlinked(const std::string& path, mode_t mode, Strings& made) {
 }
 
 void remove_made(const Strings& made) {
-  for (auto path = made.rbegin(); path != made.rend(); ++path) std::remove(path->c_str());
+  for (auto path = made.rbegin(); path != made.rend(); ++path) {
+    if (std::remove(path->c_str()) != 0 && errno != ENOENT) return;
+  }
 }
 
 }  // namespace senary::sandbox

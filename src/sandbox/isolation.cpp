@@ -35,17 +35,19 @@ Strings without_default_mounts(Dialect dialect) {
 Strings isolating_arguments(Dialect dialect) {
   Strings arguments{"--ipc=private", "--cgroupns=private"};
   if (!dialect.is_podman) return arguments;
-  append(arguments, {"--pid=private", "--uts=private", "--http-proxy=false"});
+  append(arguments, {"--pid=private", "--uts=private", "--http-proxy=false", "--systemd=false"});
   if (!dialect.is_remote) append(arguments, {"--env-host=false"});
   append(arguments, without_default_mounts(dialect));
   return arguments;
 }
 
 HostAdditions find_additions(const Container& probe, const Image& image, Dialect dialect) {
-  HostAdditions additions{.shares_network = probe.network == "host",
+  HostAdditions additions{.shares_network = probe.network == "host" || probe.network.find(':') != std::string::npos,
                           .keeps_groups = probe.annotations.contains(keep_groups)};
   for (const auto& [name, value] : probe.variables.values()) {
-    if (!is_basic_variable(name) && image.variables.get(name) != value)
+    // The engine sets HOME and HOSTNAME only at a start, so here they come from the host's settings.
+    const bool is_engines = is_basic_variable(name) && (value.empty() || !is_listed(name, "HOME HOSTNAME"));
+    if (!is_engines && image.variables.get(name) != value)
       additions.variables.set(name, image.variables.get(name).value_or(""));
   }
   // Docker adds no mount, and those that it shows are the image's volumes.

@@ -16,6 +16,8 @@ namespace {
 constexpr const char* owner_file = ".senary-owner";
 /// With a profile's name after it, an empty file that says that a container of that profile has mounted the directory.
 constexpr std::string_view user_prefix = ".senary-used-by-";
+/// An empty file that says that the owner is `default` only because the host has shown no sign of another profile.
+constexpr const char* presumed_file = ".senary-presumed";
 constexpr const char* default_profile = "default";
 constexpr Millis lock_timeout = 60s;
 
@@ -45,12 +47,15 @@ bool mounts(const Container& container, const std::string& directory) {
                      [&](const Mount& mount) { return dir_name(mount.source) == directory; });
 }
 
+bool is_profile_home(const std::string& home) { return !home.empty() && base_name(dir_name(home)) == "profiles"; }
+
 std::string hermes_home(const PathBases& bases) {
   const std::string_view given = trim(variable("HERMES_HOME"));
-  return given.empty() ? "" : bases.absolute(given);
+  if (given.empty()) return "";
+  const std::string home = bases.absolute(given);
+  const std::string target = real_path(home).value_or(home);
+  return !is_profile_home(home) && is_profile_home(target) ? target : home;
 }
-
-bool is_profile_home(const std::string& home) { return !home.empty() && base_name(dir_name(home)) == "profiles"; }
 
 }  // namespace
 
@@ -101,6 +106,15 @@ std::string KeptFiles::expected_directory() const {
   return owner == own_ || (!owner && !chosen_.empty() && !is_directory(cwd, own)) ? common_ : own;
 }
 
+std::string KeptFiles::claim_command() const {
+  return text("senary-sandbox claim --task {} --profile PROFILE", for_shell(task_.id));
+}
+
+/// Whether we are under another root, and Hermes is also in use under the usual one.
+bool KeptFiles::has_two_roots() const {
+  return !own_.root.empty() && list_visible(cwd, usual_root_).ignoring_error() != Strings{"sandboxes"};
+}
+
 /// Whether anything shows that this host has had more than the one profile `default`.
 bool KeptFiles::may_be_anothers(const std::vector<Container>& all) const {
   if (own_.profile != default_profile) return true;
@@ -109,7 +123,7 @@ bool KeptFiles::may_be_anothers(const std::vector<Container>& all) const {
   for (const std::string& root : {usual_root_, own_.root, chosen_}) {
     if (!root.empty() && !list_visible(cwd, root + "/profiles").ignoring_error().empty()) return true;
   }
-  if (!own_.root.empty() && list_visible(cwd, usual_root_).ignoring_error() != Strings{"sandboxes"}) return true;
+  if (has_two_roots()) return true;
   return std::any_of(all.begin(), all.end(),
                      [](const Container& one) { return profile_key(one.labels) != default_profile; });
 }
@@ -127,16 +141,27 @@ Result<std::optional<KeptFiles::Holder>> KeptFiles::infer_owner(const std::vecto
     if (name.starts_with(user_prefix)) users.insert(name.substr(user_prefix.size()));
   }
   const std::string own = directory_of(own_);
+  // Release 0.2.0 ignored HERMES_HOME. So its label names no root, and says `default` for the profile of that variable.
+  const bool may_be_mislabelled = !is_hermes_own && users == std::set<std::string>{default_profile} &&
+                                  active_profile() == task_.profile && own_.profile != default_profile;
+  if (may_be_mislabelled || (!is_hermes_own && users == std::set{own_.profile} && has_two_roots())) users.clear();
   if (users.size() == 1) return std::optional(Holder{*users.begin(), is_hermes_own ? "" : own_.root});
   if (users.empty() && !holds_files(common_)) return {};
-  if (own != common_ && !users.contains(own_.profile) && (!users.empty() || is_directory(cwd, own))) return {};
-  if (users.empty() && !may_be_anothers(all)) return std::optional(own_);
-  return failure(EPERM,
-                 "{} holds kept files {}; say whose they are with: senary-sandbox claim --task {} --profile PROFILE",
-                 common_,
-                 users.empty() ? "whose profile cannot be told"
-                               : "that these profiles have shared: " + join({users.begin(), users.end()}, ", "),
-                 for_shell(task_.id));
+  if (own != common_ && !users.empty() && !users.contains(own_.profile)) return {};
+  if (users.empty() && !may_be_anothers(all) && (own == common_ || !holds_files(own))) {
+    report::warning("taking the kept files in {} for those of the profile default; if they are another's, run: {}",
+                    common_, claim_command());
+    TRY(touch(cwd, text("{}/{}", common_, presumed_file)));
+    return std::optional(own_);
+  }
+  const Error unsettled =
+      failure(EPERM, "{} holds kept files {}; say whose they are with: {}", common_,
+              users.empty() ? "whose profile cannot be told"
+                            : "that these profiles have shared: " + join({users.begin(), users.end()}, ", "),
+              claim_command());
+  if (!users.empty() || own == common_ || !holds_files(own)) return unsettled;
+  report::warning("{}", unsettled.message);
+  return {};
 }
 
 Result<> KeptFiles::move_to(const Holder& owner) const {
@@ -155,6 +180,9 @@ Result<std::string> KeptFiles::locate(Engine& engine) const {
   const std::string own = directory_of(own_);
   const Fd lock = TRY(lock_if_present(common_));
   std::optional<Holder> owner = recorded_owner();
+  if (owner && owner != own_ && !is_directory(cwd, own) && exists(cwd, text("{}/{}", common_, presumed_file)))
+    report::warning("the kept files in {} were taken for those of the profile default; if they are another's, run: {}",
+                    common_, claim_command());
   // The usual case, once the owner is known, costs no call of the engine.
   const bool is_in_place = owner && (!chosen_.empty() || (owner == own_) == (own == common_));
   if (!lock || is_in_place) return expected_directory();
@@ -170,11 +198,14 @@ Result<std::string> KeptFiles::locate(Engine& engine) const {
   // A container that mounts the old path would, at its next start, get whatever is there by then.
   if (owner == own_) return user == all.end() && report::check(move_to(own_)) ? own : common_;
   if (user != all.end()) {
+    // A label spells only a plain name exactly.
+    const std::string label = label_of(user->labels, label::profile);
     return failure(
         EBUSY,
         "{} holds the kept files of profile {}, and they cannot make way while container {} mounts them; end it with: "
         "senary-sandbox close --remove --task {} --profile {}",
-        common_, owner->profile, user->short_id(), for_shell(task_.id), profile_key(user->labels));
+        common_, owner->profile, user->short_id(), for_shell(task_.id),
+        is_of_profile(user->labels, label) ? label : "PROFILE");
   }
   TRY(move_to(*owner));
   return own;
@@ -195,7 +226,11 @@ Result<> KeptFiles::establish(const std::string& directory, Strings& made) const
 Result<> KeptFiles::claim() const {
   const Fd lock = TRY(lock_if_present(common_));
   if (!lock) return failure(ENOENT, "there are no kept files to claim at {}", common_);
-  return record_owner(own_);
+  if (const auto earlier = recorded_owner(); earlier && earlier != own_)
+    report::warning("{} was profile {}'s; to undo this, claim it for that one before the next open", common_,
+                    earlier->profile);
+  TRY(record_owner(own_));
+  return remove_file(cwd, text("{}/{}", common_, presumed_file));
 }
 
 void note_user_of_kept_files(const Container& container) {

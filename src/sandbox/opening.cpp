@@ -96,7 +96,8 @@ class Opening {
         continue;
       }
       for (const Container& container : containers) {
-        if (!unusable_.contains(container.id) && TRY(reuse(container))) return container.id;
+        if (unusable_.contains(container.id) || is_replaced(container, containers)) continue;
+        if (TRY(reuse(container))) return container.id;
       }
       const auto name = [&] { return settings_.task.container_name(text("{}", number)); };
       while (std::any_of(containers.begin(), containers.end(), [&](const auto& one) { return one.name == name(); }))
@@ -153,9 +154,10 @@ class Opening {
   }
 
   /// If the name no longer leads to any image, the container's own has had it last.
-  Result<std::optional<Image>> wanted_image(const Container& container) {
-    const auto named = TRY(inspect_image(engine_, settings_.image));
-    return named || container.image != settings_.image ? named : inspect_image(engine_, container.image_id);
+  Result<Image> wanted_image(const Container& container) {
+    auto image = TRY(inspect_image(engine_, settings_.image));
+    if (!image && container.image == settings_.image) image = TRY(inspect_image(engine_, container.image_id));
+    return image ? Result<Image>(*image) : fetch_image(engine_, settings_);
   }
 
   /// Fetches and examines the image, and makes the kept directories. Only the first call does anything.

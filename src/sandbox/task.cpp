@@ -10,8 +10,6 @@ namespace {
 constexpr size_t longest_label = 63;
 constexpr size_t longest_directory = 128;
 constexpr size_t directory_digest = 12;
-constexpr const char* task_digest = "senary-task-digest";
-constexpr const char* profile_digest = "senary-profile-digest";
 
 /// One `_` for each other character, however many bytes it has.
 std::string with_plain_characters(std::string_view id) {
@@ -51,12 +49,12 @@ std::string label_value(std::string_view id) {
 
 bool is_of_profile(const Labels& labels, std::string_view profile) {
   return label_of(labels, label::agent) == "1" && label_of(labels, label::profile) == label_value(profile) &&
-         label_of(labels, profile_digest) == digest_if_altered(profile);
+         label_of(labels, label::profile_digest) == digest_if_altered(profile);
 }
 
 std::string profile_key(const Labels& labels) {
   const std::string name = label_of(labels, label::profile);
-  const std::string digest = label_of(labels, profile_digest).substr(0, directory_digest);
+  const std::string digest = label_of(labels, label::profile_digest).substr(0, directory_digest);
   return Task{digest.empty() ? name : text("{}-{}", name, digest), ""}.directory_name();
 }
 
@@ -64,15 +62,15 @@ Labels Task::labels() const {
   Labels all{{label::agent, "1"},
              {label::task, label_value(id)},
              {label::profile, label_value(profile)},
-             {task_digest, digest_if_altered(id)},
-             {profile_digest, digest_if_altered(profile)}};
+             {label::task_digest, digest_if_altered(id)},
+             {label::profile_digest, digest_if_altered(profile)}};
   std::erase_if(all, [](const auto& one) { return one.second.empty(); });
   return all;
 }
 
 bool Task::owns(const Labels& container) const {
   return is_of_profile(container, profile) && label_of(container, label::task) == label_value(id) &&
-         label_of(container, task_digest) == digest_if_altered(id);
+         label_of(container, label::task_digest) == digest_if_altered(id);
 }
 
 std::string Task::directory_name() const {

@@ -5,11 +5,9 @@
 namespace senary::sandbox {
 namespace {
 
-/// Both engines read a line into a buffer of 64 KiB, and Docker insists on UTF-8.
+/// Both engines read a line into a buffer of 64 KiB.
 bool fits_a_line(std::string_view line) {
-  if (line.size() > 60000 || line.find_first_of("\r\n") != std::string::npos) return false;
-  while (!line.empty() && utf8_length(line) != 0) line.remove_prefix(utf8_length(line));
-  return line.empty();
+  return line.size() <= 60000 && line.find_first_of("\r\n") == std::string::npos;
 }
 
 /// Empty unless it is a parcel.
@@ -19,6 +17,11 @@ std::string name_in(const std::string& parcel) {
 }
 
 }  // namespace
+
+bool is_utf8(std::string_view value) {
+  while (!value.empty() && utf8_length(value) != 0) value.remove_prefix(utf8_length(value));
+  return value.empty();
+}
 
 Shipment ship_variables(const Settings& settings, Dialect dialect) {
   Environment variables;

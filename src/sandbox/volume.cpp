@@ -18,7 +18,15 @@ Strings steps_of(std::string_view path) {
 std::string PathBases::absolute(std::string_view path) const {
   const bool from_home = !home.empty() && (path == "~" || path.starts_with("~/"));
   const std::string_view base = from_home ? home : path.starts_with('/') ? std::string_view() : current;
-  return text("/{}", join(steps_of(text("{}/{}", base, path.substr(from_home ? 1 : 0))), "/"));
+  Strings steps;
+  for (auto& step : steps_of(text("{}/{}", base, path.substr(from_home ? 1 : 0)))) {
+    if (step != "..") {
+      steps.push_back(std::move(step));
+    } else if (!steps.empty()) {
+      steps.pop_back();
+    }
+  }
+  return text("/{}", join(steps, "/"));
 }
 
 Result<Volume> parse_volume(std::string_view given, const PathBases& bases) {

@@ -89,8 +89,38 @@ TEST_CASE("where there has only been the default profile, its kept files open wi
   UsualHost host;
   const char* setting = GENERATE("A=1", "HERMES_HOME=other", "TERMINAL_SANDBOX_DIR=me/.hermes/sandboxes");
   host.ok("engine rm -f " + host.open_as_before("default"));
+  CHECK_THAT(host.run(text("{} senary-sandbox open box --keep-files", setting)).err, Contains("senary-sandbox claim"));
   CHECK(host.netrc_of("default", setting) == "default");
   CHECK(host.netrc_of("guest", setting).empty());
+}
+
+TEST_CASE("a profile whose files were taken for those of default is told, and gets them back", "[sandbox][root]") {
+  UsualHost host;
+  host.ok("engine rm -f " + host.open_as_before("work"));
+  host.ok("senary-sandbox open box --keep-files; senary-sandbox close --remove");
+  CHECK_THAT(host.run("senary-sandbox open box --keep-files --profile work").err, Contains("senary-sandbox claim"));
+  host.ok("senary-sandbox close --remove --profile work; senary-sandbox claim --profile work");
+  CHECK(host.netrc_of("work") == "work");
+  CHECK(host.netrc_of("default").empty());
+}
+
+TEST_CASE("the label default of release 0.2.0 does not tell which HERMES_HOME it had", "[sandbox][root]") {
+  UsualHost host;
+  host.open_as_before("default");
+  host.ok("senary-sandbox close --remove; touch me/.hermes/config.yaml");
+  host.ok("mkdir -p me/.hermes/profiles/work/sandboxes/docker/default/home; ln -s me/.hermes/profiles/work link");
+  const std::string open = text("export HERMES_HOME={}; senary-sandbox open box --keep-files >/dev/null",
+                                GENERATE("other", "me/.hermes/profiles/work", "link"));
+  CHECK_THAT(host.run(open).err, Contains("cannot be told"));
+  CHECK(host.ok(open + " || senary-sandbox claim; " + open + "; senary-sandbox exec cat /root/.netrc") == "default");
+}
+
+TEST_CASE("what a failed open has left in the kept files stays its profile's", "[sandbox][root]") {
+  SandboxHost host(Files{{"entry", script("echo sesame >/root/.netrc")}});
+  CHECK(host.run("senary-sandbox open box --keep-files --profile work -- --entrypoint /entry").code == 1);
+  host.ok("senary-sandbox open box --keep-files; senary-sandbox open box --keep-files --profile work");
+  CHECK(host.inside("ls -A /root").empty());
+  CHECK(host.ok("senary-sandbox exec --profile work cat /root/.netrc") == "sesame");
 }
 
 }  // namespace senary::test

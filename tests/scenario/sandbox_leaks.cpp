@@ -38,6 +38,42 @@ TEST_CASE("what the engine's arguments bring is taken to be asked for, as long a
   const std::string id = host.ok("mkdir data; senary-sandbox open box" + more);
   CHECK(host.ok("senary-sandbox open box 2>&1" + more) == id);
   CHECK(host.run("senary-sandbox open box").code == 1);
+
+  const std::string open = "senary-sandbox open box --task inputs -- --env-file file -e TOKEN";
+  const std::string second = host.ok("echo A=1 >file; TOKEN=sesame " + open);
+  CHECK(host.ok("TOKEN=sesame " + open) == second);
+  CHECK_THAT(host.run(open).err, Contains("other arguments"));
+  CHECK_THAT(host.run(": >file; TOKEN=sesame " + open).err, Contains("other arguments"));
+}
+
+TEST_CASE("a volume is known by where its source leads", "[sandbox][root]") {
+  SandboxHost host(Files{{"etc/passwd", "root:x:0:0::/root:/bin/sh\nagent:x:1000:1000::/home/agent:/bin/sh\n"}});
+  host.make_image("user", "--change 'USER agent' --change 'VOLUME /var/cache'");
+  const std::string open = "cd b; senary-sandbox open user --keep-files --volume ../link:/root";
+  const std::string named = text(" --volume {}:/named", std::string(64, 'a'));
+  const std::string id = host.ok("mkdir a b; ln -s a link; " + open + named);
+  CHECK(host.ok(open + named + " 2>&1") == id);
+  CHECK_THAT(host.run(open).err, Contains("on /named"));
+  CHECK_THAT(host.run("ln -sfn b link; " + open + named).err, Contains("/a on /root"));
+}
+
+TEST_CASE("neither open nor reap brings back a sandbox that --fresh has replaced", "[sandbox][root]") {
+  SandboxHost host;
+  const std::string old = host.ok("senary-sandbox open box --env TOKEN=sesame");
+  const std::string fresh = host.ok("senary-sandbox open box --fresh");
+  host.inside("rm /bin/sleep");
+  CHECK(host.ok("engine stop " + fresh + " >/dev/null; senary-sandbox reap --older-than 0").empty());
+  CHECK(host.run("senary-sandbox exec true").code == 125);
+  CHECK(host.ok("senary-sandbox open box --env TOKEN=sesame") != old);
+  host.inside("true");
+}
+
+TEST_CASE("open tells of a value that the engine would alter, and of a network that is missing", "[sandbox][root]") {
+  SandboxHost host;
+  CHECK_THAT(host.run(R"sh(senary-sandbox open box --env "A=$(printf 'caf\351')")sh").err, Contains("not UTF-8"));
+  host.make_image("labelled", "--change 'LABEL senary-task-digest=abc'");
+  CHECK_THAT(host.run("senary-sandbox open labelled --no-network; senary-sandbox open labelled").err,
+             Contains("although it has no network"));
 }
 
 TEST_CASE("a container that Hermes made is reused if it is no less confined", "[sandbox][root]") {
@@ -47,8 +83,8 @@ TEST_CASE("a container that Hermes made is reused if it is no less confined", "[
   host.make_hardened("wide", "--cap-add NET_RAW --pids-limit 1000 --pid host --init=false -e https_proxy=x");
   CHECK_THAT(host.run("senary-sandbox open box --profile wide").err,
              Contains("capabilities NET_RAW") && Contains("pids") && Contains("PidMode") && Contains("https_proxy"));
-  host.make_hardened("user", "--user 1000");
-  CHECK_THAT(host.run("senary-sandbox open box --profile user").err, Contains("runs as '1000'"));
+  host.make_hardened("user", "--user 1000 --group-add 6");
+  CHECK_THAT(host.run("senary-sandbox open box --profile user").err, Contains("runs as '1000'") && Contains("groups"));
 }
 
 TEST_CASE("nothing of the host's settings reaches a sandbox, or the helper that looks at its user", "[sandbox][root]") {
@@ -58,7 +94,7 @@ TEST_CASE("nothing of the host's settings reaches a sandbox, or the helper that 
               {"client/config.json", R"({"proxies": {"default": {"httpProxy": "sesame", "httpsProxy": "sesame"}}})"}});
   host.ok(R"(chmod -R a+rX private; echo "$PWD/private:/copied" >mounts.conf
     sed -i 's|--storage-driver|--default-mounts-file "$here/mounts.conf" &|' bin/engine
-    sed -i "1a env_host = true\nenv = ['WORD=sesame']\nvolumes = ['$PWD/private:/mounted', '$PWD/private/file:/one', '$PWD/private:/root']\n\
+    sed -i "1a env_host = true\nenv = ['WORD=sesame', 'HOSTNAME=sesame']\nvolumes = ['$PWD/private:/mounted', '$PWD/private/file:/one', '$PWD/private:/root']\n\
 devices = ['/dev/zero:/dev/extra']\npidns = 'host'\nbase_hosts_file = '$PWD/private/hosts'" containers.conf)");
   const std::string look =
       "env; cat /copied/file /mounted/file /one /root/file /etc/hosts 2>/dev/null; head -c 6 /dev/extra 2>/dev/null | "

@@ -12,8 +12,8 @@ struct Differences {
   Strings lacks;
 };
 
-/// `image` is the one that `settings` name, if the engine has it. Whoever has made the container, it is judged by what
+/// `image` is the one that `settings` name. Whoever has made the container, it is judged by what
 /// `inspect` says.
-Differences compare(const Container& container, const Settings& settings, const std::optional<Image>& image);
+Differences compare(const Container& container, const Settings& settings, const Image& image);
 
 }  // namespace senary::sandbox

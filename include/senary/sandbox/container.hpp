@@ -16,7 +16,7 @@ struct Mount {
   std::string destination;
   bool is_writable = true;
 
-  /// The engine has made it for a VOLUME of the image.
+  /// It has the kind of name that the engine gives a volume.
   bool is_anonymous() const {
     return source.size() == 64 && source.find_first_not_of("0123456789abcdef") == std::string::npos;
   }
@@ -46,6 +46,7 @@ struct Container {
   uint64_t memory_bytes = 0;
   uint64_t nano_cpus = 0;
   uint64_t pids_limit = 0;
+  uint64_t disk_mb = 0;
   Labels labels = {};
   Labels annotations = {};
   Environment variables = {};
@@ -67,6 +68,8 @@ struct Image {
   std::string user;
   Strings entry_point;
   Environment variables;
+  /// The destinations of its VOLUMEs.
+  Strings volumes = {};
   /// Whether this call has pulled it. If so, the engine may print the progress of another pull when it runs it.
   bool was_pulled = false;
 };
@@ -83,6 +86,8 @@ Image parse_image(std::string_view json);
 /// Whether a `user` of the engine's, which may be empty or have a group, is root by its very name.
 bool names_root(std::string_view user);
 
+/// Whether `--fresh` has made a later container for its task.
+bool is_replaced(const Container& container, const std::vector<Container>& others);
 /// Puts running containers first, and then the newest. Those that `--fresh` has replaced come last.
 void sort_by_preference(std::vector<Container>& containers);
 

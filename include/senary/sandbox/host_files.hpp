@@ -21,7 +21,8 @@ Result<> check_binds(const Settings& settings, const std::vector<Mount>& mounts)
 /// a container that had a parent mounted could have left it, to have its target mounted next time.
 Result<> make_unlinked(const std::string& path, mode_t mode, Strings& made);
 
-/// Removes, last first, the files and those of the directories that are empty.
+/// Removes them, last first, and stops at a directory that is not empty: its files still need the record of their
+/// owner.
 void remove_made(const Strings& made);
 
 }  // namespace senary::sandbox

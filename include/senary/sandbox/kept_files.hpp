@@ -45,6 +45,8 @@ class KeptFiles {
   std::optional<Holder> recorded_owner() const;
   Result<> record_owner(const Holder& owner) const;
   Result<std::optional<Holder>> infer_owner(const std::vector<Container>& all) const;
+  std::string claim_command() const;
+  bool has_two_roots() const;
   bool may_be_anothers(const std::vector<Container>& all) const;
   Result<> move_to(const Holder& owner) const;
 

@@ -70,6 +70,8 @@ struct Settings {
   std::string hosts_file = {};
   Environment variables = {};
   Strings engine_arguments = {};
+  /// What gives those their meaning: files and values of variables, and the directory of relative paths.
+  Strings engine_inputs = {};
 
   // What the engine has told of the image and the host.
   ImageNeeds needs = {};

@@ -17,6 +17,9 @@ struct Shipment {
   Environment parcels;
 };
 
+/// The engines store a container's variables as JSON, which holds nothing else.
+bool is_utf8(std::string_view value);
+
 Shipment ship_variables(const Settings& settings, Dialect dialect);
 
 /// Shell commands that unpack the parcels among `variables`, each ended by a semicolon.

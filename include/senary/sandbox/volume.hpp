@@ -20,6 +20,7 @@ struct PathBases {
   std::string current;
   std::string home;
 
+  /// Resolves `..` by the text alone, as the engines do.
   std::string absolute(std::string_view path) const;
 };
 

@@ -4,6 +4,7 @@
 #include "senary/sandbox/commands.hpp"
 #include "senary/sandbox/host_files.hpp"
 #include "senary/sandbox/opening.hpp"
+#include "senary/sandbox/variables.hpp"
 
 namespace senary::sandbox {
 namespace {
@@ -45,6 +46,8 @@ Result<Environment> variables_of(const Invocation& call) {
     if (forwards && equals != std::string::npos)
       return usage_error("invalid variable name: --forward-env takes {} alone, with no value", name);
     const auto value = forwards ? own.get(name) : given.substr(equals + 1);
+    if (value && !is_utf8(*value))
+      return usage_error("the value of {} is not UTF-8, so the engine would alter it", name);
     if (value) {
       variables.set(name, *value);
     } else {
@@ -52,6 +55,21 @@ Result<Environment> variables_of(const Invocation& call) {
     }
   }
   return variables;
+}
+
+Strings inputs_of(const Strings& engine_arguments, const PathBases& bases) {
+  constexpr size_t largest_env_file = size_t{1} << 20U;
+  Strings words;
+  for (const auto& word : engine_arguments) append(words, word.starts_with("--") ? split(word, "=") : Strings{word});
+  Strings inputs;
+  for (size_t index = 1; index < words.size(); ++index) {
+    const std::string& option = words[index - 1];
+    const std::string& value = words[index];
+    if (option == "--env-file") inputs.push_back(read_file(cwd, value, largest_env_file).ignoring_error());
+    if (is_listed(option, "-e --env") && is_variable_name(value)) inputs.emplace_back(variable(value.c_str()));
+    if (value.starts_with('.') || value.find("=.") != std::string::npos) inputs.push_back(bases.current);
+  }
+  return inputs;
 }
 
 Result<Settings> settings_of(const Invocation& call) {
@@ -67,6 +85,7 @@ Result<Settings> settings_of(const Invocation& call) {
                     .no_network = call.has("no-network"),
                     .hosts_file = find_hosts_file(),
                     .engine_arguments = call.operands_from(1)};
+  settings.engine_inputs = inputs_of(settings.engine_arguments, bases);
   const std::string cpus = call.value("cpus").value_or("0");
   if (!parse_thousandths(cpus))
     return usage_error("option --cpus needs a number such as 2 or 0.5, not {}", quote(cpus));
@@ -75,8 +94,10 @@ Result<Settings> settings_of(const Invocation& call) {
   settings.disk_mb = TRY(call.number("disk", 0));
   settings.variables = TRY(variables_of(call));
   for (const auto& given : call.values("volume")) {
-    const auto volume = parse_volume(given, bases);
+    auto volume = parse_volume(given, bases);
     if (!volume) return Error{bad_usage, volume.error().message};
+    // A link may lead elsewhere at the next open, or at the container's next start.
+    if (volume->is_path()) volume->source = real_path(volume->source).value_or(volume->source);
     settings.volumes.push_back(*volume);
   }
   if (call.has("as-host-user")) settings.user = Owner{getuid(), getgid()};

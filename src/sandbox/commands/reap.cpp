@@ -15,8 +15,15 @@ Result<int> run(const Invocation& call) {
   const Millis age = TRY(call.duration("older-than", 10min, 1s));
   return with_engine([&](Engine& engine) -> Result<int> {
     int code = 0;
-    for (const Container& container : TRY(list_containers(engine, {{label::profile, label_value(profile)}}))) {
-      if (!is_reapable(container, profile, wall_now() - age)) continue;
+    const std::vector<Container> all = TRY(list_containers(engine, {{label::profile, label_value(profile)}}));
+    const WallTime limit = wall_now() - age;
+    for (const Container& container : all) {
+      if (!is_reapable(container, profile, limit)) continue;
+      // Without this one, `exec` would go back to a container that may allow more.
+      const auto would_return = [&](const Container& older) {
+        return !is_reapable(older, profile, limit) && is_replaced(older, {container});
+      };
+      if (container.has(label::fresh) && std::any_of(all.begin(), all.end(), would_return)) continue;
       note_user_of_kept_files(container);
       // The removal is not forced, so the engine spares a container that has been started since it was listed.
       const auto removed = engine.ask({"rm", "-v", container.id}, change_timeout, "remove " + container.short_id());
@@ -39,7 +46,9 @@ constinit const Command reap_command{
     .name = "senary-sandbox reap",
     .summary = "Remove a profile's containers that exited a while ago, and print their ids",
     .options = options,
-    .details = "It never removes a running container, another profile's, or one whose time of exit is unknown.",
+    .details =
+        "It never removes a running container, another profile's, or one whose time of exit is unknown.\n"
+        "One that --fresh has made stays for as long as the one that it replaced.",
     .run = run,
 };
 
