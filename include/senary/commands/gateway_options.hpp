@@ -26,7 +26,7 @@ inline constexpr Option no_wait_option{0, "no-wait", nullptr, "Return once the s
 inline constexpr Option wait_ready_option{0, "wait-ready", nullptr,
                                           "Return once gateway_state.json says that the gateway is running"};
 inline constexpr Option start_timeout_option{
-    0, "timeout", "MS", "Wait this long for the start; 0 is for ever (default: 120000 with --wait-ready, else 10000)"};
+    0, "timeout", "TIME", "Wait this long for the start; 0 is for ever (default: 120s with --wait-ready, else 10s)"};
 
 inline constexpr auto stop_options = with_deployment_options(all_option, no_wait_option);
 inline constexpr auto start_options =

@@ -12,8 +12,8 @@ inline constexpr const char* services_group = "Services";
 inline constexpr Option scandir_option{0, "scandir", "DIR",
                                        "The scan directory (default: $S6_PROFILE_GATEWAY_SCANDIR, else /run/service)"};
 
-inline constexpr Option timeout_option{0, "timeout", "MS",
-                                       "Give up after MS milliseconds (default 60000; 0 for never)"};
+inline constexpr Option timeout_option{0, "timeout", "TIME",
+                                       "Give up after this long (default 60s; 0 for never; a bare number is ms)"};
 Result<Instant> deadline_of(const Invocation& call);
 
 inline constexpr std::array switching_options{timeout_option, scandir_option};

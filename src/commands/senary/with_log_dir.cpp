@@ -20,15 +20,15 @@ Result<int> run(const Invocation& call) {
 constinit const Command senary_with_log_dir{
     .name = "senary with-log-dir",
     .group = "In run scripts",
-    .summary = "Make a log directory, and run a logger as the user who has a say in it",
+    .summary = "Make a log directory, and run a logger as its owner",
     .operands = "DIR PROGRAM [ARGUMENT]...",
     .least_operands = 2,
     .most_operands = unlimited,
     .completes = Completes::programs,
     .options = options,
     .details =
-        "Root becomes the first other user who owns DIR or something on the way to it, so no link leads root\n"
-        "astray. Where others may write on the way, it becomes USER, or else nobody.",
+        "Root becomes the first other user who owns DIR or a part of its path, so no link can redirect root.\n"
+        "If others may write to a part of the path, root becomes USER, or else nobody.",
     .run = run,
 };
 
