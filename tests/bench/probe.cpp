@@ -101,7 +101,7 @@ int serve(int port) {
   const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(static_cast<uint16_t>(port)), .sin_addr = {}, .sin_zero = {}};
   const int server = socket(AF_INET, SOCK_STREAM, 0);
   const int stamps = open("/tmp/stamps", O_WRONLY | O_APPEND | O_CREAT, 0644);
-  if (bind(server, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) die("bind");
+  if (server < 0 || bind(server, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) die("bind");
   if (dprintf(stamps, "%lld %lld\n", began, microseconds()) < 0 || listen(server, 16) != 0) die("listen");
   for (;;) close(accept(server, nullptr, nullptr));
 }
