@@ -64,6 +64,8 @@ Result<> check_form(SpecOption::Form form, const std::string& value) {
 
 /// A value with variables is checked as its defaults make it, or else at the start.
 Result<> check_written(const SpecOption& option, const std::string& value) {
+  if (option.form == SpecOption::names && has_variables(value))
+    return failure(EINVAL, "takes no variables, since the order is fixed before the boot");
   if (!option.expands() || !has_variables(value)) return check_form(option.form, value);
   const auto by_default = expand(value, {});
   if (by_default.failed_with(EINVAL)) return failure(EINVAL, "is invalid: {}", by_default.error().message);

@@ -91,6 +91,15 @@ Diagnosis Overview::of_oneshot(size_t node) const {
   return found;
 }
 
+std::string Overview::predecessor_of(size_t node) {
+  for (const size_t earlier : live_->graph().services[node].after) {
+    const rc::Standing standing = assess(earlier).standing;
+    if (standing == rc::Standing::starting || standing == rc::Standing::owed)
+      return live_->graph().services[earlier].name();
+  }
+  return "its turn";
+}
+
 /// For a service of s6-rc that is down.
 void Overview::add_record(size_t node, Diagnosis& found) {
   using rc::Owed;
@@ -112,7 +121,7 @@ void Overview::add_record(size_t node, Diagnosis& found) {
   }
   const auto obstacle = obstacles_.find(node);
   const bool is_held = obstacle != obstacles_.end();
-  const std::string need = is_held ? live_->graph().services[obstacle->second].name() : "its turn";
+  const std::string need = is_held ? live_->graph().services[obstacle->second].name() : predecessor_of(node);
   const rc::Standing cause = is_held ? assess(obstacle->second).standing : rc::Standing::up;
   const bool is_awaited = seen.owed == Owed::request || (is_booting_ && in_boot_[node] && seen.owed != Owed::need);
   // A need that is missing fails the health check by itself, unless someone has stopped it.

@@ -56,6 +56,13 @@ TEST_CASE("a service that may end is done or failed, and holds nothing up", "[ad
   box.ok("s6-svc -wr -r /run/service/web");
 }
 
+TEST_CASE("status names the service that one comes after, and a variable names none", "[add][root]") {
+  Container box({},
+                built("senary add slow --ready file:/never -- sleep 1000; senary add b --after slow -- sleep 1000"));
+  box.until("senary status b | grep 'waiting for slow'");
+  CHECK_THAT(box.run("senary add c --needs 'b,${X}' -- true").err, Contains("--needs takes no variables"));
+}
+
 TEST_CASE("a service after another only keeps the order with it", "[add][root]") {
   Container box(longrun("db", reporting_longrun("db")) + oneshot("bad", {{"up", "false"}}) +
                 longrun("held", reporting_longrun("held"), "bad") +

@@ -31,6 +31,8 @@ class Overview {
 
  private:
   control::Diagnosis of_oneshot(size_t node) const;
+  /// What a service waits for when nothing that it needs holds it back.
+  std::string predecessor_of(size_t node);
   void add_record(size_t node, control::Diagnosis& found);
   const rc::Assessment& assess(size_t node);
   bool leaves_daemon(const ServiceDir& service);
