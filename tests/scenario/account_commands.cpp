@@ -107,7 +107,10 @@ TEST_CASE("setup repairs the volume and follows no planted link", "[account][roo
                 plain({.prepare = "ln -s /out opt/data/logs; ln -s /out/f opt/data/auth.json"}));
   const std::string foreign = "; cd /opt/data; find . /out ! -user hermes | sort | xargs";
   CHECK(box.ok("senary hermes setup" + foreign) == "./cron ./cron/job ./other /out /out/f");
-  CHECK(box.ok("PUID=99 HERMES_HOME=/opt/data/profiles/a senary hermes setup" + foreign) == "./other /out /out/f");
+  // A remap takes along only the files of the old uid.
+  CHECK(box.ok("PUID=99 HERMES_HOME=/opt/data/profiles/a senary hermes setup" + foreign) ==
+        "./cron ./cron/job ./other /out /out/f");
+  CHECK(box.ok("chown 0 /opt/data; senary hermes setup" + foreign) == "./other /out /out/f");
 }
 
 TEST_CASE("setup does what it can when not root", "[account][root]") {
