@@ -7,11 +7,11 @@
 #include "senary/launch/surroundings.hpp"
 #include "senary/protocol/history.hpp"
 #include "senary/protocol/notes.hpp"
+#include "senary/protocol/settings.hpp"
 #include "senary/protocol/status.hpp"
 #include "senary/sys/report.hpp"
 #include "senary/sys/signals.hpp"
 #include "senary/sys/spawn.hpp"
-#include "senary/protocol/settings.hpp"
 
 namespace senary::launch {
 namespace {

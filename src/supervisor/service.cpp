@@ -112,7 +112,8 @@ Result<> Service::deliver(const machine::Effect& signal) const {
 }
 
 bool Service::is_in_last_stop() const {
-  return host_.is_closing() && state_.cause == machine::Cause::stop && !state_.status.want_up && !settings_.has("finish");
+  return host_.is_closing() && state_.cause == machine::Cause::stop && !state_.status.want_up &&
+         !settings_.has("finish");
 }
 
 void Service::carry_out(const machine::Effects& effects) {

@@ -98,7 +98,8 @@ int serve(int port) {
   const long long began = microseconds();
   // Each takes another time, so that none keeps in step with a prober.
   usleep(static_cast<useconds_t>(300'000 + port % 10 * 137'000));
-  const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(static_cast<uint16_t>(port)), .sin_addr = {}, .sin_zero = {}};
+  const sockaddr_in address{
+      .sin_family = AF_INET, .sin_port = htons(static_cast<uint16_t>(port)), .sin_addr = {}, .sin_zero = {}};
   const int server = socket(AF_INET, SOCK_STREAM, 0);
   const int stamps = open("/tmp/stamps", O_WRONLY | O_APPEND | O_CREAT, 0644);
   if (server < 0 || bind(server, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) die("bind");
@@ -132,7 +133,9 @@ int main(int count, char** words) {
     if (job == "serve") return serve(number);
     if (job == "stop" && number > 1) return time_stop(number);
   }
-  std::fputs("usage: probe nothing | cmd | begin PROGRAM | chain PROGRAM | serve PORT | stop PID | as PID 1, init [CMD] or layout\n",
-             stderr);
+  std::fputs(
+      "usage: probe nothing | cmd | begin PROGRAM | chain PROGRAM | serve PORT | stop PID | as PID 1, init [CMD] or "
+      "layout\n",
+      stderr);
   return 2;
 }

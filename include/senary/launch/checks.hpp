@@ -14,8 +14,8 @@ bool has_ready_file(const ServiceSpec& spec);
 
 enum class Check { ready, health };
 
-/// Makes one try as the service's user, or with `flag-patient-check` as many as a `--ready` target takes, and returns the exit code. The cause of a failure is kept for `senary status`,
-/// and logged if the failure counts.
+/// Makes one try as the service's user, or with `flag-patient-check` as many as a `--ready` target takes, and returns
+/// the exit code. The cause of a failure is kept for `senary status`, and logged if the failure counts.
 int run_check(const ServiceSpec& spec, Check check);
 
 }  // namespace senary::launch
