@@ -86,7 +86,7 @@ INIT_CODE := $(addprefix $(BUILD)/obj/src/,main.o sys/% protocol/% container/% d
   supervisor/% rc/% init/% account/acting_as.o account/database.o account/group_stop.o account/identity.o account/privileges.o \
   commands/catalog.o commands/invocation_name.o cli/command.o commands/programs/init.o launch/spec_script.o)
 $(foreach part,$(INIT_CODE),$(if $(filter $(part),$(OBJECTS)),,$(error INIT_CODE in the Makefile has $(part), which is gone)))
-NOT_AT_BOOT := control/event_decoder rc/plan rc/worker rc/database definitions/draft definitions/editing \
+NOT_AT_BOOT := control/event_decoder rc/plan rc/worker definitions/draft definitions/editing \
   definitions/added_service sys/cleanup_child sys/alarm sys/mounts protocol/job_record
 INIT_OBJECTS := $(filter-out $(NOT_AT_BOOT:%=$(BUILD)/obj/src/%.o),$(filter $(INIT_CODE),$(OBJECTS)))
 $(BUILD)/senary: $(INIT_OBJECTS) $(filter-out $(INIT_OBJECTS),$(OBJECTS))

@@ -81,6 +81,9 @@ THIRD_PARTY_OBJECTS := $(addprefix $(BUILD)/obj/cap-ng/,cap-ng.o lookup_table.o)
 # addresses and file offsets agree in their low 16 bits, that is one piece and not two.
 $(BUILD)/senary: LDFLAGS += -Wl,-z,max-page-size=65536
 
+# libcap-ng has a constructor and a fork handler, which /init runs. So it goes ahead of INIT_CODE.
+$(BUILD)/senary: LDFLAGS += $(BUILD)/obj/cap-ng/cap-ng.o
+
 # As an archive, so that only what senary calls is linked.
 $(BUILD)/third-party.a: $(THIRD_PARTY_OBJECTS)
 	@rm -f $@ && $(ZIG) ar rcsD $@ $^
